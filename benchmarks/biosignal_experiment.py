@@ -19,11 +19,11 @@ import numpy as np
 import pandas as pd
 from generator import TASKS
 
-from sosynth.evaluation.distributions import distances
-from sosynth.generation.drawing import draw
+from sosynth.evaluation.fidelity.distributions import distances
 from sosynth.generation.model import Model, configured, fit_model
-from sosynth.generation.request import Ask
-from sosynth.importing import read_files
+from sosynth.generation.request import SampleConfig
+from sosynth.generation.sampling import draw
+from sosynth.ingest import read_files
 from sosynth.plugin import SosynthError, Training
 from sosynth_plugins.generators.gaussian_copula import GaussianCopula
 from sosynth_plugins.generators.tabgan import Tabgan
@@ -99,7 +99,9 @@ def peers(real: pd.DataFrame, quick: bool, seed: int) -> Iterator[tuple[str, pd.
         yield name, pd.DataFrame(drawn, subjects, real.columns).assign(steps=lambda made: made["steps"] / 24)
 
 
-def samplers(frame: pd.DataFrame, quick: bool, seed: int) -> Iterator[tuple[str, Callable[[Ask], pd.DataFrame], float]]:
+def samplers(
+    frame: pd.DataFrame, quick: bool, seed: int
+) -> Iterator[tuple[str, Callable[[SampleConfig], pd.DataFrame], float]]:
     """For each setting, what draws its samples, and the CPU seconds of its training."""
     model: Model
     for name, options in SETTINGS.items():
@@ -108,7 +110,7 @@ def samplers(frame: pd.DataFrame, quick: bool, seed: int) -> Iterator[tuple[str,
             began = time.process_time()
             model = fit_model(generator, Training(frame), seed=seed)
             seconds = time.process_time() - began
-        yield name, lambda ask, own=(generator, model): draw(*own, ask, seed).frame, seconds
+        yield name, lambda sample_config, own=(generator, model): draw(*own, sample_config, seed).frame, seconds
 
 
 def shuffled(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
@@ -122,17 +124,17 @@ def shuffled(frame: pd.DataFrame, seed: int) -> pd.DataFrame:
 
 
 def paper_tables(
-    frame: pd.DataFrame, sample: dict[str, Callable[[Ask], pd.DataFrame]], quick: bool, seed: int
+    frame: pd.DataFrame, sample: dict[str, Callable[[SampleConfig], pd.DataFrame]], quick: bool, seed: int
 ) -> Iterator[tuple[str, pd.DataFrame]]:
-    real, made = hours(frame), {name: hours(each(Ask(subjects=100))) for name, each in sample.items()}
+    real, made = hours(frame), {name: hours(each(SampleConfig(subjects=100))) for name, each in sample.items()}
     sides = {"real": real, "synthetic": made["default"]}
     hourly = pd.concat({name: by_hour(each) for name, each in sides.items()}, axis=1)
     yield "Mean and deviation by hour", hourly.swaplevel(axis=1).sort_index(axis=1)
-    sizes = {count: compared(real, hours(sample["default"](Ask(subjects=count)))) for count in SUBJECTS}
+    sizes = {count: compared(real, hours(sample["default"](SampleConfig(subjects=count)))) for count in SUBJECTS}
     yield "Distances by the number of subjects", pd.DataFrame(sizes).T
     methods = dict(peers(real, quick, seed)) | made
     yield "Distances at 100 subjects", pd.DataFrame({name: compared(real, each) for name, each in methods.items()}).T
-    sides["same subjects"] = hours(sample["default"](Ask(same_subjects=True)))
+    sides["same subjects"] = hours(sample["default"](SampleConfig(same_subjects=True)))
     yield "Heart rate", pd.DataFrame({name: heart_rate(each) for name, each in sides.items()}).T
 
 
@@ -156,11 +158,14 @@ def main() -> None:
             return score("series", *halves, file)
 
     for task in ("mixed", "hourly", "glucose"):
-        halves, ask = [arguments.folder / task / f"{half}.csv.gz" for half in ("train", "holdout")], TASKS[task][1]
+        halves, sample_config = (
+            [arguments.folder / task / f"{half}.csv.gz" for half in ("train", "holdout")],
+            TASKS[task][1],
+        )
         frame, sample, figures = read_files(halves[:1]).frame, {}, {}
         for name, sample[name], seconds in samplers(frame, quick, seed):
-            figures[name] = judged(sample[name](ask), halves) | {"seconds": seconds}
-        if not ask.same_subjects:
+            figures[name] = judged(sample[name](sample_config), halves) | {"seconds": seconds}
+        if not sample_config.same_subjects:
             figures["shuffled real days"] = {"linked": judged(shuffled(frame, seed), halves)["linked"]}
         show(f"The referee on {task}", pd.DataFrame(figures).T)
         for title, table in paper_tables(frame, sample, quick, seed) if task == "mixed" else ():

@@ -19,10 +19,10 @@ import pandas as pd
 from sacrebleu import BLEU
 from scipy.stats import ks_2samp, kstwobign
 
-from sosynth.generation.drawing import draw
 from sosynth.generation.model import Model, configured, fit_model
-from sosynth.generation.request import Ask
-from sosynth.importing import read_files
+from sosynth.generation.request import SampleConfig
+from sosynth.generation.sampling import draw
+from sosynth.ingest import read_files
 from sosynth.plugin import Progress, SosynthError, Training, Vocabulary
 from sosynth_plugins.generators.cohort.stored import unpack
 from sosynth_plugins.generators.dsg import Dsg
@@ -98,8 +98,11 @@ def experiment(path: Path, options: dict[str, int], seed: int) -> dict[float, pd
     for temperature in TEMPERATURES:
         print(f"\nTemperature {temperature}")
         generator = configured(Dsg, options | {"temperature": temperature})
-        for who, ask in (("new people", Ask()), ("the same people", Ask(same_subjects=True))):
-            made = samples[temperature] = draw(generator, model, ask, seed, progress=Printed()).frame
+        for who, sample_config in (
+            ("new people", SampleConfig()),
+            ("the same people", SampleConfig(same_subjects=True)),
+        ):
+            made = samples[temperature] = draw(generator, model, sample_config, seed, progress=Printed()).frame
             print(f"{who}: mean KS distance {ks_table(frame, made, ['property'])['ks'].mean():.3f}")
         table = ks_table(frame, made, ["subject", "property"])
         passed = table["ks"] < table["critical"]

@@ -19,11 +19,11 @@ from sklearn.pipeline import Pipeline, make_pipeline
 from sklearn.preprocessing import FunctionTransformer, StandardScaler
 
 from sosynth import Workspace
-from sosynth.evaluation.rocket import rocket
-from sosynth.generation.drawing import draw
+from sosynth.evaluation.utility.rocket import rocket
 from sosynth.generation.model import configured, fit_model
-from sosynth.generation.request import Ask
-from sosynth.importing import read_files
+from sosynth.generation.request import SampleConfig
+from sosynth.generation.sampling import draw
+from sosynth.ingest import read_files
 from sosynth.plugin import PHASES, SosynthError, Training, foot_of, is_phase, record_starts
 from sosynth_plugins.generators.cvae import Cvae
 
@@ -108,7 +108,7 @@ def trial(frame: pd.DataFrame, seed: int) -> Iterator[dict[str, object]]:
         for spread in spreads:
             generator = configured(Cvae, options | {"spread": spread})
             # As many strides as the real classifier has, so that only their quality differs.
-            made, _ = halves(curves(draw(generator, model, Ask(same_subjects=True), seed).frame), rng)
+            made, _ = halves(curves(draw(generator, model, SampleConfig(same_subjects=True), seed).frame), rng)
             scores = {"TSTR": accuracy(classifier(made), test), "TRTS": accuracy(real, made), "real": baseline}
             yield {"model": name, "spread": spread, **scores}
 

@@ -14,27 +14,27 @@ from pathlib import Path
 
 import pandas as pd
 
-from sosynth.generation.drawing import draw
 from sosynth.generation.model import fit_model
-from sosynth.generation.request import Ask
-from sosynth.importing import read_files
+from sosynth.generation.request import SampleConfig
+from sosynth.generation.sampling import draw
+from sosynth.ingest import read_files
 from sosynth.plugin import Training, format_iso
 from sosynth_plugins.generators.cohort import Cohort
 
-NEW_PEOPLE, SAME_PEOPLE = Ask(subjects=100), Ask(same_subjects=True)
+NEW_PEOPLE, SAME_PEOPLE = SampleConfig(subjects=100), SampleConfig(same_subjects=True)
 TASKS = {
     "daily": ("daily", NEW_PEOPLE),
     "hourly": ("series", NEW_PEOPLE),
     "glucose": ("series", NEW_PEOPLE),
     "mixed": ("series", SAME_PEOPLE),
     "gait": ("gait", SAME_PEOPLE),
-    "home": ("home", Ask()),
+    "home": ("home", SampleConfig()),
 }
 
 
-def write_sample(training: Training, ask: Ask, seed: int, path: Path) -> float:
+def write_sample(training: Training, sample_config: SampleConfig, seed: int, path: Path) -> float:
     began = time.perf_counter()
-    frame = draw(Cohort(), fit_model(Cohort(), training, seed=seed), ask, seed).frame
+    frame = draw(Cohort(), fit_model(Cohort(), training, seed=seed), sample_config, seed).frame
     seconds = time.perf_counter() - began
     value = frame["state"].where(frame["value"].isna(), frame["value"].astype(str))
     rows = frame.assign(time=format_iso(frame["time"], frame["offset"]), value=value)
@@ -54,11 +54,11 @@ def main() -> None:
     halves = ["holdout", "train"] if arguments.swap else ["train", "holdout"]
     with tempfile.TemporaryDirectory() as scratch:
         for task in arguments.tasks:
-            (kind, ask), sample = TASKS[task], Path(scratch) / "sample.csv"
+            (kind, sample_config), sample = TASKS[task], Path(scratch) / "sample.csv"
             seen, unseen = (arguments.folder / task / f"{half}.csv.gz" for half in halves)
             training, runs = Training(read_files([seen]).frame), []
             for seed in range(arguments.seeds):
-                seconds = write_sample(training, ask, seed, sample)
+                seconds = write_sample(training, sample_config, seed, sample)
                 runs.append(score(kind, seen, unseen, sample) | {"seconds": seconds})
             print(f"{task:8}", *(f"{name} {mean:.3f}" for name, mean in pd.DataFrame(runs).mean().items()), flush=True)
 

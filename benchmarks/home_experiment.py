@@ -20,16 +20,16 @@ from sklearn.linear_model import PoissonRegressor
 from sklearn.preprocessing import OneHotEncoder
 
 from sosynth.evaluation import Comparison
-from sosynth.evaluation.chance import Chance
-from sosynth.evaluation.events import home_metrics
+from sosynth.evaluation.bootstrap import Chance
+from sosynth.evaluation.fidelity.events import home_metrics
 from sosynth.evaluation.records import Records
 from sosynth.evaluation.sides import Side, prepare
 from sosynth.evaluation.statistics import some
-from sosynth.evaluation.tasks import tasks, window_features
-from sosynth.generation.drawing import draw
+from sosynth.evaluation.utility.tasks import tasks, window_features
 from sosynth.generation.model import fit_model
-from sosynth.generation.request import Ask
-from sosynth.importing import read_files
+from sosynth.generation.request import SampleConfig
+from sosynth.generation.sampling import draw
+from sosynth.ingest import read_files
 from sosynth.plugin import DAY, Export, SosynthError, Training
 from sosynth_plugins.exporters.tidy import Tidy
 from sosynth_plugins.generators.synsys import Synsys
@@ -45,7 +45,7 @@ Rows = Iterator[dict[str, object]]
 
 def synsys(real: pd.DataFrame, seed: int, days: int | None = None) -> pd.DataFrame:
     model = fit_model(Synsys(), Training(real), seed=seed)
-    return draw(Synsys(), model, Ask(days=days, same_subjects=True), seed).frame
+    return draw(Synsys(), model, SampleConfig(days=days, same_subjects=True), seed).frame
 
 
 def day_numbers(frame: pd.DataFrame) -> np.ndarray:
@@ -147,10 +147,12 @@ def refereed(task: Path, referee: Path, seeds: int) -> Rows:
         began = time.process_time()
         model = fit_model(Synsys(), training, seed=seed)
         fitted = time.process_time()
-        draw(Synsys(), model, Ask(days=WEEK), seed)
+        draw(Synsys(), model, SampleConfig(days=WEEK), seed)
         seconds = {"seconds to fit": fitted - began, "seconds for a week": time.process_time() - fitted}
         with tempfile.TemporaryDirectory() as scratch:
-            Tidy().write(Export(draw(Synsys(), model, Ask(), seed).frame), sample := Path(scratch) / "sample.csv")
+            Tidy().write(
+                Export(draw(Synsys(), model, SampleConfig(), seed).frame), sample := Path(scratch) / "sample.csv"
+            )
             yield {"task": task.name, **score("home", *halves, sample), **seconds}
 
 

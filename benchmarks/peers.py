@@ -12,10 +12,10 @@ import tempfile
 import time
 from pathlib import Path
 
-from sosynth.generation.drawing import draw
 from sosynth.generation.model import fit_model
-from sosynth.generation.request import Ask
-from sosynth.importing import read_files
+from sosynth.generation.request import SampleConfig
+from sosynth.generation.sampling import draw
+from sosynth.ingest import read_files
 from sosynth.plugin import Training
 from sosynth_plugins.generators.cohort import Cohort
 
@@ -30,7 +30,7 @@ def our_seconds(folder: Path) -> float:
     training, times = Training(read_files(folder / "train.csv.gz").frame), []
     for _ in range(2):  # The first run imports libraries.
         began = time.perf_counter()
-        draw(Cohort(), fit_model(Cohort(), training), Ask())
+        draw(Cohort(), fit_model(Cohort(), training), SampleConfig())
         times.append(time.perf_counter() - began)
     return times[-1]
 

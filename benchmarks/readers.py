@@ -22,8 +22,7 @@ import numpy as np
 import pandas as pd
 
 import sosynth
-from sosynth import registry
-from sosynth.plugin import Export, ImportSettings, Source, as_frame, iri
+from sosynth.plugin import Export, ImportSettings, Source, as_frame, iri, registry
 
 LARGER = 4
 START = pd.Timestamp("2020-01-13")

@@ -25,7 +25,8 @@ from typing import Any
 import pandas as pd
 import psutil
 
-from sosynth import Workspace, simulation, sparql
+from sosynth import Workspace, simulation
+from sosynth.sparql import library
 
 DAYS = 30
 EXPORTS = {"tidy": "csv", "wide": "csv", "source": "csv", "parquet": "parquet", "fhir": "json", "ntriples": "nt"}
@@ -51,7 +52,7 @@ def steps(kind: str, file: Path) -> Iterator[Step]:
     for view in ("observations", *VIEWS[kind], "daily", "attributes"):
         yield Step(f"view {view}", f"view {view} --dataset real", "view", [view, "real"], repeatable=False)
     yield Step("view observations again", "view observations --dataset real", "view", ["observations", "real"])
-    for name in sparql.shipped("reports"):
+    for name in library.shipped("reports"):
         yield Step(f"query {name}", f"query {name} --dataset real", "query", [name], {"dataset": "real"})
     for format, ending in (EXPORTS | ({"casas": "txt"} if kind == "home" else {})).items():
         out, zone = file.with_name(f"out.{ending}"), {"timezone": "UTC"} if "fhir" in format else {}

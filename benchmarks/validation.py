@@ -21,12 +21,12 @@ import pyshacl
 import rdflib
 
 from sosynth import Workspace
-from sosynth.graph.iris import Iris
-from sosynth.graph.part import Content
+from sosynth.mapping.iris import Iris
+from sosynth.mapping.part import Content
 from sosynth.observations.frame import as_frame
-from sosynth.observations.triples import Block, ntriples
 from sosynth.observations.vocabulary import Vocabulary
-from sosynth.rdf import PREFIXES, SHAPES_FILE, data_folder, ontology
+from sosynth.rdf.namespaces import PREFIXES, SHAPES_FILE, data_folder, ontology
+from sosynth.rdf.triples import Block, ntriples
 from sosynth.validation import check, read_blocks
 
 PART = "https://example.org/dataset/0123456789ab/1"

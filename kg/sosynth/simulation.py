@@ -8,13 +8,13 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from sosynth import exporting
 from sosynth.errors import SosynthError, UsageError
-from sosynth.files import replacing
-from sosynth.importing.reading import read_files
+from sosynth.ingest.reader import read_files
+from sosynth.io.atomic import replacing
+from sosynth.io.csv_writer import csv_text
 from sosynth.observations.frame import DAY, PHASES, Kind
 from sosynth.plugin import Export
-from sosynth.spreadsheets import csv_text
+from sosynth.services.export import write_export
 
 Recording = Kind | Literal["vitals"]
 STUDIES: dict[str, tuple[Recording, int, int, str]] = {
@@ -51,7 +51,7 @@ def study(field: str, out: str | PathLike[str], seed: int = 0) -> str:
         tidy = write(kind, Path(scratch) / "tidy.csv", subjects, days, seed)
         read = read_files(tidy, format="tidy", timezone="UTC" if format == "fhir" else None)
     with replacing(Path(out)) as draft:
-        exporting.write(Export(read.frame, attributes=read.attributes), format, draft)
+        write_export(Export(read.frame, attributes=read.attributes), format, draft)
     return format
 
 

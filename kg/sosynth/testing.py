@@ -18,20 +18,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sosynth import simulation, sparql
+from sosynth import simulation
 from sosynth.errors import SosynthError, TooLittleDataError
-from sosynth.folder import Folder
-from sosynth.generation.drawing import checked_sample, draw
 from sosynth.generation.model import Model, configured, fit_model, random_stream
-from sosynth.generation.request import Ask
-from sosynth.generation.runs import read_training
-from sosynth.graph.iris import Iris
-from sosynth.graph.part import Content
-from sosynth.importing.appending import import_files
+from sosynth.generation.request import SampleConfig
+from sosynth.generation.sampling import checked_sample, draw
+from sosynth.mapping.iris import Iris
+from sosynth.mapping.part import Content
 from sosynth.observations.frame import Kind
-from sosynth.place import Place
 from sosynth.plugin import Generator, Progress, Request, Training
-from sosynth.writing import gate
+from sosynth.repository.backend import Backend
+from sosynth.repository.folder import Folder
+from sosynth.repository.write import gate
+from sosynth.services.fit import read_training
+from sosynth.services.importing.command import import_files
+from sosynth.sparql import library
 
 __all__ = ["check_generator"]
 
@@ -44,19 +45,21 @@ def check_generator(generator: type[Generator], **options: Any) -> None:
     options, breaches = {**generator.quick_options, **options}, []
 
     @contextmanager
-    def noting(place: str) -> Iterator[None]:
+    def noting(context: str) -> Iterator[None]:
         try:
             yield
         except (AssertionError, SosynthError) as error:
-            breaches.append(f"{place}: {error}")
+            breaches.append(f"{context}: {error}")
 
     with tempfile.TemporaryDirectory() as scratch:
         digests = {}
         for kind in generator.kinds:
-            place = Place(Folder(Path(scratch) / kind, None), Progress())
-            import_files(place, simulation.write(kind, Path(scratch) / f"{kind}.csv"), kind, "synthetic", False, False)
+            backend = Backend(Folder(Path(scratch) / kind, None), Progress())
+            import_files(
+                backend, simulation.write(kind, Path(scratch) / f"{kind}.csv"), kind, "synthetic", False, False
+            )
             with noting(f"{kind} data"):
-                trial = _Trial.run(generator, options, place, kind)
+                trial = _Trial.run(generator, options, backend, kind)
                 digests[kind] = trial.digest(0)
                 for check in _CHECKS:
                     with noting(f"{kind} data"):
@@ -79,14 +82,14 @@ class _Trial:
     model: Model
 
     @classmethod
-    def run(cls, generator: type[Generator], options: dict[str, Any], place: Place, kind: Kind) -> "_Trial":
-        with place.reading() as session:
-            training, frame = read_training(session, kind, sparql.resolve("views", generator.view), False)
+    def run(cls, generator: type[Generator], options: dict[str, Any], backend: Backend, kind: Kind) -> "_Trial":
+        with backend.reading() as session:
+            training, frame = read_training(session, kind, library.resolve("views", generator.view), False)
         model = _fit(configured(generator, options), training, frame)
         return cls(lambda: configured(generator, options), kind, training, frame, model)
 
     def digest(self, seed: int) -> str:
-        drawn = draw(self.make(), self.model, Ask(subjects=3), seed)
+        drawn = draw(self.make(), self.model, SampleConfig(subjects=3), seed)
         return hashlib.sha256((drawn.frame.to_csv() + drawn.attributes.to_csv()).encode()).hexdigest()
 
     def raw(self, days: dict[str, int], **request: Any) -> pd.DataFrame:
@@ -94,7 +97,7 @@ class _Trial:
 
 
 def _fit(generator: Generator, training: Training, frame: pd.DataFrame) -> Model:
-    return fit_model(generator, training, view=sparql.resolve("views", generator.view), observations=frame)
+    return fit_model(generator, training, view=library.resolve("views", generator.view), observations=frame)
 
 
 def _seeds_decide(trial: _Trial) -> None:
@@ -133,10 +136,10 @@ def _values_are_valid(trial: _Trial) -> None:
 
 def _offers_hold(trial: _Trial) -> None:
     if trial.make().same_subjects:
-        drawn = draw(trial.make(), trial.model, Ask(same_subjects=True))
+        drawn = draw(trial.make(), trial.model, SampleConfig(same_subjects=True))
         assert set(drawn.frame["subject"]) == set(trial.model.days), "--same-subjects gives other subjects"
     if trial.make().conditions and "sex" in trial.training.attributes:
-        drawn = draw(trial.make(), trial.model, Ask(subjects=4, where={"sex": "female"}))
+        drawn = draw(trial.make(), trial.model, SampleConfig(subjects=4, where={"sex": "female"}))
         assert list(drawn.attributes.get("sex", [])) == ["female"] * 4, "--where sex=female gives other subjects"
 
 
@@ -176,8 +179,8 @@ def _digests_elsewhere(
 
 def _print_digests(module: str, name: str, options: dict[str, Any], scratch: str, kinds: list[Kind]) -> None:
     generator = getattr(importlib.import_module(module), name)
-    places = {kind: Place(Folder(Path(scratch) / kind, None), Progress()) for kind in kinds}
-    print(json.dumps([_Trial.run(generator, options, place, kind).digest(0) for kind, place in places.items()]))
+    backends = {kind: Backend(Folder(Path(scratch) / kind, None), Progress()) for kind in kinds}
+    print(json.dumps([_Trial.run(generator, options, backend, kind).digest(0) for kind, backend in backends.items()]))
 
 
 if __name__ == "__main__":

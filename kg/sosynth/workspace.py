@@ -9,47 +9,46 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 import pandas as pd
 
-from sosynth import (
-    comparing,
-    declaring,
-    dumping,
-    exporting,
-    forgetting,
-    querying,
-    registry,
-    sparql,
-    synthesizing,
-    undoing,
-    views,
-)
-from sosynth.assessing import assess
 from sosynth.catalog import listing
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of
-from sosynth.crew import Crew
 from sosynth.errors import UsageError
 from sosynth.evaluation import Evaluation
-from sosynth.files import replacing
-from sosynth.folder import Folder
-from sosynth.generation import runs
+from sosynth.executor import Executor
 from sosynth.generation.holdout import DEFAULT_SHARE
-from sosynth.generation.request import Ask
-from sosynth.generation.runs import Recipe
-from sosynth.importing import appending
-from sosynth.importing.reading import Paths, ReadOptions
-from sosynth.importing.summary import ImportSummary
+from sosynth.generation.request import SampleConfig
+from sosynth.ingest.reader import Paths, ReadOptions
+from sosynth.ingest.summary import ImportSummary
+from sosynth.io.atomic import replacing
 from sosynth.observations.units import ucum
 from sosynth.observations.vocabulary import Property
-from sosynth.place import Place
-from sosynth.plugin import Origin
+from sosynth.plugin import Origin, registry
+from sosynth.plugin.registry import DEFAULT_GENERATOR
 from sosynth.progress import Progress
-from sosynth.registry import DEFAULT_GENERATOR
-from sosynth.reporting import report
+from sosynth.repository import views
+from sosynth.repository.backend import Backend
+from sosynth.repository.folder import Folder
+from sosynth.services.compare import compare
+from sosynth.services.declare import declare
+from sosynth.services.drop import drop
+from sosynth.services.dump import dump, restore
+from sosynth.services.evaluate import assess
+from sosynth.services.export import Exported, export
+from sosynth.services.fit import FitConfig, fit
+from sosynth.services.forget import Withdrawal, forget
+from sosynth.services.generate import generate
+from sosynth.services.importing.command import import_files
+from sosynth.services.query import query_text, run_query
+from sosynth.services.report import report
+from sosynth.services.sample import sample
+from sosynth.services.synthesize import Synthesis, synthesize
+from sosynth.services.validate import validate
+from sosynth.sparql import library
 from sosynth.store.memory import MemoryStore
-from sosynth.store.server import Server
+from sosynth.store.remote.endpoint import Endpoint
 from sosynth.validation import Report
 
 if TYPE_CHECKING:
-    from sosynth import serving
+    from sosynth import web
 
 File = str | PathLike[str]
 MEMORY = ":memory:"
@@ -119,19 +118,19 @@ class Workspace:
         if remote and self.in_memory:
             raise UsageError(f"--workspace {MEMORY} would lose the models of what stays on the server; name a folder")
         folder = Folder(self.path, base_iri, _absolute(models) if models else None)
-        self._place = Place(
-            folder, progress or Progress(), remote, Crew(scheduler), MemoryStore() if self.in_memory else None
+        self._backend = Backend(
+            folder, progress or Progress(), remote, Executor(scheduler), MemoryStore() if self.in_memory else None
         )
-        self.location = str(self._place)
+        self.location = str(self._backend)
         """The server's URL, or else the folder."""
 
     @property
     def models_dir(self) -> Path:
         """Where the files of this store's models are."""
-        return self._place.models_folder()
+        return self._backend.models_folder()
 
     def __repr__(self) -> str:
-        return f"Workspace({str(self.path)!r}{f', endpoint={self.location!r}' if self._place.server else ''})"
+        return f"Workspace({str(self.path)!r}{f', endpoint={self.location!r}' if self._backend.server else ''})"
 
     def synthesize(
         self,
@@ -142,16 +141,16 @@ class Workspace:
         formats: Sequence[str] | None = None,
         skip_invalid: bool = False,
         **options: Unpack[SynthesizeOptions],
-    ) -> synthesizing.Synthesis:
+    ) -> Synthesis:
         """Import, fit, sample, evaluate, and write a folder that can be handed on.
 
         Where the sample fails privacy, only the report is written and `PrivacyError` is raised.
         """
         rest: dict[str, Any] = dict(options)
-        recipe, ask = Recipe(generator, **_take(rest, FitOptions)), Ask(**_take(rest, SampleOptions))
-        return synthesizing.synthesize(
-            self._place, paths, self._place.folder.outside(out), recipe, ask, formats, skip_invalid, **rest
-        )
+        fit_config = FitConfig(generator, **_take(rest, FitOptions))
+        sample_config = SampleConfig(**_take(rest, SampleOptions))
+        out = self._backend.folder.outside(out)
+        return synthesize(self._backend, paths, out, fit_config, sample_config, formats, skip_invalid, **rest)
 
     def import_files(
         self,
@@ -164,26 +163,26 @@ class Workspace:
         **options: Unpack[ReadOptions],
     ) -> ImportSummary:
         """Store files and folders as one data set."""
-        return appending.import_files(self._place, paths, name, origin, skip_invalid, append, **options)
+        return import_files(self._backend, paths, name, origin, skip_invalid, append, **options)
 
     def declare(self, name: str, unit: str | None, **facts: Any) -> None:
         """Add an observable property. `facts` are the other fields of `sosynth.plugin.Property`."""
-        declaring.declare(self._place, Property(name, unit and ucum(unit), **facts))
+        declare(self._backend, Property(name, unit and ucum(unit), **facts))
 
     def datasets(self) -> list[dict[str, Any]]:
         """What `sosynth list --json` prints."""
-        return listing.datasets(self._place.catalog())
+        return listing.datasets(self._backend.catalog())
 
     def models(self) -> list[dict[str, Any]]:
-        return listing.models(self._place.catalog())
+        return listing.models(self._backend.catalog())
 
     def lineage(self, name: str) -> dict[str, Any]:
         """A data set, or else a model, with all that it came from."""
-        return listing.lineage(self._place.catalog().named(name, DATASET, MODEL))
+        return listing.lineage(self._backend.catalog().named(name, DATASET, MODEL))
 
     def observations(self, name: str) -> pd.DataFrame:
         """All of a data set as an observation frame, implausible values included."""
-        with self._place.reading() as session:
+        with self._backend.reading() as session:
             return views.observations(session, parts_of(session.catalog.named(name, DATASET))).drop(
                 columns="implausible"
             )
@@ -198,12 +197,12 @@ class Workspace:
     ) -> pd.DataFrame:
         """Run a named query, a file or SPARQL text. `bind` gives an IRI or a text for each `$name` in it."""
         datasets = [dataset] if isinstance(dataset, str) else dataset or []
-        return querying.query(self._place, querying.query_text(query, bind), origin, datasets)
+        return run_query(self._backend, query_text(query, bind), origin, datasets)
 
     def view(self, view: File, dataset: str, *, keep_implausible: bool = False) -> pd.DataFrame:
         """A shipped view, a file or SPARQL text, typed as a generator gets it."""
-        text = sparql.resolve("views", view)
-        with self._place.reading() as session:
+        text = library.resolve("views", view)
+        with self._backend.reading() as session:
             graphs = graphs_of(parts_of(session.catalog.named(dataset, DATASET)), keep_implausible)
             return views.shaped(views.read_view(session, text, graphs), text)
 
@@ -211,7 +210,7 @@ class Workspace:
         self, target: File | None = None, *, shapes: File | None = None, engine: Literal["fast", "pyshacl"] = "fast"
     ) -> Report:
         """Check a data set, an RDF file or, by default, the whole workspace."""
-        return querying.validate(self._place, target, Path(shapes) if shapes else None, engine)
+        return validate(self._backend, target, Path(shapes) if shapes else None, engine)
 
     @staticmethod
     def plugins() -> list[dict[str, Any]]:
@@ -221,12 +220,12 @@ class Workspace:
         self, generator: str = DEFAULT_GENERATOR, *, dataset: str, name: str, **options: Unpack[FitOptions]
     ) -> dict[str, Any]:
         """Train a model, and return its lineage."""
-        runs.fit(self._place, dataset, name, Recipe(generator, **options))
-        return listing.lineage(self._place.catalog().named(name, MODEL))
+        fit(self._backend, dataset, name, FitConfig(generator, **options))
+        return listing.lineage(self._backend.catalog().named(name, MODEL))
 
     def sample(self, model: str, *, name: str, seed: int = 0, **options: Unpack[SampleOptions]) -> dict[str, Any]:
         """Store a sample of a model, and return its lineage."""
-        runs.sample(self._place, model, name, Ask(**options), seed)
+        sample(self._backend, model, name, SampleConfig(**options), seed)
         return self.lineage(name)
 
     def generate(
@@ -234,14 +233,8 @@ class Workspace:
     ) -> dict[str, Any]:
         """`fit` and `sample`. The model gets the sample's name."""
         rest: dict[str, Any] = dict(options)
-        recipe, ask = Recipe(generator, **_take(rest, FitOptions)), Ask(**rest)
-        ask.check_offered(recipe.prepared())
-        self._place.catalog().require_free(name, DATASET)
-        with undoing.Undo(self._place) as undo:
-            if not runs.is_fitted(self._place, dataset, name, recipe):  # As it is after an interrupted run.
-                runs.fit(self._place, dataset, name, recipe)
-                undo.model(name)
-            runs.sample(self._place, name, name, ask, recipe.seed)
+        fit_config = FitConfig(generator, **_take(rest, FitOptions))
+        generate(self._backend, dataset, name, fit_config, SampleConfig(**rest))
         return self.lineage(name)
 
     def evaluate(
@@ -249,9 +242,9 @@ class Workspace:
     ) -> Evaluation:
         """Judge a data set, record its scores in the catalog and, with `html`, write the report."""
         if not html:
-            return assess(self._place, name, against, unseen).evaluation
-        with replacing(self._place.folder.outside(html)) as draft:
-            assessment = assess(self._place, name, against, unseen)
+            return assess(self._backend, name, against, unseen).evaluation
+        with replacing(self._backend.folder.outside(html)) as draft:
+            assessment = assess(self._backend, name, against, unseen)
             draft.write_text(report(assessment), "utf-8")
         return assessment.evaluation
 
@@ -259,37 +252,37 @@ class Workspace:
         self, dataset: str, *, generators: Sequence[str] = (), seed: int = 0, holdout: float = DEFAULT_SHARE
     ) -> pd.DataFrame:
         """Fit, sample and evaluate each generator that suits the data, best first. Models and samples are kept."""
-        return comparing.compare(self._place, dataset, Recipe(seed=seed, holdout=holdout), generators)
+        return compare(self._backend, dataset, FitConfig(seed=seed, holdout=holdout), generators)
 
     def export(
         self, name: str, out: File, *, format: str | None = None, force: bool = False, timezone: str | None = None
-    ) -> exporting.Exported:
+    ) -> Exported:
         """Write a data set to a file. Without `format`, the file's ending chooses it."""
-        return exporting.export(self._place, name, self._place.folder.outside(out), format, force, timezone)
+        return export(self._backend, name, self._backend.folder.outside(out), format, force, timezone)
 
     def drop(self, name: str, *, model: bool = False) -> None:
         """Remove a data set or a model; `model` decides where both have the name. What was derived from it stays."""
-        undoing.drop(self._place, name, *([MODEL] if model else [DATASET, MODEL]))
+        drop(self._backend, name, *([MODEL] if model else [DATASET, MODEL]))
 
-    def forget(self, subject: str, *, dataset: str, dry_run: bool = False) -> forgetting.Withdrawal:
+    def forget(self, subject: str, *, dataset: str, dry_run: bool = False) -> Withdrawal:
         """Erase a subject and all that was derived from their data. With `dry_run`, only say what that is."""
-        return forgetting.forget(self._place, subject, dataset, dry_run)
+        return forget(self._backend, subject, dataset, dry_run)
 
-    def serve(self, port: int = 0, *, time_limit: float = 30, token: str | None = None) -> "serving.Server":
+    def serve(self, port: int = 0, *, time_limit: float = 30, token: str | None = None) -> "web.WebServer":
         """Start the SPARQL endpoint and the web page in the background, by default on a free port."""
-        from sosynth import serving  # Only this command pays for loading the web server.
+        from sosynth import web
 
         if self.in_memory:
             raise UsageError(f"a runaway query on a {MEMORY} workspace cannot be stopped; serve one in a folder")
-        return serving.Server(self._place, port, time_limit, token)
+        return web.WebServer(self._backend, port, time_limit, token)
 
     def dump(self, out: File) -> None:
         """Write every data set and the catalog as N-Quads, gzipped if `out` ends in `.gz`."""
-        dumping.dump(self._place, self._place.folder.outside(out))
+        dump(self._backend, self._backend.folder.outside(out))
 
     def restore(self, file: File) -> None:
         """Load a dump into this workspace, which must be new."""
-        dumping.restore(self._place, Path(file))
+        restore(self._backend, Path(file))
 
 
 def _setting(name: str) -> str | None:
@@ -300,13 +293,13 @@ def _absolute(path: File) -> Path:
     return Path(path).expanduser().absolute()
 
 
-def _server(endpoint: str | None, **details: str | None) -> Server | None:
+def _server(endpoint: str | None, **details: str | None) -> Endpoint | None:
     """The environment's details describe its own endpoint, and no other."""
     if not _setting("endpoint") or endpoint in (None, _setting("endpoint")):
         endpoint = _setting("endpoint") if endpoint is None else endpoint
         details = {name: value or (_setting(name) if endpoint else None) for name, value in details.items()}
     if endpoint:
-        return Server(endpoint, *details.values())
+        return Endpoint(endpoint, *details.values())
     if given := [name for name, value in details.items() if value]:
         raise UsageError(f"--{given[0].replace('_', '-')} needs --endpoint URL")
     return None

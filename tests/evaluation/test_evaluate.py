@@ -14,8 +14,8 @@ from scipy.signal import lfilter
 from sosynth import simulation
 from sosynth.evaluation import Comparison, evaluate
 from sosynth.evaluation.sides import prepare
-from sosynth.evaluation.tasks import window_features
-from sosynth.importing import read_files
+from sosynth.evaluation.utility.tasks import window_features
+from sosynth.ingest import read_files
 from sosynth.observations.frame import DAY, PHASES, as_frame
 from support import shared
 

@@ -10,11 +10,12 @@ from scipy import stats
 from scipy.spatial import distance
 from sklearn import metrics
 
-from sosynth.evaluation import neighbours, statistics
-from sosynth.evaluation.distributions import distances
-from sosynth.evaluation.relations import correlations, rank_moments
-from sosynth.evaluation.rocket import kernels, rocket
-from sosynth.evaluation.utility import class_scores
+from sosynth.evaluation import statistics
+from sosynth.evaluation.fidelity.correlations import correlations, rank_moments
+from sosynth.evaluation.fidelity.distributions import distances
+from sosynth.evaluation.privacy import neighbours
+from sosynth.evaluation.utility.rocket import kernels, rocket
+from sosynth.evaluation.utility.tstr import class_scores
 
 samples = st.lists(st.integers(-20, 20), min_size=1, max_size=40).map(lambda values: np.sort(values) / 4)
 

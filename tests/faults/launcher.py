@@ -15,8 +15,9 @@ import time
 import traceback
 from pathlib import Path
 
-from sosynth import Workspace, cli, registry
-from sosynth.importing.checking import read_and_check
+from sosynth import Workspace, cli
+from sosynth.plugin import registry
+from sosynth.services.importing.check import read_and_check
 from sosynth.store import embedded
 
 FILE_STEPS = {"os.rename", "os.remove", "shutil.rmtree", "tempfile.mkdtemp"}
@@ -115,10 +116,10 @@ def launch(request):
 
 
 def warm_up(file):
-    for module in ("making", "data", "reading", "serving"):
-        __import__(f"sosynth.cli.{module}")
+    for module in ("generate", "data", "inspect", "serve"):
+        __import__(f"sosynth.cli.commands.{module}")
     registry.entry("generator", registry.DEFAULT_GENERATOR).load()
-    read_and_check(Workspace(Path(file).with_name("none"))._place, file, False)
+    read_and_check(Workspace(Path(file).with_name("none"))._backend, file, False)
 
 
 if __name__ == "__main__":

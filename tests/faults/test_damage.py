@@ -7,9 +7,10 @@ import random
 import pandas as pd
 import pytest
 
-from sosynth import SosynthError, Workspace, dumping
-from sosynth.files import replacing
-from sosynth.generation import modelfile
+from sosynth import SosynthError, Workspace
+from sosynth.generation import model_file
+from sosynth.io.atomic import replacing
+from sosynth.services import dump
 from sosynth.store.embedded import EmbeddedStore, StoreError
 from support.traces import WHO
 
@@ -73,7 +74,7 @@ def test_a_workspace_of_a_newer_format_is_refused_untouched(study, launch):
 
 def test_a_dump_and_a_model_file_of_a_newer_format_are_refused(study, tmp_path, monkeypatch):
     with monkeypatch.context() as later:
-        for module in (dumping, modelfile):
+        for module in (dump, model_file):
             later.setattr(module, "FORMAT", 2)
         study.dump(tmp_path / "dump.nq")
         study.fit(dataset="real", name="later", holdout=0)

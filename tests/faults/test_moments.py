@@ -13,7 +13,7 @@ import pyoxigraph as ox
 import pytest
 
 from sosynth import Workspace
-from sosynth.querying import scope_of
+from sosynth.services.query import scope_of
 from support.traces import WHO, traces
 
 DATA = "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER (?g NOT IN (graph:catalog, graph:ontology)) }"
@@ -53,7 +53,7 @@ def masked(rows):
 
 def published(workspace):
     datasets = [(each["name"], each["observations"], each["subjects"]) for each in workspace.datasets()]
-    with workspace._place.reading() as session:  # As `query` does, less the start of a process.
+    with workspace._backend.reading() as session:  # As `query` does, less the start of a process.
         triples = session.store.read(DATA, scope_of(session, None, [])).to_pylist()
     return datasets, [each["name"] for each in workspace.models()], masked(triples)
 

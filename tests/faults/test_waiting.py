@@ -15,7 +15,7 @@ from support.traces import WHO, traces
 
 STUCK = """
 import sqlite3
-from sosynth.cli.interrupting import interruptible
+from sosynth.cli.signals import interruptible
 first, second = (sqlite3.connect("locked", timeout=3600) for _ in range(2))
 first.execute("BEGIN EXCLUSIVE")
 with interruptible():
@@ -49,7 +49,7 @@ def during_training(workspace, meanwhile):
 
 def test_commands_wait_their_turn_saying_so_and_ctrl_c_ends_the_wait(study):
     with ExitStack() as running:
-        with study._place.writing() as session:
+        with study._backend.writing() as session:
             session.store.update("INSERT DATA {}")
             processes = [
                 running.enter_context(started([*COMMAND, *line.split()], study.path.parent))

@@ -8,8 +8,10 @@ import typer.main
 from manual.pages import PAGES, SHELL, blocks_of, prose_of, text_of
 from manual.shell import sosynth
 
-from sosynth import Workspace, registry, simulation, sparql
+from sosynth import Workspace, simulation
 from sosynth.cli.app import app
+from sosynth.plugin import registry
+from sosynth.sparql import library
 from support import ROOT
 
 FLAG = r"(?<![\w-])--[a-z][a-z-]*"
@@ -72,8 +74,8 @@ def test_every_command_is_listed_with_its_method(flags):
 @pytest.mark.parametrize(
     ("page", "names"),
     [
-        ("queries", sparql.questions("reports")),
-        ("queries", sparql.questions("views")),
+        ("queries", library.questions("reports")),
+        ("queries", library.questions("views")),
         ("generating", [each.name for each in registry.entries("generator")]),
         ("limits", [each.name for each in registry.entries("generator")]),
         ("commands", [each.name for each in registry.entries("exporter")]),

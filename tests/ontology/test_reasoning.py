@@ -13,7 +13,7 @@ import pytest
 
 from sosynth import Workspace
 from sosynth.observations.frame import PHASES
-from sosynth.rdf import CATALOG_GRAPH, ONTOLOGY_GRAPH, PREFIXES, node, ontology
+from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH, PREFIXES, node, ontology
 from support import shared
 
 START = pd.Timestamp("2024-01-01")

@@ -6,7 +6,7 @@ import pytest
 
 from sosynth.observations.frame import PHASES
 from sosynth.observations.vocabulary import Vocabulary
-from sosynth.rdf import PREFIXES, ontology
+from sosynth.rdf.namespaces import PREFIXES, ontology
 from support import ROOT, shared
 
 OURS = 'STRSTARTS(STR(?term), "https://w3id.org/sosynth/")'

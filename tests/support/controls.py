@@ -5,7 +5,7 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from sosynth.importing import read_files
+from sosynth.ingest import read_files
 from sosynth.observations.frame import record_starts
 from support import shared
 

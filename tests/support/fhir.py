@@ -2,7 +2,7 @@
 
 import json
 
-from sosynth.importing import read_files
+from sosynth.ingest import read_files
 
 NOON = "2024-03-01T12:00:00+01:00"
 

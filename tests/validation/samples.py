@@ -3,7 +3,7 @@
 import pyoxigraph as ox
 
 from sosynth.observations.vocabulary import Vocabulary
-from sosynth.rdf import PREFIXES
+from sosynth.rdf.namespaces import PREFIXES
 from sosynth.validation import check
 from sosynth.validation.files import triple_blocks
 

@@ -5,7 +5,7 @@ from rdflib.collection import Collection
 from rdflib.namespace import SH
 from validation.samples import EX, SAMPLE, checked, copy_of, parse
 
-from sosynth.rdf import iri
+from sosynth.rdf.namespaces import iri
 
 
 def with_values(*values):

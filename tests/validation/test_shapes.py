@@ -3,7 +3,7 @@ from pandas.testing import assert_frame_equal
 from validation.samples import EX, SAMPLE, SHAPES, checked, copy_of, parse
 
 from sosynth.observations.vocabulary import Property, Vocabulary
-from sosynth.rdf import SHAPES_FILE, data_folder, iri, node, ontology
+from sosynth.rdf.namespaces import SHAPES_FILE, data_folder, iri, node, ontology
 from sosynth.validation import check, file_blocks
 from sosynth.validation.files import file_triples
 from support import shared

@@ -9,13 +9,13 @@ from typing import Any
 
 import pyoxigraph as ox
 
-from sosynth import sparql
 from sosynth.catalog.records import Record, check_name
 from sosynth.errors import SosynthError
 from sosynth.observations.vocabulary import Vocabulary, read_properties
-from sosynth.rdf import CATALOG_GRAPH, iri, node
+from sosynth.rdf.namespaces import CATALOG_GRAPH, iri, node
+from sosynth.sparql import library
+from sosynth.sparql.scope import Scope
 from sosynth.store.base import Store
-from sosynth.store.scope import Scope
 
 DATASET, MODEL = "dcat:Dataset", "mls:Model"
 GRAPH_LINKS = ("sos:mainGraph", "sos:implausibleGraph")
@@ -35,7 +35,7 @@ class Catalog:
     def _fetch(self) -> ox.Store:
         if not self._store:
             return ox.Store()
-        return as_graph(self._store.read(sparql.load("catalog", "records"), Scope(named=(CATALOG_GRAPH,))))
+        return as_graph(self._store.read(library.load("catalog", "records"), Scope(named=(CATALOG_GRAPH,))))
 
     def refresh(self) -> None:
         self.__dict__.pop("_graph", None)
@@ -99,10 +99,10 @@ class Catalog:
     ) -> None:
         """All or nothing. To `erase` a node removes all that is said about it and about the nodes under it."""
         assert self._store
-        steps = [sparql.bind(sparql.load("updates", "erase"), node=str(ox.Literal(each.iri))) for each in erase]
+        steps = [library.bind(library.load("updates", "erase"), node=str(ox.Literal(each.iri))) for each in erase]
         for name, triples in (("retract", remove), ("publish", add)):
             if text := "\n".join(f"{each} ." for each in triples):
-                steps.append(sparql.bind(sparql.load("updates", name), graph="graph:catalog", triples=text))
+                steps.append(library.bind(library.load("updates", name), graph="graph:catalog", triples=text))
         if steps:
             self._store.update(";\n".join(steps))
         self.refresh()

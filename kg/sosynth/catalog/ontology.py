@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from sosynth.catalog.catalog import Catalog
 from sosynth.catalog.records import state
-from sosynth.rdf import ONTOLOGY_GRAPH, data_folder, ontology
+from sosynth.rdf.namespaces import ONTOLOGY_GRAPH, data_folder, ontology
 from sosynth.store.base import Store
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import pyoxigraph as ox
 
 from sosynth.errors import UsageError
-from sosynth.rdf import iri, node
+from sosynth.rdf.namespaces import iri, node
 
 _READERS: dict[str, Callable[[str], Any]] = {
     iri("xsd:integer"): int,

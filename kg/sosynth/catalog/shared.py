@@ -9,14 +9,14 @@ from typing import Any
 import pyarrow as pa
 import pyoxigraph as ox
 
-from sosynth import sparql
 from sosynth.catalog.catalog import DATASET, GRAPH_LINKS, MODEL, Catalog, as_graph
 from sosynth.catalog.records import Record
 from sosynth.catalog.writers import ConflictError, Writer
 from sosynth.progress import Progress
-from sosynth.rdf import CATALOG_GRAPH, ONTOLOGY_GRAPH, iri, node
-from sosynth.store.remote import RemoteStore
-from sosynth.store.scope import Scope
+from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH, iri, node
+from sosynth.sparql import library
+from sosynth.sparql.scope import Scope
+from sosynth.store.remote.store import RemoteStore
 
 _CATALOG = Scope(named=(CATALOG_GRAPH,))
 _TRIES = 5
@@ -46,7 +46,7 @@ class SharedStore(RemoteStore):
     def _require_listed(self, graphs: set[str]) -> None:
         """A graph is taken out of the catalog before it is dropped."""
         if graphs := graphs - {CATALOG_GRAPH, ONTOLOGY_GRAPH, *(self.writer.graphs if self.writer else ())}:
-            listed = self.read(sparql.load("catalog", "graphs"), _CATALOG)["graph"].to_pylist()
+            listed = self.read(library.load("catalog", "graphs"), _CATALOG)["graph"].to_pylist()
             if graphs - {each[1:-1] for each in listed}:
                 raise ConflictError("the data that was being read", "dropped or replaced")
 
@@ -103,7 +103,7 @@ class SharedCatalog(Catalog):
         return bool(self._shared.writer and self._shared.writer.turn)
 
     def _under(self, record: Record) -> set[ox.Triple]:
-        query = sparql.bind(sparql.load("catalog", "under"), node=str(ox.Literal(record.iri)))
+        query = library.bind(library.load("catalog", "under"), node=str(ox.Literal(record.iri)))
         return {each.triple for each in as_graph(self._shared.read(query, _CATALOG))}
 
     def _check(self, before: ox.Store, added: set[Any], removed: set[Any], erase: Sequence[Record]) -> None:
@@ -154,7 +154,7 @@ class SharedCatalog(Catalog):
         for graph, triples in zip(staged.values(), (added, removed), strict=True):
             self._shared.load(graph, [ox.serialize(triples, format=ox.RdfFormat.N_TRIPLES) or b""])
         terms = {name: f"<{value}>" for name, value in (staged | {"writer": writer.iri, "turn": writer.turn}).items()}
-        self._shared.update(sparql.bind(sparql.load("updates", "swap-staged" if removed else "add-staged"), **terms))
+        self._shared.update(library.bind(library.load("updates", "swap-staged" if removed else "add-staged"), **terms))
         if not writer.has_applied(staged["added"]):
             raise _TurnLostError
 

@@ -16,14 +16,15 @@ from datetime import datetime, timedelta
 
 import pyoxigraph as ox
 
-from sosynth import sparql
 from sosynth.catalog.records import state
 from sosynth.errors import SosynthError
 from sosynth.progress import Progress
-from sosynth.rdf import ROOT, term
+from sosynth.rdf.namespaces import ROOT, term
+from sosynth.sparql import library
+from sosynth.sparql.scope import Scope
 from sosynth.store.base import Store
-from sosynth.store.scope import Scope
-from sosynth.store.server import Server, ServerError
+from sosynth.store.remote.endpoint import Endpoint, ServerError
+from sosynth.store.remote.store import RemoteStore
 
 WRITERS_GRAPH = f"{ROOT}graph/writers"
 HEARTBEAT_SECONDS = 1800
@@ -52,7 +53,7 @@ class Entry:
 class Writer:
     """One command. `has_ended` knows which writers of its own workspace are gone."""
 
-    def __init__(self, name: str, server: Server, store: Store, has_ended: Callable[[str], bool]) -> None:
+    def __init__(self, name: str, server: Endpoint, store: Store, has_ended: Callable[[str], bool]) -> None:
         self.iri, self._server, self._store, self._has_ended = f"{ROOT}writer/{name}", server, store, has_ended
         self.graphs: set[str] = set()
         self.turn: str | None = None
@@ -119,7 +120,7 @@ class Writer:
 
     def sign_off(self, others: Collection[str] = ()) -> None:
         for writer in [*others, *[self.iri] * self._is_recorded]:
-            self._store.update(sparql.bind(sparql.load("updates", "sign-off"), writer=f"<{writer}>"))
+            self._store.update(library.bind(library.load("updates", "sign-off"), writer=f"<{writer}>"))
         self._is_recorded = False
         self.graphs.clear()
 
@@ -171,7 +172,7 @@ class Writer:
 
     def _beat(self) -> None:
         while not self._ended.wait(HEARTBEAT_SECONDS):
-            with suppress(SosynthError), closing(self._server.open()) as store:
+            with suppress(SosynthError), closing(RemoteStore(self._server)) as store:
                 if self.graphs:
                     self._announce({}, store)
 
@@ -186,12 +187,12 @@ class Writer:
         facts = {name: [*map(ox.NamedNode, values)] for name, values in links.items()}
         triples = "".join(f"{each} .\n" for each in state(writer, "", {**facts, "sos:lastSeen": now}))
         (store or self._store).update(
-            sparql.bind(sparql.load("updates", update), graph="graph:writers", triples=triples)
+            library.bind(library.load("updates", update), graph="graph:writers", triples=triples)
         )
 
     def _read(self, store: Store | None = None) -> tuple[datetime, dict[str, Entry]]:
         """Times are the server's, so that no two clocks are compared."""
-        table = (store or self._store).read(sparql.load("catalog", "writers"), Scope(named=(WRITERS_GRAPH,)))
+        table = (store or self._store).read(library.load("catalog", "writers"), Scope(named=(WRITERS_GRAPH,)))
         rows = list(zip(*(table[name].to_pylist() for name in ("writer", "predicate", "object")), strict=True))
         now = next(_time(value) for writer, _, value in rows if writer is None)
         entries: dict[str, Entry] = defaultdict(Entry)

@@ -4,8 +4,8 @@ import os
 import sys
 from importlib import import_module
 
-from sosynth.cli.interrupting import interruptible
-from sosynth.cli.printing import say
+from sosynth.cli.output import say
+from sosynth.cli.signals import interruptible
 from sosynth.errors import SosynthError, UsageError
 
 
@@ -14,8 +14,8 @@ def main() -> None:
         with interruptible():
             from sosynth.cli.app import app
 
-            for commands in ("making", "data", "reading", "serving"):  # In the order of --help.
-                import_module(f"{__name__}.{commands}")
+            for commands in ("generate", "data", "inspect", "serve"):  # In the order of --help.
+                import_module(f"{__name__}.commands.{commands}")
             app(prog_name="sosynth")
     except SosynthError as error:
         _fail(error, str(error), 2 if isinstance(error, UsageError) else 1)

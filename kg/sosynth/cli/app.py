@@ -7,7 +7,7 @@ from typing import Annotated, Any
 
 import typer
 
-from sosynth.cli.printing import Bars
+from sosynth.cli.output import Bars
 from sosynth.errors import UsageError
 
 app = typer.Typer(

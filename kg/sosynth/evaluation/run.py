@@ -6,18 +6,18 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from sosynth.evaluation.chance import Chance
-from sosynth.evaluation.copies import copy_metrics
-from sosynth.evaluation.detection import detection
-from sosynth.evaluation.distributions import distribution_metrics, missingness
-from sosynth.evaluation.dynamics import dynamics_metrics, gait_curve
-from sosynth.evaluation.events import home_metrics, state_shares
-from sosynth.evaluation.people import people_metrics
+from sosynth.evaluation.bootstrap import Chance
+from sosynth.evaluation.fidelity.correlations import correlation_metrics, ols_fit
+from sosynth.evaluation.fidelity.detection import detection
+from sosynth.evaluation.fidelity.distributions import distribution_metrics, missingness
+from sosynth.evaluation.fidelity.dynamics import dynamics_metrics, gait_curve
+from sosynth.evaluation.fidelity.events import home_metrics, state_shares
+from sosynth.evaluation.privacy.copies import copy_metrics
+from sosynth.evaluation.privacy.membership import people_metrics
 from sosynth.evaluation.records import Records
-from sosynth.evaluation.relations import correlation_metrics, ols_fit
 from sosynth.evaluation.result import Comparison, Evaluation, Metric, Verdict
 from sosynth.evaluation.sides import Sides, prepare, record_numbers, series_names
-from sosynth.evaluation.utility import utility_metrics
+from sosynth.evaluation.utility.tstr import utility_metrics
 from sosynth.evaluation.verdicts import conclude
 from sosynth.progress import Progress
 

@@ -6,6 +6,7 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.evaluation.result import Comparison
 from sosynth.evaluation.statistics import Array
 from sosynth.observations.frame import (
@@ -23,7 +24,6 @@ from sosynth.observations.frame import (
     series_name,
     utc,
 )
-from sosynth.sharing import MIN_PEOPLE
 
 _BLOCKS, _MOST_UNITS = 16, 200
 _LARGEST = 1e12  # Squares of larger values overflow single precision.
@@ -84,7 +84,7 @@ class Side:
     @cached_property
     def record_unit(self) -> Array:
         """Each record's unit of chance: its person or, with few people, its block of consecutive records."""
-        if self.people >= MIN_PEOPLE:
+        if self.people >= MIN_GROUP_SIZE:
             return pd.factorize(self.owner)[0] % _MOST_UNITS
         count = len(self.firsts)
         return np.arange(count) * min(_BLOCKS, count) // max(count, 1)

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from sosynth.evaluation.people import LINKABLE_PEOPLE
+from sosynth.disclosure import MIN_GROUP_SIZE
+from sosynth.evaluation.privacy.membership import LINKABLE_PEOPLE
 from sosynth.evaluation.result import DIMENSIONS, Evaluation, Metric, Verdict
 from sosynth.evaluation.sides import Sides
-from sosynth.sharing import MIN_PEOPLE
 
 _MOST_NAMED = 3
 Finding = tuple[Verdict, str]
@@ -97,7 +97,7 @@ def _privacy(metrics: Sequence[Metric], sides: Sides) -> Finding:
     ran = {each.name for each in metrics}
     if sides.same_subjects:
         return "warn", f"The sample is more data for the real subjects, under their names: not for sharing. {seen}"
-    if sides.real.people < MIN_PEOPLE:
+    if sides.real.people < MIN_GROUP_SIZE:
         whose = "one home" if sides.kind == "home" and sides.real.people == 1 else "fewer than five known people"
         return "warn", f"{seen} The real data is {whose}, so the sample describes them."
     if verdict != "pass":

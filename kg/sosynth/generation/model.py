@@ -9,16 +9,16 @@ import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
+from sosynth.disclosure import MIN_GROUP_SIZE
+from sosynth.disclosure.policy import Policy, derive_policy
 from sosynth.errors import SosynthError, TooLittleDataError, UsageError
-from sosynth.generation import modelfile
+from sosynth.generation import model_file
 from sosynth.generation.holdout import Split, check_share, draw_split
 from sosynth.observations.frame import TEXT, people_of
 from sosynth.observations.levels import daily_levels
 from sosynth.plugin import Generator, State, Training
-from sosynth.registry import PluginError
-from sosynth.sharing import MIN_PEOPLE
-from sosynth.sharing.policy import Policy, derive_policy
-from sosynth.views import is_frame, shaped
+from sosynth.plugin.registry import PluginError
+from sosynth.repository.views import is_frame, shaped
 
 MAX_SEED = 2**63 - 1
 
@@ -40,11 +40,11 @@ class Model:
     """The view picked fewer than five people out of more."""
 
     def pack(self) -> bytes:
-        return modelfile.pack(vars(self) | {"split": self.split.to_json(), "policy": asdict(self.policy)})
+        return model_file.pack(vars(self) | {"split": self.split.to_json(), "policy": asdict(self.policy)})
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Model":
-        content = modelfile.unpack(packed)
+        content = model_file.unpack(packed)
         return cls(split=Split(**content.pop("split")), policy=Policy(**content.pop("policy")), **content)
 
 
@@ -125,7 +125,7 @@ def fit_model(
                 series,
                 levels,
                 keep_implausible,
-                policy.people < MIN_PEOPLE <= people,
+                policy.people < MIN_GROUP_SIZE <= people,
             ).pack()
         )
 

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import SosynthError, UsageError
 from sosynth.generation.model import Model
 from sosynth.observations.levels import ACTIVITY_LEVEL
 from sosynth.plugin import Generator
-from sosynth.sharing import MIN_PEOPLE
 
 MAX_DAYS = 36_500
 MAX_OBSERVATIONS = 50_000_000
 
 
 @dataclass(frozen=True)
-class Ask:
+class SampleConfig:
     subjects: int | None = None
     days: int | None = None
     where: Mapping[str, str] = field(default_factory=dict)
@@ -37,16 +37,16 @@ class Ask:
                 raise SosynthError(f"this generator does not offer {flag}; leave it out, or see `sosynth plugins`")
 
 
-def check_conditions(model: Model, ask: Ask) -> None:
+def check_conditions(model: Model, sample_config: SampleConfig) -> None:
     policy = model.policy
-    if model.is_small_cohort and not ask.same_subjects:
+    if model.is_small_cohort and not sample_config.same_subjects:
         raise SosynthError("the model's view has fewer than five people, whom a sample would single out; widen it")
     known: dict[str, set[str]] = {}
     for name, value in (fact for person in policy.attributes.values() for fact in person.items()):
         known.setdefault(name, set()).add(value)
     if model.levels:
         known[ACTIVITY_LEVEL] = set(model.levels)
-    for name, value in ask.where.items():
+    for name, value in sample_config.where.items():
         if name not in known:
             raise SosynthError(
                 f"--where {name}: the training data has no such attribute; it has {', '.join(sorted(known)) or 'none'}"
@@ -54,35 +54,39 @@ def check_conditions(model: Model, ask: Ask) -> None:
         if value not in known[name]:
             choices = ", ".join(sorted(known[name])[:20])
             raise SosynthError(f"--where {name}={value}: nobody in the training data has that; choose from {choices}")
-    facts = {name: value for name, value in ask.where.items() if name != ACTIVITY_LEVEL}
+    facts = {name: value for name, value in sample_config.where.items() if name != ACTIVITY_LEVEL}
     counts = [policy.matching(facts)] * bool(facts) + [
-        model.levels[ask.where[name]] for name in ask.where.keys() - facts.keys()
+        model.levels[sample_config.where[name]] for name in sample_config.where.keys() - facts.keys()
     ]
-    if counts and min(counts) < (1 if ask.same_subjects else min(MIN_PEOPLE, policy.people)):
-        conditions = " ".join(f"--where {name}={value}" for name, value in ask.where.items())
+    if counts and min(counts) < (1 if sample_config.same_subjects else min(MIN_GROUP_SIZE, policy.people)):
+        conditions = " ".join(f"--where {name}={value}" for name, value in sample_config.where.items())
         raise SosynthError(
             f"{conditions}: fewer than five real people meet that, so a sample would single them out; widen it"
         )
 
 
-def plan(model: Model, ask: Ask, rng: np.random.Generator) -> dict[str, int]:
+def plan(model: Model, sample_config: SampleConfig, rng: np.random.Generator) -> dict[str, int]:
     """Each subject to make, with its number of days."""
-    count = ask.subjects or len(model.days)
-    if count * (ask.days or np.mean(list(model.days.values()))) * model.rows_per_day > MAX_OBSERVATIONS:
+    count = sample_config.subjects or len(model.days)
+    if count * (sample_config.days or np.mean(list(model.days.values()))) * model.rows_per_day > MAX_OBSERVATIONS:
         raise SosynthError(f"that would be over {MAX_OBSERVATIONS:,} observations; ask for fewer --subjects or --days")
-    if ask.same_subjects:
-        facts = {name: value for name, value in ask.where.items() if name != ACTIVITY_LEVEL}
+    if sample_config.same_subjects:
+        facts = {name: value for name, value in sample_config.where.items() if name != ACTIVITY_LEVEL}
         names = [name for name in model.days if facts.items() <= model.policy.attributes.get(name, {}).items()]
-        if ask.subjects and ask.subjects > len(names):
+        if sample_config.subjects and sample_config.subjects > len(names):
             raise SosynthError(f"--same-subjects has {len(names)} subjects to choose from; ask for no more than that")
-        return {name: ask.days or model.days[name] for name in names[: ask.subjects]}
+        return {name: sample_config.days or model.days[name] for name in names[: sample_config.subjects]}
     lengths = np.sort(list(model.days.values()))
-    if model.policy.people >= MIN_PEOPLE:
+    if model.policy.people >= MIN_GROUP_SIZE:
         # The longest and shortest recordings are extremes too.
-        for ends in (slice(MIN_PEOPLE), slice(-MIN_PEOPLE, None)) if len(lengths) >= 2 * MIN_PEOPLE else [slice(None)]:
+        for ends in (
+            (slice(MIN_GROUP_SIZE), slice(-MIN_GROUP_SIZE, None))
+            if len(lengths) >= 2 * MIN_GROUP_SIZE
+            else [slice(None)]
+        ):
             lengths[ends] = round(lengths[ends].mean())
     drawn = np.concatenate([rng.permutation(lengths) for _ in range(-(-count // len(lengths)))])
     prefix = "synthetic-"
     while any(name.startswith(prefix) for name in (*model.days, *model.split.people)):
         prefix = f"new-{prefix}"
-    return {f"{prefix}{at + 1:0{max(3, len(str(count)))}}": ask.days or int(drawn[at]) for at in range(count)}
+    return {f"{prefix}{at + 1:0{max(3, len(str(count)))}}": sample_config.days or int(drawn[at]) for at in range(count)}

@@ -9,7 +9,7 @@ import pandas as pd
 from sosynth.observations.frame import daily_records
 from sosynth.observations.totals import with_day_totals
 from sosynth.observations.vocabulary import Vocabulary
-from sosynth.rdf import PREFIXES, ontology
+from sosynth.rdf.namespaces import PREFIXES, ontology
 
 ACTIVITY_LEVEL = "activity-level"
 

@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from sosynth.errors import InputError
 from sosynth.observations.vocabulary import Property
-from sosynth.rdf import PREFIXES, ontology
+from sosynth.rdf.namespaces import PREFIXES, ontology
 
 
 class UnitError(InputError):

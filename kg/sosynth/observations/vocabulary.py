@@ -9,7 +9,7 @@ from functools import cache, cached_property
 import pyoxigraph as ox
 
 from sosynth.errors import UsageError
-from sosynth.rdf import iri, node, ontology
+from sosynth.rdf.namespaces import iri, node, ontology
 
 SHORT_NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 """What may name a property or an attribute."""

@@ -1,6 +1,10 @@
 """The public plugin API: all that an importer, a generator or an exporter may use of the core."""
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import InputError, SosynthError, TooLittleDataError, UsageError
+from sosynth.io.csv_writer import FORMULA, csv_text, number_text
+from sosynth.io.rdf_reader import check_rdf_limits, parse_rdf
+from sosynth.io.source import Source, unpacked_limit
 from sosynth.observations.frame import (
     CLOCK,
     DAY,
@@ -30,10 +34,7 @@ from sosynth.plugin.exporter import Export, Exporter
 from sosynth.plugin.generator import FRESH_START, Generator, GeneratorOptions, Request, Sample, State, Training
 from sosynth.plugin.importer import NOMINAL_START, Batch, Importer, ImportSettings, Origin, Problem
 from sosynth.progress import Progress
-from sosynth.rdf import PREFIXES, iri, ontology
-from sosynth.rdf_files import check_rdf_limits, parse_rdf
-from sosynth.sources import Source, unpacked_limit
-from sosynth.spreadsheets import FORMULA, csv_text, number_text
+from sosynth.rdf.namespaces import PREFIXES, iri, ontology
 
 __all__ = [
     "CLOCK",
@@ -41,6 +42,7 @@ __all__ = [
     "FORMULA",
     "FRESH_START",
     "KINDS",
+    "MIN_GROUP_SIZE",
     "NOMINAL_START",
     "PHASES",
     "PREFIXES",

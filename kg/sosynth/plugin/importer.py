@@ -9,9 +9,9 @@ from typing import Any, ClassVar, Literal
 
 import pandas as pd
 
+from sosynth.io.source import Source
 from sosynth.observations.vocabulary import Property, Vocabulary
 from sosynth.plugin.base import Plugin
-from sosynth.sources import Source
 
 Origin = Literal["real", "synthetic"]
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.report.disclosure import Floats, witnesses
 from sosynth.report.scales import round_step
-from sosynth.sharing import MIN_PEOPLE
 
 _MOST_BINS = 28
 _WIDENINGS = 8
@@ -22,7 +22,7 @@ def shares(cells: ArrayLike, witness: ArrayLike, size: int, weights: Floats | No
     cell = np.asarray(cells)
     inside = (cell >= 0) & (cell < size)
     kept = cell[inside].astype(int)
-    enough = witnesses(kept, np.asarray(witness)[inside], size) >= MIN_PEOPLE
+    enough = witnesses(kept, np.asarray(witness)[inside], size) >= MIN_GROUP_SIZE
     weight = np.ones(len(cell)) if weights is None else weights
     return np.where(enough, 100 * np.bincount(kept, weight[inside], size) / (weight.sum() or 1), np.nan)
 
@@ -37,7 +37,7 @@ def histogram(rows: pd.DataFrame, edges: Floats) -> Floats:
 
 def bin_edges(samples: Sequence[pd.DataFrame]) -> Floats | None:
     """Round edges over the bulk of the samples, as fine as still lets most of the first sample be shown."""
-    usable = [rows for rows in samples if rows["witness"].nunique() >= MIN_PEOPLE]
+    usable = [rows for rows in samples if rows["witness"].nunique() >= MIN_GROUP_SIZE]
     if not usable:
         return None
     ranges = [_bulk(rows) for rows in usable]
@@ -68,7 +68,7 @@ def _bulk(rows: pd.DataFrame) -> tuple[float, float]:
     """A range whose ends enough witnesses reach, without the thin tails."""
     ends = rows.groupby("witness", sort=False)["value"].agg(["min", "max"])
     first, middle, last = rows["value"].quantile([0.002, 0.5, 0.995])
-    low, high = max(np.sort(ends["min"])[MIN_PEOPLE - 1], first), min(np.sort(ends["max"])[-MIN_PEOPLE], last)
+    low, high = max(np.sort(ends["min"])[MIN_GROUP_SIZE - 1], first), min(np.sort(ends["max"])[-MIN_GROUP_SIZE], last)
     return (low, high) if low <= high else (middle, middle)
 
 
@@ -77,7 +77,7 @@ def profile(cells: ArrayLike, values: ArrayLike, witness: ArrayLike, size: int) 
     table = pd.DataFrame({"cell": np.asarray(cells, int), "value": np.asarray(values), "witness": np.asarray(witness)})
     means = table.groupby(["cell", "witness"], sort=False)["value"].mean().groupby("cell")
     summary = means.agg(["mean", "sem", "count"]).reindex(range(size))
-    return np.where(summary["count"] >= MIN_PEOPLE, summary[["mean", "sem"]].to_numpy(float).T, np.nan)
+    return np.where(summary["count"] >= MIN_GROUP_SIZE, summary[["mean", "sem"]].to_numpy(float).T, np.nan)
 
 
 def slots(times: pd.Series, step: pd.Timedelta) -> NDArray[np.int64]:
@@ -96,7 +96,7 @@ def _on_grid(rows: pd.DataFrame, step: pd.Timedelta) -> pd.DataFrame:
 
 
 def _pearson(first: Floats, second: Floats, witness: NDArray[np.int64]) -> float:
-    if len(first) < _FEWEST_PAIRS or np.count_nonzero(np.bincount(witness)) < MIN_PEOPLE:
+    if len(first) < _FEWEST_PAIRS or np.count_nonzero(np.bincount(witness)) < MIN_GROUP_SIZE:
         return np.nan
     if not np.ptp(first) or not np.ptp(second):
         return np.nan

@@ -9,8 +9,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.observations.frame import SERIES, UNKNOWN_PREFIX, count_people, people_of, record_starts
-from sosynth.sharing import MIN_PEOPLE
 
 _LARGEST = 1e15
 """Values are capped here, so that their squares stay finite."""
@@ -49,7 +49,9 @@ def witnesses(cells: ArrayLike, witness: ArrayLike, size: int) -> NDArray[np.int
 def common(rows: pd.DataFrame, column: str) -> list[str]:
     """The texts in a column that enough witnesses share, the most frequent first."""
     counts = rows.loc[rows[column] != ""].groupby(column)["witness"].agg(["nunique", "size"])
-    return list(counts.loc[counts["nunique"] >= MIN_PEOPLE, "size"].sort_values(ascending=False, kind="stable").index)
+    return list(
+        counts.loc[counts["nunique"] >= MIN_GROUP_SIZE, "size"].sort_values(ascending=False, kind="stable").index
+    )
 
 
 class Disclosure:
@@ -60,7 +62,7 @@ class Disclosure:
 
     def __init__(self, real: pd.DataFrame, synthetic: pd.DataFrame, guarded: bool, withheld: Iterable[str]) -> None:
         self.guarded, self.withheld = guarded, list(withheld)
-        self.few, small_sample = (count_people(each["subject"]) < MIN_PEOPLE for each in (real, synthetic))
+        self.few, small_sample = (count_people(each["subject"]) < MIN_GROUP_SIZE for each in (real, synthetic))
         self.witness = "records" if self.few else "people"
         self.real, self.synthetic = Side(real, self.few), Side(synthetic, self.few or (small_sample and not guarded))
         self.sides = self.real, self.synthetic
@@ -68,7 +70,7 @@ class Disclosure:
     def shows(self, series: Series) -> bool:
         """A series that only the synthetic data has can give nothing away, unless that data may be real."""
         side = self.real if series in self.real.series or self.guarded else self.synthetic
-        return side.of(series)["witness"].nunique() >= MIN_PEOPLE
+        return side.of(series)["witness"].nunique() >= MIN_GROUP_SIZE
 
     def paired(self, real: Floats, synthetic: Floats) -> tuple[Floats, Floats]:
         """Two aggregates of one shape, in which NaN is withheld, as they may be drawn."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import jinja2
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.evaluation.result import DIMENSIONS, Comparison, Evaluation
 from sosynth.observations.frame import SERIES, Kind, is_phase, kind_of, series_name
 from sosynth.observations.vocabulary import Vocabulary
@@ -19,7 +20,6 @@ from sosynth.report.lineage import CARD_WIDTH, Step, lineage
 from sosynth.report.scales import number
 from sosynth.report.series import SeriesFigures
 from sosynth.report.svg import printable
-from sosynth.sharing import MIN_PEOPLE
 
 _FINDINGS = {
     "fidelity": {
@@ -63,7 +63,9 @@ def render(comparison: Comparison, evaluation: Evaluation, about: About) -> str:
     hidden = [each for each in everything if each not in shown]
     if hidden:
         titles = "; ".join(names.series_title(each, comparison.vocabulary) for each in hidden)
-        disclosure.withheld.append(f"Series that rest on fewer than {MIN_PEOPLE} real {disclosure.witness}: {titles}.")
+        disclosure.withheld.append(
+            f"Series that rest on fewer than {MIN_GROUP_SIZE} real {disclosure.witness}: {titles}."
+        )
     unscored = tuple(f" {series_name(*each)}" for each in hidden)
     metrics = [each for each in evaluation.metrics if not f" {each.series}".endswith(unscored)]
     kind = kind_of(comparison.real)
@@ -141,5 +143,10 @@ def style_sheet() -> str:
 def _template() -> jinja2.Template:
     environment = templates("sosynth.report", ".")
     environment.filters |= {"number": number, "capitalised": names.capitalised, "details": tables.details}
-    constants = {"findings": _FINDINGS, "minimum": MIN_PEOPLE, "version": version("sosynth"), "style": style_sheet()}
+    constants = {
+        "findings": _FINDINGS,
+        "minimum": MIN_GROUP_SIZE,
+        "version": version("sosynth"),
+        "style": style_sheet(),
+    }
     return environment.get_template("page.html", globals=constants)

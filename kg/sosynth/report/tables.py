@@ -6,13 +6,13 @@ from functools import cached_property
 
 import numpy as np
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.evaluation.result import Metric
 from sosynth.report import charts
 from sosynth.report.figure import MOST_NAMES, Figure
 from sosynth.report.names import capitalised
 from sosynth.report.scales import number
 from sosynth.report.svg import Drawing
-from sosynth.sharing import MIN_PEOPLE
 
 _WORST_FIRST = ("fail", "warn", "pass", "unknown", None)
 _DRAWN = ("tstr", "trtr")
@@ -74,7 +74,7 @@ def details(metric: Metric) -> dict[str, str]:
 def _matrix(title: str, metric: Metric, private: set[str]) -> Iterator[Drawing]:
     labels, counts = metric.details["labels"], np.array(metric.details["confusion"], float)
     totals = counts.sum(axis=1)
-    largest = (each for each in np.argsort(-totals, kind="stable") if totals[each] >= MIN_PEOPLE)
+    largest = (each for each in np.argsort(-totals, kind="stable") if totals[each] >= MIN_GROUP_SIZE)
     kept = sorted([each for each in largest if labels[each] not in private][:MOST_NAMES])
     if len(kept) > 1:
         shares = counts[np.ix_(kept, kept)] / totals[kept, None]
@@ -88,8 +88,8 @@ def confusions(table: Table, private: set[str]) -> list[Figure]:
     classified = [each for each in table.metrics if each.name in _DRAWN and each.details.get("confusion")]
     panels = [panel for each in classified for panel in _matrix(table.name(each).split(" (")[0], each, private)]
     caption = (
-        f"A row is a true class, and shows where its cases were put. Of the classes with {MIN_PEOPLE} cases or more, "
-        f"the {MOST_NAMES} largest are drawn."
+        f"A row is a true class, and shows where its cases were put. Of the classes with {MIN_GROUP_SIZE} cases or "
+        f"more, the {MOST_NAMES} largest are drawn."
     )
     title = ": ".join(filter(None, ["Confusion matrices", table.title.lower()]))
     return [Figure(title, caption, charts.colour_bar("% of the row", 0, 100), panels)] if panels else []

@@ -5,7 +5,7 @@ from typing import Protocol
 
 import pyarrow as pa
 
-from sosynth.store.scope import Scope
+from sosynth.sparql.scope import Scope
 
 
 class Store(Protocol):

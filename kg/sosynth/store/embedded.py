@@ -19,11 +19,11 @@ import pyarrow as pa
 import pyoxigraph as ox
 
 from sosynth.errors import SosynthError
-from sosynth.files import replacing
-from sosynth.rdf import PREFIXES
-from sosynth.store.guard import QueryError, QueryTimeout
-from sosynth.store.results import read_tsv, whole_lines
-from sosynth.store.scope import Scope
+from sosynth.io.atomic import replacing
+from sosynth.rdf.namespaces import PREFIXES
+from sosynth.sparql.guard import QueryError, QueryTimeout
+from sosynth.sparql.results import read_tsv, whole_lines
+from sosynth.sparql.scope import Scope
 from sosynth.store.worker import TIMED_OUT, answer
 
 _BATCH_BYTES = 64 * 2**20

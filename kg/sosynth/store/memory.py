@@ -9,10 +9,10 @@ from threading import Thread
 import pyarrow as pa
 import pyoxigraph as ox
 
-from sosynth.rdf import PREFIXES
-from sosynth.store.guard import QueryError, QueryTimeout, admit
-from sosynth.store.results import read_tsv, whole_lines
-from sosynth.store.scope import Scope
+from sosynth.rdf.namespaces import PREFIXES
+from sosynth.sparql.guard import QueryError, QueryTimeout, admit
+from sosynth.sparql.results import read_tsv, whole_lines
+from sosynth.sparql.scope import Scope
 from sosynth.store.worker import answer
 
 

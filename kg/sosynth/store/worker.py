@@ -13,10 +13,10 @@ from typing import IO, Any
 import pyoxigraph as ox
 
 from sosynth.errors import SosynthError
-from sosynth.rdf import PREFIXES
-from sosynth.store.guard import admit
-from sosynth.store.scope import Scope
-from sosynth.store.tsv import write_tsv
+from sosynth.rdf.namespaces import PREFIXES
+from sosynth.sparql.guard import admit
+from sosynth.sparql.scope import Scope
+from sosynth.sparql.tsv import write_tsv
 
 TIMED_OUT = 124
 

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from sosynth.errors import UsageError
-from sosynth.observations.triples import Block
 from sosynth.observations.vocabulary import Vocabulary
-from sosynth.rdf import SHAPES_FILE, data_folder, iri, ontology, term
+from sosynth.rdf.namespaces import SHAPES_FILE, data_folder, iri, ontology, term
+from sosynth.rdf.triples import Block
 from sosynth.validation.engine import Engine, reference
 from sosynth.validation.files import file_triples, triple_blocks
 from sosynth.validation.graph import NONE, Codes, Graph

@@ -10,9 +10,9 @@ import pyarrow.compute as pc
 import pyoxigraph as ox
 
 from sosynth.errors import InputError
-from sosynth.observations.triples import Block
-from sosynth.rdf_files import parse_rdf
-from sosynth.sources import Source
+from sosynth.io.rdf_reader import parse_rdf
+from sosynth.io.source import Source
+from sosynth.rdf.triples import Block
 
 FORMATS = {
     ".ttl": ox.RdfFormat.TURTLE,

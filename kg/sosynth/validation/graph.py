@@ -9,8 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from sosynth.observations.triples import STRING, Block
-from sosynth.rdf import term
+from sosynth.rdf.namespaces import term
+from sosynth.rdf.triples import STRING, Block
 from sosynth.validation.literals import Literals
 
 Codes = NDArray[np.integer]

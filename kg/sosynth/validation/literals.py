@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 import pyoxigraph as ox
 
 from sosynth.observations.times import parse_iso
-from sosynth.rdf import term
+from sosynth.rdf.namespaces import term
 
 BLANK, _LITERAL = b'_"'
 _XSD_STRING = term("xsd:string")

@@ -15,8 +15,8 @@ from rdflib.namespace import RDF, SH
 from rdflib.plugins import sparql
 
 from sosynth.errors import InputError, SosynthError
-from sosynth.rdf import term
-from sosynth.store.guard import refuse_network
+from sosynth.rdf.namespaces import term
+from sosynth.sparql.guard import refuse_network
 from sosynth.validation.graph import TYPE, Codes, Graph
 from sosynth.validation.literals import lexical
 from sosynth.validation.report import Findings

@@ -9,7 +9,7 @@ import pandas as pd
 import pyoxigraph as ox
 
 from sosynth.observations.frame import TEXT
-from sosynth.rdf import PREFIXES, term
+from sosynth.rdf.namespaces import PREFIXES, term
 from sosynth.validation.literals import lexical
 from sosynth.validation.shapes import Route, Shapes, UnsupportedError, short
 

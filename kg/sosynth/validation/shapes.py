@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import pyoxigraph as ox
 
 from sosynth.errors import InputError
-from sosynth.rdf import PREFIXES, term
+from sosynth.rdf.namespaces import PREFIXES, term
 from sosynth.validation.literals import lexical
 
 SH = f"<{PREFIXES['sh']}"

@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import TEXT, Export, Exporter, SosynthError, format_iso, utc
-from sosynth_plugins.home.activities import markers_in
-from sosynth_plugins.home.events import GARBLED, PROPERTIES, Dialect, quantity_of
+from sosynth_plugins.formats.casas.activities import markers_in
+from sosynth_plugins.formats.casas.events import GARBLED, PROPERTIES, Dialect, quantity_of
 
 _BLOCK = 200_000
 

@@ -10,9 +10,9 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from sosynth.plugin import Export, Exporter, UsageError
-from sosynth_plugins.fhir import Resource, resources
-from sosynth_plugins.fhir.terms import BASE
-from sosynth_plugins.fhir.writing import META
+from sosynth_plugins.formats.fhir import Resource, resources
+from sosynth_plugins.formats.fhir.terms import BASE
+from sosynth_plugins.formats.fhir.writing import META
 
 
 class _Fhir(Exporter):

@@ -11,8 +11,8 @@ import pandas as pd
 
 from sosynth.plugin import Export, Exporter, UsageError, people_of
 from sosynth_plugins.exporters.tidy import tidy_text
-from sosynth_plugins.tables.unmelting import Unmelter
-from sosynth_plugins.tables.writer import write_csv
+from sosynth_plugins.formats.tables.unmelting import Unmelter
+from sosynth_plugins.formats.tables.writer import write_csv
 
 File = tuple[str, pd.DataFrame, list[str], str]
 """A name, the rows, the header and the separator."""

@@ -5,8 +5,8 @@ from pathlib import Path
 import pandas as pd
 
 from sosynth.plugin import TEXT, Export, Exporter, format_iso
+from sosynth_plugins.formats.tables.writer import value_text, write_csv
 from sosynth_plugins.importers.tidy import ATTRIBUTE_PREFIX
-from sosynth_plugins.tables.writer import value_text, write_csv
 
 COLUMNS = ["subject", "property", "time", "end", "value", "unit", "sensor", "label", "episode"]
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from sosynth.plugin import Export, Exporter
 from sosynth_plugins.exporters.tidy import tidy_text, with_attributes
-from sosynth_plugins.tables.writer import spread, write_csv
+from sosynth_plugins.formats.tables.writer import spread, write_csv
 
 _CONTEXT = ("sensor", "label", "episode")
 

@@ -9,6 +9,7 @@ from scipy.special import ndtr, ndtri
 from sosynth.plugin import (
     DAY,
     FRESH_START,
+    MIN_GROUP_SIZE,
     Generator,
     Request,
     Sample,
@@ -23,7 +24,6 @@ from sosynth_plugins.generators.cohort.scales import Scale, resolution, snap
 
 MIN_RECORDS = 20
 _DAY_MINUTES = 1440
-_ENOUGH_PEOPLE = 5
 _COMMON = 0.02
 _TRIES = 20
 
@@ -101,7 +101,7 @@ def _made_valid(records: pd.DataFrame, state: State) -> pd.DataFrame:
 
 def enough_people(subjects: pd.Index, everyone: pd.Index) -> bool:
     """Whether what these subjects have in common singles nobody out, as far as the size of the data set allows."""
-    return count_people(subjects.to_series()) >= min(_ENOUGH_PEOPLE, count_people(everyone.to_series()))
+    return count_people(subjects.to_series()) >= min(MIN_GROUP_SIZE, count_people(everyone.to_series()))
 
 
 def common_values(column: pd.Series) -> list[float]:

@@ -6,9 +6,9 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from sosynth.plugin import TEXT, Batch, Importer, ImportSettings, Problem, Source
-from sosynth_plugins.home.activities import Timeline, markers_in
-from sosynth_plugins.home.events import GARBLED, Dialect, Event, is_remark, split_times
-from sosynth_plugins.lines import head_lines, line_blocks
+from sosynth_plugins.formats.casas.activities import Timeline, markers_in
+from sosynth_plugins.formats.casas.events import GARBLED, Dialect, Event, is_remark, split_times
+from sosynth_plugins.formats.lines import head_lines, line_blocks
 
 
 class Casas(Importer):

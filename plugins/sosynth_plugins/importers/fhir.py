@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sosynth.plugin import Batch, Importer, ImportSettings, Source
-from sosynth_plugins.fhir import Reader, entries
+from sosynth_plugins.formats.fhir import Reader, entries
 
 _START = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(\[\s*)?\{")
 

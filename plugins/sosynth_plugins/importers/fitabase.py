@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from sosynth.plugin import ImportSettings, Source
-from sosynth_plugins.tables.importer import TableImporter
-from sosynth_plugins.tables.mapping import TableMapping
-from sosynth_plugins.tables.reader import Table
+from sosynth_plugins.formats.tables.importer import TableImporter
+from sosynth_plugins.formats.tables.mapping import TableMapping
+from sosynth_plugins.formats.tables.reader import Table
 
 _MINUTES = {
     "VeryActiveMinutes": "vigorous-activity",

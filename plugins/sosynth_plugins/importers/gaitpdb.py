@@ -6,11 +6,11 @@ from collections.abc import Iterator, Sequence
 import pandas as pd
 
 from sosynth.plugin import DAY, NOMINAL_START, TEXT, Batch, Importer, ImportSettings, Source
-from sosynth_plugins.gait.samples import separator_of
-from sosynth_plugins.gait.walk import Foot, Walk
-from sosynth_plugins.health_records import age_band
-from sosynth_plugins.lines import head_lines, line_blocks
-from sosynth_plugins.tables import Rows, find_table
+from sosynth_plugins.formats.health_records import age_band
+from sosynth_plugins.formats.insoles.samples import separator_of
+from sosynth_plugins.formats.insoles.walk import Foot, Walk
+from sosynth_plugins.formats.lines import head_lines, line_blocks
+from sosynth_plugins.formats.tables import Rows, find_table
 
 _WIDTH = 19
 _FEET = (Foot({f"L{n}": n for n in range(1, 9)}, total=17), Foot({f"R{n}": 8 + n for n in range(1, 9)}, total=18))

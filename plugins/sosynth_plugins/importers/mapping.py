@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from sosynth.plugin import ImportSettings, Source
-from sosynth_plugins.tables.advice import advise
-from sosynth_plugins.tables.importer import TableImporter
-from sosynth_plugins.tables.mapping import TableMapping, load_mapping
-from sosynth_plugins.tables.reader import Table
+from sosynth_plugins.formats.tables.advice import advise
+from sosynth_plugins.formats.tables.importer import TableImporter
+from sosynth_plugins.formats.tables.mapping import TableMapping, load_mapping
+from sosynth_plugins.formats.tables.reader import Table
 
 
 class Mapped(TableImporter):

@@ -8,9 +8,9 @@ from itertools import chain
 import pandas as pd
 
 from sosynth.plugin import DAY, NOMINAL_START, Batch, Importer, ImportSettings, InputError, Source
-from sosynth_plugins.gait.samples import separator_of
-from sosynth_plugins.gait.walk import Foot, Walk
-from sosynth_plugins.lines import head_lines, line_blocks
+from sosynth_plugins.formats.insoles.samples import separator_of
+from sosynth_plugins.formats.insoles.walk import Foot, Walk
+from sosynth_plugins.formats.lines import head_lines, line_blocks
 
 _HEADER = re.compile(r'[\s"#]*time\b.*\b(left|right) (pressure \d+|total force|acceleration X) ?\[', re.I)
 _PRESSURE = re.compile(r"(left|right) pressure (\d+) ?\[(.*)\]")

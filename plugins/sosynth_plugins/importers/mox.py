@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 
 from sosynth.plugin import ImportSettings
-from sosynth_plugins.tables.importer import TableImporter
-from sosynth_plugins.tables.mapping import TableMapping
-from sosynth_plugins.tables.reader import Table
+from sosynth_plugins.formats.tables.importer import TableImporter
+from sosynth_plugins.formats.tables.mapping import TableMapping
+from sosynth_plugins.formats.tables.reader import Table
 
 _SECONDS = {
     "WeightBearing": "weight-bearing-time",

@@ -4,9 +4,9 @@ import re
 from collections.abc import Sequence
 
 from sosynth.plugin import SHORT_NAME, ImportSettings
-from sosynth_plugins.tables.importer import TableImporter
-from sosynth_plugins.tables.mapping import TEXT_ROLES, TableMapping
-from sosynth_plugins.tables.reader import Table, key
+from sosynth_plugins.formats.tables.importer import TableImporter
+from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, TableMapping
+from sosynth_plugins.formats.tables.reader import Table, key
 
 ATTRIBUTE_PREFIX = "subject:"
 _SHARED = {role: role for role in (*TEXT_ROLES, "time", "end")}

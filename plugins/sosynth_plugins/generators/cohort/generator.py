@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import (
+    MIN_GROUP_SIZE,
     Generator,
     Request,
     Sample,
@@ -26,7 +27,7 @@ from .days import Days
 from .gait import Gait
 from .home import Home
 from .levels import LEVEL, days_at_level
-from .people import CROWD, People
+from .people import People
 from .stored import Array, Stored, pack, unpack
 
 AMPLE_EVENTS = 500
@@ -152,7 +153,7 @@ def _groups(frame: pd.DataFrame) -> Iterator[tuple[Kind, pd.DataFrame, bool]]:
         groups.append((Days, frame[~walks & ~homes]))
     # New subjects come from crowds, or else from recordings that are too long to be simply replayed.
     ranks = [
-        2 if count_people(rows["subject"]) >= CROWD else int(kind is not Home or len(rows) >= AMPLE_EVENTS)
+        2 if count_people(rows["subject"]) >= MIN_GROUP_SIZE else int(kind is not Home or len(rows) >= AMPLE_EVENTS)
         for kind, rows in groups
     ]
     for (kind, rows), rank in zip(groups, ranks, strict=True):
@@ -171,6 +172,6 @@ def _by_sensors(frame: pd.DataFrame, overlap: float) -> list[pd.DataFrame]:
             layouts.append((sensors, alike := []))
         alike.append(subject)
     groups = [names for _, names in layouts]
-    if len(few := [name for names in groups if len(names) < CROWD for name in names]) >= CROWD:
-        groups = [few, *(names for names in groups if len(names) >= CROWD)]
+    if len(few := [name for names in groups if len(names) < MIN_GROUP_SIZE for name in names]) >= MIN_GROUP_SIZE:
+        groups = [few, *(names for names in groups if len(names) >= MIN_GROUP_SIZE)]
     return [frame[frame["subject"].isin(names)] for names in groups]

@@ -8,10 +8,9 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from sosynth.plugin import Vocabulary, as_frame, count_people, elapsed, people_of, period_length
+from sosynth.plugin import MIN_GROUP_SIZE, Vocabulary, as_frame, count_people, elapsed, people_of, period_length
 
 from .calendar import MICRO, SECONDS, clock_times
-from .people import CROWD
 from .relations import Rules
 from .stored import Array, Stored
 
@@ -141,7 +140,9 @@ def _shared(rows: pd.DataFrame, column: str) -> pd.Series:
     """The column, empty where a text is peculiar to a few of the people."""
     pairs = rows[["subject", column]].drop_duplicates()
     users = people_of(pairs["subject"]).groupby(pairs[column]).nunique()
-    return rows[column].where(rows[column].isin(users.index[users >= min(CROWD, count_people(pairs["subject"]))]), "")
+    return rows[column].where(
+        rows[column].isin(users.index[users >= min(MIN_GROUP_SIZE, count_people(pairs["subject"]))]), ""
+    )
 
 
 def _sensor_roles(frame: pd.DataFrame) -> pd.Series:

@@ -9,10 +9,10 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
+from sosynth.plugin import MIN_GROUP_SIZE
+
 from .stored import Array, Stored
 
-CROWD = 5
-"""Nothing is handed on that rests on fewer people."""
 BLUR = 0.25
 """The share of a trait's variance that is drawn apart from the others, so that nobody is a blend of real people."""
 CANDIDATES = 8
@@ -72,7 +72,7 @@ class People(Stored):
         """The attributes, empty where a value is rare."""
         table = pd.DataFrame(self.attributes, index=range(len(self.traits)), columns=self.names, dtype=object)
         for name in table:
-            table[name] = table[name].where(table[name].map(table[name].value_counts()) >= CROWD, "")
+            table[name] = table[name].where(table[name].map(table[name].value_counts()) >= MIN_GROUP_SIZE, "")
         return table
 
     def _meeting(self, where: Mapping[str, str]) -> Array:
@@ -88,7 +88,7 @@ class People(Stored):
             for at in range(len(row)):
                 row[at] = table[rng.choice(alike), at]
                 narrower = alike[table[alike, at] == row[at]]
-                alike = narrower if len(narrower) >= CROWD else alike
+                alike = narrower if len(narrower) >= MIN_GROUP_SIZE else alike
         return drawn
 
     def _effects(self, scores: Array, attributes: Array) -> tuple[Array, Array]:
@@ -97,7 +97,7 @@ class People(Stored):
             return np.zeros_like(scores), np.zeros(scores.shape[1])
         flags = pd.get_dummies(pd.DataFrame(np.vstack([self._table(), attributes]))).to_numpy(float)
         real, new = np.split(flags - flags[: len(scores)].mean(axis=0), [len(scores)])
-        effects = np.linalg.solve(real.T @ real + CROWD * np.eye(real.shape[1]), real.T @ scores)
+        effects = np.linalg.solve(real.T @ real + MIN_GROUP_SIZE * np.eye(real.shape[1]), real.T @ scores)
         return real @ effects, new @ effects
 
     def _values(self, real: Array, shares: Array) -> Array:
@@ -106,7 +106,7 @@ class People(Stored):
         for at, column in enumerate(real.T):
             order = np.argsort(column, kind="stable")
             places, ranked = self.weights[order].cumsum() - self.weights[order] / 2, column[order]
-            if len(ranked) >= CROWD:
+            if len(ranked) >= MIN_GROUP_SIZE:
                 ranked[[0, -1]] = (ranked[[0, -1]] + ranked[[1, -2]]) / 2
             ends = [ranked[0], *(ranked[1:] + ranked[:-1]) / 2, ranked[-1]]
             values[:, at] = np.interp(shares[:, at], [0, *(places[1:] + places[:-1]) / 2, 1], ends)

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import TEXT, Vocabulary
-from sosynth_plugins.fhir import Values
+from sosynth_plugins.formats.fhir import Values
 from sosynth_plugins.generators.cohort.stored import Array
 from sosynth_plugins.generators.neural.runtime import seeded
 

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import DAY, as_frame
-from sosynth_plugins.fhir import PRESSURES
+from sosynth_plugins.formats.fhir import PRESSURES
 from sosynth_plugins.generators.cohort.leaves import some_rows
 from sosynth_plugins.generators.cohort.stored import Array, Stored
 

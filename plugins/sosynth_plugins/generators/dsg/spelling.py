@@ -6,8 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Property, Vocabulary, elapsed
-from sosynth_plugins.generators.cohort.people import CROWD
+from sosynth.plugin import MIN_GROUP_SIZE, Property, Vocabulary, elapsed
 from sosynth_plugins.generators.cohort.scales import Scale
 from sosynth_plugins.generators.cohort.stored import Array, Stored
 
@@ -67,7 +66,9 @@ class Spelling(Stored):
         low, high = (round(float(each) * 10**places) for each in (numbers.min(), numbers.max()))
         origin, values = min(low, 0), rows["value"].fillna(0).to_numpy()
         users = rows[values.round(places) != values].groupby("value")["person"].agg(["size", "nunique"])
-        common = users[(users["size"] >= CROWD) & (users["nunique"] >= min(CROWD, rows["person"].nunique()))]
+        common = users[
+            (users["size"] >= MIN_GROUP_SIZE) & (users["nunique"] >= min(MIN_GROUP_SIZE, rows["person"].nunique()))
+        ]
         limits = np.nan_to_num([min(observed.minimum, values.min()), max(observed.maximum, values.max())])
         return cls(
             name=observed.name,

@@ -15,7 +15,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import SERIES, TEXT, Vocabulary
-from sosynth_plugins.fhir import PRESSURES, Resource, observation_resources, parts_of, value_of, with_values
+from sosynth_plugins.formats.fhir import PRESSURES, Resource, observation_resources, parts_of, value_of, with_values
 from sosynth_plugins.generators.cohort.scales import Scale, group_means
 from sosynth_plugins.generators.cohort.stored import Array, Stored
 

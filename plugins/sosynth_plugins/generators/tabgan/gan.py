@@ -6,7 +6,6 @@ DRAGAN is that of Kodali et al. (2017), and the Cramér GAN that of Bellemare et
 from collections.abc import Callable
 from copy import deepcopy
 from functools import partial
-from typing import TYPE_CHECKING
 
 import numpy as np
 import torch
@@ -18,8 +17,7 @@ from sosynth_plugins.generators.neural.networks import dense, weights_of, with_w
 from sosynth_plugins.generators.neural.runtime import seeded, tensor, training_device
 from sosynth_plugins.generators.neural.training import descend, train
 
-if TYPE_CHECKING:
-    from .generator import TabganOptions
+from .options import TabganOptions
 
 ROUND = 100
 """Steps from one look at the generator's output to the next."""
@@ -55,7 +53,7 @@ class Maker(nn.Module):
 
 
 def fit(
-    rows: np.ndarray, classes: np.ndarray, options: "TabganOptions", progress: Progress, rng: np.random.Generator
+    rows: np.ndarray, classes: np.ndarray, options: TabganOptions, progress: Progress, rng: np.random.Generator
 ) -> State:
     """The generator's weights, as a running average at the point where its output was nearest to the rows.
 
@@ -110,7 +108,7 @@ def fit(
 
 
 def draw(
-    weights: State, columns: int, classes: np.ndarray, options: "TabganOptions", rng: np.random.Generator
+    weights: State, columns: int, classes: np.ndarray, options: TabganOptions, rng: np.random.Generator
 ) -> np.ndarray:
     with seeded(rng), torch.no_grad():
         maker = with_weights(Maker(columns, classes.shape[1], options.units), weights)

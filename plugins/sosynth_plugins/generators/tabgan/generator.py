@@ -1,26 +1,17 @@
 """Daily records as rows of normal scores, which is what the GAN learns and draws."""
 
 from collections.abc import Mapping
-from typing import Any, ClassVar, Literal
+from typing import Any, ClassVar
 
 import numpy as np
 import pandas as pd
-from pydantic import Field
 from scipy.special import ndtr
 
-from sosynth.plugin import GeneratorOptions, State, Training, UsageError, activity_level
+from sosynth.plugin import State, Training, UsageError, activity_level
 from sosynth_plugins.generators.neural import NeuralGenerator
 from sosynth_plugins.generators.records import RecordGenerator, fit_marginal, from_scores, normal_scores
 
-
-class TabganOptions(GeneratorOptions):
-    variant: Literal["plain", "conditional", "dragan", "cramer"] = Field(
-        "plain", description="The plain GAN, one conditioned on the activity level, DRAGAN or the Cramér GAN."
-    )
-    steps: int = Field(4000, ge=1, description="The most training steps. It stops sooner once it no longer improves.")
-    batch_size: int = Field(128, ge=1, le=10_000, description="Records in a step.")
-    units: int = Field(64, ge=1, le=4096, description="Width of each hidden layer.")
-    learning_rate: float = Field(1e-3, gt=0, le=1, description="Adam's, for both networks.")
+from .options import TabganOptions
 
 
 class Tabgan(RecordGenerator, NeuralGenerator):

@@ -8,7 +8,7 @@ from typing import Any
 import pandas as pd
 
 from sosynth.plugin import Batch, Problem, Source
-from sosynth_plugins.health_records import (
+from sosynth_plugins.formats.health_records import (
     ABSENT,
     BATCH_ROWS,
     NOT_MODELLED,

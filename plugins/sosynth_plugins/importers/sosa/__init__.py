@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from sosynth.plugin import Batch, Importer, ImportSettings, InputError, Source
+from sosynth_plugins.formats.lines import head_text
 from sosynth_plugins.importers.sosa.syntax import syntax_of
-from sosynth_plugins.lines import head_text
 
 
 class Sosa(Importer):

@@ -13,8 +13,8 @@ import pyoxigraph as ox
 from numpy.typing import NDArray
 
 from sosynth.plugin import PREFIXES, TEXT, ImportSettings, InputError, Source, parse_rdf, unpacked_limit
+from sosynth_plugins.formats.lines import head_text
 from sosynth_plugins.importers.sosa.syntax import syntax_of
-from sosynth_plugins.lines import head_text
 
 Nodes = NDArray[np.int32]
 NONE, SEVERAL = -1, -2

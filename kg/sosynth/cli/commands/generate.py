@@ -1,0 +1,165 @@
+"""Commands that make synthetic data and judge it."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from typer import Argument, Exit, Option
+
+from sosynth.cli import flags
+from sosynth.cli.app import app, command
+from sosynth.cli.output import counted, say, show, show_json, show_table
+
+if TYPE_CHECKING:
+    from sosynth import Workspace
+    from sosynth.evaluation import Evaluation
+
+SampleName = Annotated[str, Option(metavar="NAME", help="What to call the sample.")]
+
+
+@command("synthesize", reading=flags.reading, fitting=flags.fitting, amount=flags.amount)
+def synthesize(
+    workspace: "Workspace",
+    files: flags.Files,
+    out: Annotated[Path, Option(metavar="DIR", help="A new or empty folder, all of which can be handed on.")],
+    reading: dict[str, Any],
+    fitting: dict[str, Any],
+    amount: dict[str, Any],
+    generator: Annotated[str | None, Option(metavar="NAME", help="See `sosynth plugins`. Default: cohort")] = None,
+    export: Annotated[
+        list[str] | None, Option(metavar="F", help="A format to write in place of wide and turtle. Repeatable.")
+    ] = None,
+) -> None:
+    """Do the whole job, from files to a folder to hand on."""
+    done = workspace.synthesize(
+        files, out, formats=export or None, **_chosen(generator), **reading, **fitting, **amount
+    )
+    for note in done.notes:
+        say(note)
+    _show_verdicts(done.evaluation)
+    show("\n".join(f"wrote {each}" for each in done.files))
+    if not workspace.in_memory:
+        say(f"{workspace.location} keeps the real data as {done.imported.name}, and the sample as {done.sample}.")
+
+
+@app.command("simulate")
+def simulate(
+    field: Annotated[Literal["wearables", "clinical", "gait", "home"], Argument(help="What kind of study.")],
+    out: Annotated[Path, Option(metavar="FILE", help="A new file.")],
+    seed: flags.Seed = 0,
+) -> None:
+    """Write simulated recordings to try sosynth on."""
+    from sosynth import simulation
+
+    say(f"Wrote simulated recordings to {out} in the {simulation.study(field, out, seed)} format.")
+
+
+@command("fit", fitting=flags.fitting)
+def fit(
+    workspace: "Workspace",
+    dataset: flags.Dataset,
+    name: Annotated[str, Option(metavar="MODEL", help="What to call the model.")],
+    fitting: dict[str, Any],
+    generator: flags.GeneratorName = None,
+) -> None:
+    """Train a generator on a data set."""
+    model = workspace.fit(**_chosen(generator), dataset=dataset, name=name, **fitting)
+    show(f"{name}: {model['generator']} fitted to {dataset}")
+
+
+@command("sample", amount=flags.amount)
+def sample(
+    workspace: "Workspace",
+    model: Annotated[str, Argument(help="A model from `sosynth fit`.")],
+    name: SampleName,
+    amount: dict[str, Any],
+    seed: flags.Seed = 0,
+    same_subjects: flags.SameSubjects = False,
+) -> None:
+    """Draw a synthetic data set from a model."""
+    _show_sample(workspace.sample(model, name=name, seed=seed, same_subjects=same_subjects, **amount))
+
+
+@command("generate", fitting=flags.fitting, amount=flags.amount)
+def generate(
+    workspace: "Workspace",
+    dataset: flags.Dataset,
+    name: SampleName,
+    fitting: dict[str, Any],
+    amount: dict[str, Any],
+    generator: flags.GeneratorName = None,
+    same_subjects: flags.SameSubjects = False,
+) -> None:
+    """Fit and sample. The model gets the sample's name."""
+    _show_sample(
+        workspace.generate(
+            **_chosen(generator), dataset=dataset, name=name, same_subjects=same_subjects, **fitting, **amount
+        )
+    )
+
+
+@command("evaluate")
+def evaluate(
+    workspace: "Workspace",
+    name: Annotated[str, Argument(help="The synthetic data set.")],
+    against: Annotated[str | None, Option(metavar="NAME", help="The real data. Default: what the model saw.")] = None,
+    unseen: Annotated[
+        str | None, Option(metavar="NAME", help="Real data that the model never saw. Default: its holdout.")
+    ] = None,
+    html: Annotated[Path | None, Option(metavar="FILE", help="Write the report here.")] = None,
+    json: flags.Json = False,
+) -> None:
+    """Judge a synthetic data set's fidelity, utility and privacy."""
+    evaluation = workspace.evaluate(name, against=against, unseen=unseen, html=html)
+    if json:
+        show_json(evaluation.to_dict())
+        return
+    _show_verdicts(evaluation)
+    deciding = [each for each in evaluation.metrics if each.verdict]
+    shortfalls = [
+        {
+            "of": each.dimension,
+            "metric": each.name,
+            "series": each.series,
+            "value": each.value,
+            "real": each.yardstick,
+            "verdict": each.verdict,
+        }
+        for each in deciding
+        if each.verdict != "pass"
+    ]
+    if shortfalls:
+        show("")
+        show_table(shortfalls)
+    where = f"{html} and --json have" if html else "--html FILE and --json give"
+    say(f"{len(deciding) - len(shortfalls)} of {len(deciding)} tests passed. {where} every figure.")
+
+
+@command("compare")
+def compare(
+    workspace: "Workspace",
+    dataset: flags.Dataset,
+    generator: Annotated[list[str] | None, Option(metavar="NAME", help="Only this generator. Repeatable.")] = None,
+    seed: flags.Seed = 0,
+    holdout: flags.Holdout = 0.2,
+    json: flags.Json = False,
+) -> None:
+    """Rank every generator that suits a data set."""
+    ranked = workspace.compare(dataset, generators=generator or (), seed=seed, holdout=holdout)
+    show_table(ranked, "json" if json else "table")
+    raise Exit(1 if ranked["problem"].notna().all() else 0)
+
+
+def _chosen(generator: str | None) -> dict[str, Any]:
+    return {"generator": generator} if generator else {}
+
+
+def _show_sample(facts: dict[str, Any]) -> None:
+    purpose = ", more data for the real people and not for sharing" if facts["same_subjects"] else ""
+    show(f"{facts['name']}: {counted(facts)}{purpose}")
+    for each in facts["withheld"]:
+        show(f"  withheld: {each}")
+
+
+def _show_verdicts(evaluation: "Evaluation") -> None:
+    for dimension, verdict in evaluation.verdict.items():
+        show(f"{dimension:<8}  {verdict:<7}  {evaluation.reasons[dimension]}")

@@ -1,0 +1,120 @@
+"""Data goes to standard output, and progress and remarks to standard error."""
+
+import json
+import re
+import sys
+import time
+from collections.abc import Iterable, Iterator
+from typing import TYPE_CHECKING, Any, Self
+
+from sosynth.progress import Item, Progress
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def printable(text: str) -> str:
+    """Text from a user's file must not steer the terminal."""
+    return re.sub(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]", "?", text)
+
+
+def say(text: str) -> None:
+    print(printable(text), file=sys.stderr)
+
+
+def show(text: str) -> None:
+    print(printable(text))
+
+
+def counted(dataset: dict[str, Any]) -> str:
+    """A data set's size in words."""
+    return " of ".join(
+        f"{dataset[noun]:,} {noun[:-1] if dataset[noun] == 1 else noun}" for noun in ("observations", "subjects")
+    )
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, indent=2, allow_nan=False))
+
+
+def show_table(rows: "pd.DataFrame | list[dict[str, Any]]", format: str = "table") -> None:
+    import pandas as pd
+
+    from sosynth.io.csv_writer import cell_text, csv_text
+
+    table = pd.DataFrame(rows)
+    if format == "csv":
+        sys.stdout.writelines(csv_text(table))
+    elif format == "json":
+        table = table.replace([float("inf"), -float("inf")], None)
+        show_json(table.astype(object).where(table.notna() & (table != ""), None).to_dict("records"))
+    else:
+        columns = []
+        for name, values in table.items():
+            is_number = values.dtype.kind in "fiu"
+            rounded = (
+                values.map(lambda each: float(f"{each:.6g}") if each % 1 else each)
+                if values.dtype.kind == "f"
+                else values
+            )
+            cells = [str(name), *(" ".join(each.split()) for each in cell_text(rounded))]
+            width = max(map(len, cells))
+            columns.append([each.rjust(width) if is_number else each.ljust(width) for each in cells])
+        show("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+
+
+class Bars(Progress):
+    """Bars on a terminal, and a line for each step elsewhere."""
+
+    def __init__(self) -> None:
+        self._bars: Any = None
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        if self._bars:
+            self._bars.stop()
+
+    def track(self, items: Iterable[Item], description: str, total: int | None = None) -> Iterator[Item]:
+        if not sys.stderr.isatty():
+            yield from _logged(items, description, total)
+            return
+        self._bars = bars = self._bars or _new_bars()
+        bars.start()
+        task = bars.add_task(description, total=total if total != 1 else None)
+        try:
+            for item in items:
+                yield item
+                bars.advance(task)
+        finally:
+            bars.remove_task(task)
+            if not bars.tasks:
+                bars.stop()
+
+    def note(self, text: str) -> None:
+        say(text)
+
+
+def _logged(items: Iterable[Item], description: str, total: int | None) -> Iterator[Item]:
+    say(f"{description}...")
+    last = time.monotonic()
+    for done, item in enumerate(items, 1):
+        yield item
+        if time.monotonic() - last > 10 and total and done < total:
+            say(f"{description}: {done:,} of {total:,}")
+            last = time.monotonic()
+
+
+def _new_bars() -> Any:
+    from rich import progress
+    from rich.console import Console
+
+    columns = (
+        progress.TextColumn("{task.description}", markup=False),
+        progress.BarColumn(),
+        progress.TaskProgressColumn(),
+    )
+    return progress.Progress(
+        *columns, progress.TimeElapsedColumn(), console=Console(stderr=True), transient=True, redirect_stdout=False
+    )

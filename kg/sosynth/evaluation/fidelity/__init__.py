@@ -1,0 +1,1 @@
+"""Whether the sample resembles the real data."""

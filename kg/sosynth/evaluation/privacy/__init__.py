@@ -1,0 +1,1 @@
+"""Whether the sample tells of a real person."""

@@ -1,0 +1,1 @@
+"""Whether the sample serves an analysis as the real data does."""

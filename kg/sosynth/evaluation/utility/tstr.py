@@ -1,0 +1,134 @@
+"""Whether a model trained on the sample does as well on real data as one trained on real data."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+
+from sosynth.evaluation.records import Records
+from sosynth.evaluation.result import Metric, Verdict
+from sosynth.evaluation.sides import Sides
+from sosynth.evaluation.statistics import Array, crosstab, sums, thirds
+from sosynth.evaluation.utility.tasks import Examples, Task, identification, tasks
+
+_FEWEST = 20
+_LEAST_SKILL, _WARN, _FAIL = 0.1, 0.75, 0.5
+_TITLES = {
+    "tstr": "trained on synthetic, tested on real",
+    "trts": "trained on real, tested on synthetic",
+    "augmented": "trained on real plus synthetic, tested on real",
+    "trtr": "trained on real, tested on real",
+}
+
+
+def utility_metrics(records: Records) -> Iterator[Metric]:
+    for task in tasks(records):
+        yield from _run(task, records.sides)
+    if records.sides.kind == "gait" and not records.sides.same_subjects:
+        yield _distinct_walkers(records)
+
+
+def _run(task: Task, sides: Sides) -> Iterator[Metric]:
+    real, made, test = (task.examples(side) for side in (sides.real, sides.synthetic, sides.unseen))
+    held_out = len(test.target) >= _FEWEST
+    if not held_out:
+        real, test = _split(real)
+    if min(len(each.target) for each in (real, made, test)) < _FEWEST or not real.features.size:
+        why = f"the real or the synthetic data gives under {_FEWEST} examples to train or test on"
+        yield Metric(
+            "tstr", "utility", f"{task.name}: {_TITLES['tstr']}", series=task.name, unknown=why, better="higher"
+        )
+        return
+    both = Examples(*map(np.concatenate, zip(real, made, strict=True)))
+    on_real, on_made, on_both = (_fit(task, each) for each in (real, made, both))
+    runs = {"tstr": (on_made, test), "trts": (on_real, made), "augmented": (on_both, test), "trtr": (on_real, test)}
+    guesses = {name: model.predict(examples.features) for name, (model, examples) in runs.items()}
+    scores = {name: _scores(task, runs[name][1].target, guess) for name, guess in guesses.items()}
+    verdict, judged = _judge(task, real, test, guesses, small=len(sides.synthetic) < len(sides.real) / 2)
+    figure, word = ("r2", "R²") if task.regression else ("accuracy", "accuracy")
+    for name, title in _TITLES.items():
+        decides = name == "tstr"
+        yield Metric(
+            name, "utility", f"{task.name}: {title} ({word})", scores[name][figure], scores["trtr"][figure], task.name,
+            better="higher", details={**scores[name], "held_out": held_out, **(judged if decides else {})},
+            verdict=verdict if decides else None,
+        )  # fmt: skip
+    if not task.regression:
+        halves = [_fit(task, real.take(np.arange(at, len(real.target), 2))).predict(test.features) for at in (0, 1)]
+        agreement = [class_scores(*pair)["jaccard"] for pair in ((guesses["trtr"], guesses["tstr"]), halves)]
+        figures = {
+            "classifier-f1": ("F1 of the classifier trained on synthetic", scores["tstr"]["f1"], scores["trtr"]["f1"]),
+            "jaccard": ("Jaccard agreement of the real and the synthetic classifier", *agreement),
+        }
+        for name, (title, value, yardstick) in figures.items():
+            yield Metric(name, "fidelity", title, value, yardstick, task.name, better="higher")
+
+
+def _split(examples: Examples) -> tuple[Examples, Examples]:
+    """The last third of each unit is for testing."""
+    order = np.argsort(examples.unit, kind="stable")
+    late = thirds(examples.unit[order]) == 2
+    return examples.take(order[~late]), examples.take(order[late])
+
+
+def _fit(task: Task, examples: Examples) -> Any:
+    return task.model().fit(examples.features, examples.target)
+
+
+def _judge(
+    task: Task, real: Examples, test: Examples, guesses: dict[str, Array], small: bool
+) -> tuple[Verdict, dict[str, Any]]:
+    """Skill is the loss that a model saves over always guessing the real mean or commonest class."""
+    constant = real.target.mean() if task.regression else np.bincount(real.target).argmax()
+    losses = [
+        (guess - test.target) ** 2 if task.regression else guess != test.target
+        for guess in (constant, guesses["trtr"], guesses["tstr"])
+    ]
+    by_unit = sums(np.unique(test.unit, return_inverse=True)[1], 0, *losses)
+    blind, on_real, on_made = by_unit.sum(axis=0)
+    if not blind - on_real > _LEAST_SKILL * blind:
+        return "unknown", {}
+    retained = (blind - on_made) / (blind - on_real)
+    draws = np.random.default_rng(0).multinomial(len(by_unit), np.full(len(by_unit), 1 / len(by_unit)), 500) @ by_unit
+    interval = np.nanquantile((draws[:, 0] - draws[:, 2]) / np.maximum(draws[:, 0] - draws[:, 1], 1e-9), [0.025, 0.975])
+    verdict: Verdict = "warn" if retained < _WARN and interval[1] < 1 else "pass"
+    # A small sample trains a worse model even where it is real.
+    if retained < _FAIL and interval[1] < _WARN and len(by_unit) >= 3 and not small:
+        verdict = "fail"
+    return verdict, {"retained": retained, "interval": interval, "score": np.clip(retained, 0, 1)}
+
+
+def _scores(task: Task, truth: Array, guess: Array) -> dict[str, Any]:
+    if not task.regression:
+        return class_scores(truth, guess, task.classes)
+    squares = ((guess - truth) ** 2).mean()
+    return {"r2": 1 - squares / truth.var(), "rmse": np.sqrt(squares), "mae": np.abs(guess - truth).mean()}
+
+
+def class_scores(truth: Array, guess: Array, names: Sequence[str] | None = None) -> dict[str, Any]:
+    """Means over the classes that occur. The confusion matrix has a row for each true class."""
+    classes, codes = np.unique(np.concatenate([truth, guess]), return_inverse=True)
+    matrix = crosstab(codes[: len(truth)], len(classes), codes[len(truth) :], len(classes))
+    hits, actual, guessed, total = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0), float(len(truth))
+    spread = np.sqrt((total**2 - guessed @ guessed) * (total**2 - actual @ actual))
+    return {
+        "accuracy": hits.sum() / total,
+        "precision": (hits / np.maximum(guessed, 1)).mean(),
+        "recall": (hits / np.maximum(actual, 1)).mean(),
+        "specificity": (1 - (guessed - hits) / np.maximum(total - actual, 1)).mean(),
+        "f1": (2 * hits / (actual + guessed)).mean(),
+        "jaccard": (hits / (actual + guessed - hits)).mean(),
+        "mcc": (hits.sum() * total - actual @ guessed) / spread if spread else 0.0,
+        "labels": [names[each] if names else str(at + 1) for at, each in enumerate(classes)],
+        "confusion": matrix,
+    }
+
+
+def _distinct_walkers(records: Records) -> Metric:
+    task, accuracies = identification(records), []
+    for side in (records.sides.synthetic, records.sides.real):
+        early, late = _split(task.examples(side))
+        enough = len(late.target) >= _FEWEST and len(set(early.target)) > 1
+        accuracies.append((_fit(task, early).predict(late.features) == late.target).mean() if enough else None)
+    title = "Telling the sample's own walkers apart by ROCKET (accuracy)"
+    return Metric("identification", "utility", title, accuracies[0], accuracies[1], better="closer")

@@ -1,5 +1,0 @@
-"""From files to one observation frame, with an account of every value that is not in it."""
-
-from sosynth.importing.reading import Reading, read_files
-
-__all__ = ["Reading", "read_files"]

@@ -1,0 +1,100 @@
+"""How a new export relates to what a data set already holds."""
+
+from dataclasses import dataclass
+
+import pandas as pd
+
+from sosynth.errors import InputError
+from sosynth.ingest.reader import Reading
+from sosynth.ingest.subjects import unknown_names
+from sosynth.io.atomic import sha256
+from sosynth.observations.frame import COLUMNS, UNKNOWN_PREFIX, people_of, periods, utc
+from sosynth.observations.totals import KEY
+
+_SLOT = ["subject", "property", "time", "end", "sensor", "episode"]
+_ROW = [*_SLOT, "value", "state", "label"]
+
+
+@dataclass(frozen=True)
+class Stored:
+    frame: pd.DataFrame
+    """With the column `implausible`."""
+    attributes: pd.DataFrame
+    file_hashes: set[str]
+
+
+def skip_stored(reading: Reading, stored: Stored) -> pd.Series:
+    """Take what is already stored out of the reading, and return which stored rows it replaces.
+
+    A value over a period replaces another for the same period, since an export ends on a day that is not over.
+    A file that was imported before replaces nothing.
+    """
+    old = stored.frame
+    _refuse_mixed_zones(old, reading.frame)
+    _continue_unknown_records(reading, old)
+    old_rows, new_rows = _hashes(old, _ROW), _hashes(reading.frame, _ROW)
+    seen = [at for at, source in enumerate(reading.sources) if sha256(source.path) in stored.file_hashes]
+    outdated = reading.places["source"].isin(seen) & _hashes(reading.frame, _SLOT).isin(_hashes(old, _SLOT))
+    reading.skip(new_rows.isin(old_rows) | outdated, "already stored")
+    return old["end"].notna() & ~old_rows.isin(new_rows) & _hashes(old, _SLOT).isin(_hashes(reading.frame, _SLOT))
+
+
+def joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
+    """Periods are worked out again, as they would be had all come in one import."""
+    frame = pd.concat([old[list(COLUMNS)], new], ignore_index=True)
+    return frame.assign(period=periods(frame))
+
+
+def new_attributes(reading: Reading, stored: Stored) -> pd.DataFrame:
+    """What is stored about a subject stands, so only the rest is added."""
+    known = stored.attributes.reindex_like(reading.attributes).fillna("")
+    return reading.attributes.where(known == "", "")
+
+
+def added_totals(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame | None:
+    """What a new part must state so that the parts' day totals add up to `after`. `None` where no part could."""
+    if not _hashes(before, KEY).isin(_hashes(after, KEY)).all():
+        return None
+    earlier = after[KEY].merge(before, how="left", on=KEY)["value"]
+    return after.assign(value=after["value"] - earlier.fillna(0))[after["value"] != earlier]
+
+
+def _hashes(frame: pd.DataFrame, columns: list[str]) -> pd.Series:
+    """Times count as moments, since an export may write the same one with another offset."""
+    moments = frame.assign(time=utc(frame), end=utc(frame, "end"))
+    return pd.util.hash_pandas_object(moments[columns], index=False)
+
+
+def _refuse_mixed_zones(old: pd.DataFrame, new: pd.DataFrame) -> None:
+    """Otherwise the overlap would not be seen, and would be stored twice."""
+    clock = ["subject", "property", "time", "sensor"]
+    for one, other, remedy in (
+        (old, new, "pass the --timezone that it was imported with"),
+        (new, old, "leave --timezone out"),
+    ):
+        zoned, bare = one[one["offset"].notna()].assign(offset=0), other[other["offset"].isna()]
+        if _hashes(bare, clock).isin(_hashes(zoned, clock)).any():
+            raise InputError(f"the files overlap the data set, but only one of the two has UTC offsets; {remedy}")
+
+
+def _continue_unknown_records(reading: Reading, old: pd.DataFrame) -> None:
+    """Such records are numbered within their import, so they are matched by content and the new ones renumbered."""
+
+    def unknown(frame: pd.DataFrame) -> pd.DataFrame:
+        return frame[people_of(frame["subject"]) == UNKNOWN_PREFIX]
+
+    def contents(rows: pd.DataFrame) -> pd.MultiIndex:
+        sums = _hashes(rows, _ROW[1:]).groupby(rows["subject"], sort=False).sum()
+        return pd.MultiIndex.from_arrays([sums, sums.groupby(sums).cumcount()])
+
+    known, given = unknown(old), unknown(reading.frame)
+    if known.empty or given.empty:
+        return
+    repeated = given["subject"].unique()[contents(given).isin(contents(known))]
+    reading.skip(reading.frame["subject"].isin(repeated), "already stored")
+    rest = unknown(reading.frame)["subject"]
+    names = unknown_names(rest, known["subject"].str.removeprefix(UNKNOWN_PREFIX).astype(int).max() + 1)
+    renamed = dict(zip(rest, names, strict=True))
+    reading.frame.loc[rest.index, "subject"] = names
+    reading.nominal = {renamed.get(name, name) for name in reading.nominal}
+    reading.attributes = reading.attributes.drop(index=repeated, errors="ignore").rename(index=renamed)

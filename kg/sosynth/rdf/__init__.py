@@ -1,0 +1,1 @@
+"""Namespaces, the shipped ontology, and triples as columns."""

@@ -1,0 +1,171 @@
+"""Hands a data set to an exporter, with only what may be handed on."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import pyoxigraph as ox
+
+from sosynth.catalog.catalog import DATASET, graphs_of, model_of, parts_of, size_of, used
+from sosynth.catalog.listing import imports_of, privacy_verdict
+from sosynth.catalog.records import Record, state
+from sosynth.errors import SosynthError, UsageError
+from sosynth.io.atomic import replacing
+from sosynth.observations.frame import as_frame
+from sosynth.observations.zones import attach_zone, zone_named
+from sosynth.plugin import Export, registry
+from sosynth.repository import views
+from sosynth.repository.backend import Backend
+from sosynth.repository.session import Session
+from sosynth.repository.write import DATASET_CLASSES
+from sosynth.services.records import load_model
+
+DEFAULT_FORMAT = "tidy"
+
+
+@dataclass(frozen=True)
+class Exported:
+    path: Path
+    format: str
+    observations: int
+    privacy: str | None
+    """A sample's verdict, where it has been evaluated."""
+    notes: list[str]
+
+
+def export(backend: Backend, name: str, out: Path, format: str | None, force: bool, timezone: str | None) -> Exported:
+    format = format or _format_for(out)
+    exporter = registry.entry("exporter", format).load()
+    if out.is_dir() and any(out.iterdir()):
+        raise SosynthError(f"{out}: a folder that holds files, which would mix with these; name a file or a new folder")
+    with backend.reading() as session:
+        dataset = session.catalog.named(name, DATASET)
+        verdict = privacy_verdict(dataset)
+        if verdict == "fail" and dataset.get("sos:origin") == "synthetic" and not force:
+            raise SosynthError(
+                f"{name} failed privacy; see why with `sosynth evaluate {name}`, or pass --force to export it anyway"
+            )
+        content = prepare_export(session, dataset, timezone, with_rows=not exporter.writes_graph)
+        with replacing(out) as draft:
+            notes = write_export(content, format, draft)
+    return Exported(out, format, size_of(parts_of(dataset)), verdict, [_standing(dataset, verdict), *notes])
+
+
+def prepare_export(session: Session, dataset: Record, timezone: str | None = None, with_rows: bool = True) -> Export:
+    """Its `ntriples` reads from the session, so write it before that ends."""
+    parts, vocabulary = parts_of(dataset), session.catalog.vocabulary()
+    frame = views.observations(session, parts).drop(columns="implausible") if with_rows else as_frame({})
+    provenance = {"created": dataset.created.isoformat(timespec="seconds")}
+    if model := model_of(dataset):
+        fit, sampling = model.get("prov:wasGeneratedBy"), dataset.get("prov:wasGeneratedBy")
+        provenance |= {
+            "generator": fit.get("sos:generator"),
+            "version": fit.get("sos:version"),
+            "seed": str(sampling.get("sos:seed")),
+        }
+    observed, layouts = {each.iri for part in parts for each in part.all("dct:subject")}, layouts_of(dataset)
+
+    def ntriples() -> Iterator[bytes]:
+        if timezone:
+            raise UsageError("RDF is written as it is stored; leave --timezone out, or pass it on import")
+        declared = [triple for each in vocabulary.declared if each.iri in observed for triple in each.triples()]
+        yield ox.serialize([*_provenance(dataset, provenance), *declared], format=ox.RdfFormat.N_TRIPLES) or b""
+        for graph in graphs_of(parts):
+            yield from session.store.dump(graph)
+
+    return Export(
+        observations=attach_zone(frame, zone_named(timezone)) if timezone else frame,
+        origin=dataset.get("sos:origin"),
+        attributes=views.attributes(session, parts),
+        vocabulary=vocabulary,
+        identifier=dataset.get("dct:identifier"),
+        provenance=provenance,
+        layouts=_with_aliases(layouts, _aliases(session, dataset)) if layouts else [],
+        ntriples=ntriples,
+    )
+
+
+def write_export(content: Export, format: str, path: Path) -> list[str]:
+    exporter = registry.entry("exporter", format).load()
+    try:
+        return list(exporter().write(content, path))
+    except (SosynthError, OSError):
+        raise
+    except Exception as error:
+        raise registry.PluginError(
+            f"the exporter {format} failed ({type(error).__name__}: {error}); try another --format"
+        ) from error
+
+
+def source_imports(dataset: Record) -> list[Record]:
+    """The imports that a data set, or the training data of a sample, came from."""
+    if model := model_of(dataset):
+        return source_imports(used(model.get("prov:wasGeneratedBy"), DATASET)[0])
+    return imports_of(parts_of(dataset))
+
+
+def layouts_of(dataset: Record) -> list[dict[str, Any]]:
+    return [
+        json.loads(each)
+        for each in dict.fromkeys(text for run in source_imports(dataset) for text in run.all("sos:layout"))
+    ]
+
+
+def _aliases(session: Session, dataset: Record) -> dict[str, str]:
+    model = model_of(dataset)
+    if not model or dataset.get("sos:sameSubjects") or not session.model_file(model).exists():
+        return {}
+    return load_model(session, model).policy.sensors
+
+
+def _with_aliases(layout: Any, aliases: dict[str, str], key: str = "") -> Any:
+    """A layout that ties a column to a sensor must name it as the sample does."""
+    if isinstance(layout, dict):
+        return {name: _with_aliases(each, aliases, name) for name, each in layout.items()}
+    if isinstance(layout, list):
+        return [_with_aliases(each, aliases, key) for each in layout]
+    return aliases.get(layout, layout) if key == "sensor" else layout
+
+
+def _format_for(out: Path) -> str:
+    fitting = [name for name, each in registry.usable("exporter", []) if out.name.lower().endswith(each.suffixes)]
+    if not fitting and out.suffix.lower() != "":
+        raise UsageError(f"{out}: no format is known for {out.suffix}; name one with --format")
+    return DEFAULT_FORMAT if DEFAULT_FORMAT in fitting or not fitting else fitting[0]
+
+
+def _standing(dataset: Record, verdict: str | None) -> str:
+    if dataset.get("sos:origin") == "real":
+        return "This is real data."
+    if dataset.get("sos:sameSubjects"):
+        return f"Privacy verdict: {verdict or 'none'}. Made with --same-subjects, so it is not for sharing."
+    return (
+        f"Privacy verdict: {verdict}."
+        if verdict
+        else f"No privacy verdict: run `sosynth evaluate {dataset.name}` before sharing it."
+    )
+
+
+def _provenance(dataset: Record, facts: dict[str, str]) -> Iterator[ox.Triple]:
+    """Names, files, options and view text stay behind, since any of them can name a person or a cohort."""
+    origin, run = dataset.get("sos:origin"), f"{dataset.iri}/sampling"
+    made = (
+        {"sos:sameSubjects": dataset.get("sos:sameSubjects"), "prov:wasGeneratedBy": ox.NamedNode(run)}
+        if "seed" in facts
+        else {}
+    )
+    about = {
+        "sos:origin": origin,
+        "dct:identifier": dataset.get("dct:identifier"),
+        "prov:generatedAtTime": dataset.created,
+    }
+    classes = " ".join(name for name in DATASET_CLASSES[origin].split() if not name.startswith("sos:"))
+    yield from state(dataset.iri, classes, about | made)
+    if made:
+        yield from state(
+            run,
+            "prov:Activity",
+            {"sos:generator": facts["generator"], "sos:version": facts["version"], "sos:seed": int(facts["seed"])},
+        )

@@ -1,0 +1,131 @@
+"""`fit`: reads the view, calls the generator, and publishes the model with its provenance."""
+
+import hashlib
+import json
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
+
+import pandas as pd
+import pyoxigraph as ox
+
+from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of, used
+from sosynth.catalog.records import mint, now, state
+from sosynth.errors import SosynthError
+from sosynth.generation.holdout import DEFAULT_SHARE, check_share
+from sosynth.generation.model import configured, fit_model, random_stream
+from sosynth.io.atomic import replacing
+from sosynth.observations.frame import count_people
+from sosynth.plugin import Generator, Training, registry
+from sosynth.repository import views
+from sosynth.repository.backend import Backend
+from sosynth.repository.session import Session
+from sosynth.services.records import require_unchanged
+from sosynth.sparql import library
+
+
+@dataclass(frozen=True)
+class FitConfig:
+    """How to fit."""
+
+    generator: str = registry.DEFAULT_GENERATOR
+    seed: int = 0
+    holdout: float = DEFAULT_SHARE
+    options: Mapping[str, Any] = field(default_factory=dict)
+    view: str | PathLike[str] | None = None
+    keep_implausible: bool = False
+
+    def check(self) -> None:
+        check_share(self.holdout)
+        random_stream(self.seed)
+
+    def prepared(self) -> Generator:
+        """The generator with its options. This finds mistakes in the recipe before any work is done."""
+        self.check()
+        return configured(registry.entry("generator", self.generator).load(), self.options)
+
+    def views(self, generator: Generator) -> tuple[str, str]:
+        """The text of the view to train on, and of the generator's own."""
+        own = library.resolve("views", generator.view)
+        return library.resolve("views", self.view) if self.view else own, own
+
+    def facts(self, generator: Generator, view: str, own_view: str) -> dict[str, Any]:
+        """As the catalog states them."""
+        return {
+            "sos:generator": self.generator,
+            "sos:version": registry.entry("generator", self.generator).version,
+            "sos:options": json.dumps(generator.options.model_dump(mode="json")),
+            "sos:seed": self.seed,
+            "sos:viewText": view,
+            "sos:usedOwnView": view != own_view,
+            "sos:holdout": float(self.holdout),
+            "sos:keptImplausible": self.keep_implausible,
+        }
+
+
+def is_fitted(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> bool:
+    """Whether the model of this name is the one that `fit` would make."""
+    catalog, generator = backend.catalog(), fit_config.prepared()
+    if not (model := catalog.find(name, MODEL)):
+        return False
+    run, facts = model.get("prov:wasGeneratedBy"), fit_config.facts(generator, *fit_config.views(generator))
+    same_data = set(used(run, "sos:Part")) == set(parts_of(catalog.named(dataset, DATASET)))
+    return same_data and all(run.get(key) == value for key, value in facts.items())
+
+
+def fit(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> None:
+    """Holds the workspace while it reads and while it publishes, and not while it trains."""
+    generator = fit_config.prepared()
+    view, own_view = fit_config.views(generator)
+    with backend.reading() as session:
+        session.catalog.require_free(name, MODEL)
+        source = session.catalog.named(dataset, DATASET)
+        parts = parts_of(source)
+        training, frame = read_training(session, dataset, view, fit_config.keep_implausible)
+        people = count_people(views.subjects(session, parts)["subject"])
+    if generator.view in library.shipped("views") and not views.is_frame(training.table):
+        raise SosynthError(
+            f"a view for {fit_config.generator} must select ?subject, ?property, ?time and ?value; add them"
+        )
+    if not fit_config.view and generator.view != "daily" and source.get("sos:kind") not in generator.kinds:
+        raise SosynthError(
+            f"{fit_config.generator} suits {' and '.join(generator.kinds)} data, and {dataset} is "
+            f"{source.get('sos:kind')} data; choose another generator, or leave it out for the default"
+        )
+    for _ in backend.progress.track([None], f"Fitting {fit_config.generator}", 1):
+        packed = fit_model(
+            generator,
+            training,
+            seed=fit_config.seed,
+            holdout=fit_config.holdout,
+            view=own_view,
+            observations=frame,
+            keep_implausible=fit_config.keep_implausible,
+            people=people,
+        ).pack()
+    with backend.writing() as session:
+        session.catalog.require_free(name, MODEL)
+        require_unchanged(session, parts, dataset)
+        model = mint(session.base_iri, "model")
+        with replacing(session.new_model_file(model)) as file:
+            file.write_bytes(packed)
+        run = {"prov:used": [source, *parts], **fit_config.facts(generator, view, own_view), "prov:endedAtTime": now()}
+        facts = {
+            "sos:name": name,
+            "sos:contentHash": hashlib.sha256(packed).hexdigest(),
+            "prov:generatedAtTime": now(),
+            "prov:wasGeneratedBy": ox.NamedNode(f"{model}/fit"),
+        }
+        session.catalog.change(
+            [*state(f"{model}/fit", "sos:Fit mls:Run prov:Activity", run), *state(model, f"{MODEL} prov:Entity", facts)]
+        )
+
+
+def read_training(session: Session, dataset: str, view: str, keep_implausible: bool) -> tuple[Training, pd.DataFrame]:
+    """The view's rows, and the observations from which the rules for sharing are worked out."""
+    parts = parts_of(session.catalog.named(dataset, DATASET))
+    graphs = graphs_of(parts, keep_implausible)
+    table = views.read_view(session, view, graphs)
+    frame = table if views.is_frame(table) else views.read_view(session, library.load("views", "observations"), graphs)
+    return Training(table, views.attributes(session, parts), session.catalog.vocabulary(), session.progress), frame

@@ -1,0 +1,68 @@
+"""`sample`: draws from a stored model, and publishes the result with its provenance."""
+
+import json
+from dataclasses import asdict
+
+import pyoxigraph as ox
+
+from sosynth.catalog.catalog import DATASET, MODEL, used
+from sosynth.catalog.records import mint, now, state
+from sosynth.generation.model import configured
+from sosynth.generation.request import SampleConfig
+from sosynth.generation.sampling import draw
+from sosynth.mapping.iris import Iris
+from sosynth.mapping.part import Content
+from sosynth.observations.totals import day_totals
+from sosynth.plugin import registry
+from sosynth.repository.backend import Backend
+from sosynth.repository.write import describe_dataset, describe_extent, gate, write_part
+from sosynth.services.records import load_model, require_unchanged
+
+
+def sample(backend: Backend, model_name: str, name: str, sample_config: SampleConfig, seed: int) -> None:
+    with backend.reading() as session:
+        record = session.catalog.named(model_name, MODEL)
+        session.catalog.require_free(name, DATASET)
+        model, vocabulary = load_model(session, record), session.catalog.vocabulary()
+    fitting = record.get("prov:wasGeneratedBy")
+    plugin = registry.entry("generator", fitting.get("sos:generator"))
+    generator = configured(plugin.load(), json.loads(fitting.get("sos:options")))
+    drawn = draw(generator, model, sample_config, seed, vocabulary, backend.progress, backend.executor)
+
+    dataset = mint(backend.folder.base_iri, "dataset")
+    content = Content(
+        drawn.frame, Iris(f"{dataset}/1", f"{dataset}/1"), drawn.attributes, set(drawn.frame["subject"].unique())
+    )
+    flags = gate(content, vocabulary, backend.executor)
+    refused = flags.violations if len(flags.violations) or model.keep_implausible else flags.warnings
+    if len(refused):
+        raise registry.PluginError(
+            f"the generator {plugin.name} made {len(refused):,} bad values, the first of "
+            f"{drawn.frame.at[refused.index[0], 'property']} ({refused.iloc[0]}); try another, and tell its authors"
+        )
+    totals = day_totals(drawn.frame.drop(index=flags.warnings.index), vocabulary)
+    run = f"{dataset}/sampling"
+    with backend.writing() as session:
+        session.catalog.require_free(name, DATASET)
+        require_unchanged(session, [record], model_name)
+        origin = {
+            "prov:wasGeneratedBy": ox.NamedNode(run),
+            "prov:wasDerivedFrom": used(fitting, DATASET),
+            "sos:sameSubjects": sample_config.same_subjects,
+            "sos:withheld": drawn.withheld,
+        }
+        sampling = {
+            "prov:used": record,
+            "sos:seed": seed,
+            "sos:options": asdict(sample_config),
+            "prov:endedAtTime": now(),
+        }
+        session.catalog.change(
+            [
+                *write_part(session, content, flags.warnings, totals, run),
+                *describe_dataset(dataset, name, "synthetic"),
+                *describe_extent(dataset, drawn.frame),
+                *state(dataset, "", origin),
+                *state(run, "sos:Sampling prov:Activity", sampling),
+            ]
+        )

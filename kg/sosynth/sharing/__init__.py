@@ -1,4 +1,0 @@
-"""The rules for data that is meant to be handed on."""
-
-MIN_PEOPLE = 5
-"""What rests on fewer people is withheld."""

@@ -1,0 +1,62 @@
+"""The shipped queries, and users' queries given by name, file or text."""
+
+import re
+from os import PathLike
+from pathlib import Path
+
+from sosynth.errors import UsageError
+from sosynth.io.source import Source
+from sosynth.rdf.namespaces import data_folder
+from sosynth.sparql.guard import MAX_QUERY_BYTES
+from sosynth.sparql.outline import declarations
+
+_INCLUDE = re.compile(r"^([ \t]*)#include +(\S+)[ \t]*\r?$", re.MULTILINE)
+
+
+def shipped(folder: str) -> dict[str, Path]:
+    return {file.stem: file for file in sorted((data_folder("sosynth_queries") / folder).glob("*.r[qu]"))}
+
+
+def questions(folder: str) -> dict[str, str]:
+    """What each shipped query answers, from its first comment."""
+    return {name: file.read_text("utf-8").split("\n")[0].removeprefix("# ") for name, file in shipped(folder).items()}
+
+
+def load(folder: str, name: str) -> str:
+    return expanded(shipped(folder)[name].read_text("utf-8"))
+
+
+def resolve(folder: str, query: str | PathLike[str]) -> str:
+    """The text of a query that is given as a shipped one's name, a file or itself."""
+    text = str(query)
+    if isinstance(query, str) and text in shipped(folder):
+        return load(folder, text)
+    is_path = "{" not in text and len(text) < 256 and (text.endswith((".rq", ".sparql")) or Path(text).is_file())
+    if isinstance(query, PathLike) or is_path:
+        with Source(Path(query)).text() as file:
+            return expanded(file.read(MAX_QUERY_BYTES + 1))
+    if not re.search(r"[\s{]", text):
+        raise UsageError(f"{text} is not a file, SPARQL text or one of: {', '.join(shipped(folder))}")
+    return expanded(text)
+
+
+def bind(text: str, **terms: str) -> str:
+    """Put N-Triples in the place of `$name`."""
+    return re.sub(r"\$(\w+)", lambda found: terms.get(found[1], found[0]), text)
+
+
+def expanded(text: str) -> str:
+    """A line `#include NAME` stands for a shipped fragment, so that queries share one way to do a thing."""
+
+    def fragment(found: re.Match[str]) -> str:
+        if found[2] not in shipped("fragments"):
+            raise UsageError(f"#include {found[2]}: no such fragment; choose from {', '.join(shipped('fragments'))}")
+        lines = load("fragments", found[2]).splitlines()
+        return "\n".join(found[1] + line for line in lines if not line.startswith("#"))
+
+    return _INCLUDE.sub(fragment, text)
+
+
+def standalone(text: str) -> str:
+    """With the predeclared prefixes that it uses, so that any SPARQL client can run it."""
+    return declarations(text) + text

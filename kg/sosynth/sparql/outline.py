@@ -1,0 +1,94 @@
+"""What must be known of a query to send it to a server: its parts, its form and the graphs that it may read.
+
+Run as a program, it outlines the query on standard input. Oxigraph runs a query to parse it, which for anyone's query
+may crash or never end.
+"""
+
+import json
+import re
+import subprocess
+import sys
+from functools import lru_cache
+from typing import NamedTuple
+
+import pyoxigraph as ox
+
+from sosynth.errors import SosynthError
+from sosynth.rdf.namespaces import PREFIXES
+from sosynth.sparql.guard import QueryError, QueryTimeout, admit, has_from
+from sosynth.sparql.lexer import top_level, without_comments, without_from
+from sosynth.sparql.scope import Scope
+
+_PROLOGUE = re.compile(r"(?i)(?:\s*(?:BASE|PREFIX\s*[^\s:]*:)\s*<_*>)*")
+_EARLY_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:u+|U0000)00(?i:0[ad]|2[27]|3e|5c)")
+
+
+class Outline(NamedTuple):
+    prologue: str
+    """Declares every prefix that is used."""
+    body: str
+    """Without comments and `FROM`."""
+    form: str
+    """`select`, `ask` or `graph`."""
+    names: list[str]
+    scope: Scope
+
+
+def outline(query: str, scope: Scope) -> Outline:
+    """Of one of sosynth's own queries."""
+    text = without_comments(without_from(query))
+    start = _PROLOGUE.match(top_level(text)).end()  # type: ignore[union-attr]
+    result = ox.Store().query(text, prefixes=PREFIXES)
+    names = [each.value for each in result.variables] if isinstance(result, ox.QuerySolutions) else []
+    form = {ox.QuerySolutions: "select", ox.QueryBoolean: "ask", ox.QueryTriples: "graph"}[type(result)]
+    return Outline(declarations(text) + text[:start], text[start:], form, names, scope)
+
+
+def guarded_outline(query: str, scope: Scope, seconds: float | None) -> Outline:
+    """Of anyone's query, which has then passed the guard."""
+    if without_from(query) == query:
+        return _outlined_apart(query, Scope(), seconds)._replace(scope=scope)
+    return _outlined_apart(query, scope, seconds)
+
+
+@lru_cache(64)
+def _outlined_apart(query: str, scope: Scope, seconds: float | None) -> Outline:
+    command, request = [sys.executable, "-P", "-m", __name__], json.dumps([query, scope]).encode()
+    try:
+        done = subprocess.run(command, input=request, capture_output=True, timeout=seconds)
+    except subprocess.TimeoutExpired as error:
+        raise QueryTimeout(seconds or error.timeout) from None
+    if done.returncode:
+        raise QueryError(done.stderr.decode(errors="replace").strip() or "the query is too complex; simplify it")
+    found = Outline(*json.loads(done.stdout))
+    return found._replace(scope=Scope(*map(tuple, found.scope)))
+
+
+def declarations(text: str) -> str:
+    """Of the predeclared prefixes that the text uses and does not declare."""
+    used = [
+        name for name in PREFIXES if re.search(rf"\b{name}:", text) and not re.search(rf"(?i)prefix\s*{name}:", text)
+    ]
+    return "".join(f"PREFIX {name}: <{PREFIXES[name]}>\n" for name in used)
+
+
+def _admitted(query: str, scope: Scope) -> Outline:
+    # Some servers decode escapes before they parse, and would see another query than the guard did.
+    if _EARLY_ESCAPE.search(query):
+        raise QueryError(r"the query has a \u escape for a quote, backslash, > or line end; write the character")
+    found = outline(query, admit(query, scope))
+    sent = found.prologue + found.body
+    admit(sent, scope)
+    if has_from(sent):
+        raise QueryError("cannot read this query's FROM clauses; use GRAPH or --dataset instead")
+    return found
+
+
+if __name__ == "__main__":
+    try:
+        asked, graphs = json.load(sys.stdin)
+        json.dump(_admitted(asked, Scope(*map(tuple, graphs))), sys.stdout)
+    except SosynthError as refusal:
+        sys.exit(str(refusal))
+    except (RuntimeError, SyntaxError, ValueError) as fault:
+        sys.exit(f"the query failed: {fault}")

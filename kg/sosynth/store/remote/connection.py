@@ -1,0 +1,129 @@
+"""HTTP to one server: credentials, time-outs, retries, and errors that never show a secret."""
+
+import os
+import random
+import re
+import ssl
+import time
+from collections.abc import Callable
+from functools import cache
+from typing import Any, TypeVar
+
+import httpx
+
+from sosynth.errors import UsageError
+from sosynth.store.remote.endpoint import Endpoint, RefusedError, ServerError, UnreachableError
+
+Answer = TypeVar("Answer")
+
+WAITS = (0.1, 0.3, 1, 2, 4, 8)
+"""Seconds before each further try."""
+_VIRTUOSO_DEADLOCK = "Virtuoso 40001"
+
+
+@cache
+def _certificates() -> ssl.SSLContext:
+    """Loading them takes longer than most requests."""
+    return httpx.create_ssl_context()
+
+
+class Connection:
+    """Sends only requests that do no harm when they arrive twice."""
+
+    def __init__(self, server: Endpoint) -> None:
+        self._server, self._has_answered = server, False
+        self._user, self._password = os.environ.get("SOSYNTH_USER", ""), os.environ.get("SOSYNTH_PASSWORD", "")
+        self._token = os.environ.get("SOSYNTH_BEARER_TOKEN", "").strip()
+        if not re.fullmatch(r"[!-~]*", self._token):
+            raise UsageError("SOSYNTH_BEARER_TOKEN holds a space or a character that no token has; set it again")
+        patience = os.environ.get("SOSYNTH_TIMEOUT") or "900"
+        if not re.fullmatch(r"\d{1,7}(\.\d+)?", patience) or not float(patience):
+            raise UsageError(f"SOSYNTH_TIMEOUT={patience}: give a number of seconds above 0")
+        self.patience = float(patience)
+        url = httpx.URL(server.endpoint)
+        is_local = url.host in ("localhost", "127.0.0.1", "::1")
+        headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
+        self._client = httpx.Client(
+            verify=_certificates(),
+            headers=headers | ({"Accept-Encoding": "identity"} if is_local else {}),
+            mounts={"all://localhost": None, "all://127.0.0.1": None, "all://[::1]": None},  # Never through a proxy.
+        )
+
+    @property
+    def signed_in(self) -> bool:
+        return bool(self._user or self._token)
+
+    @property
+    def expects_challenge(self) -> bool:
+        return bool(self._user and not self._client.auth)
+
+    def make(self) -> str:
+        """Which server it is, by the headers of any answer."""
+        headers = self.send("GET", self._server.endpoint, lambda response: response.headers, refusals=False)
+        signs = " ".join([headers.get("server", "").lower(), *headers])
+        return next((name for name in ("fuseki", "oxigraph", "virtuoso") if name in signs), "other")
+
+    def send(
+        self,
+        method: str,
+        url: str,
+        read: Callable[[httpx.Response], Answer],
+        seconds: float | None = None,
+        refusals: bool = True,
+        **request: Any,
+    ) -> Answer:
+        """Tries again after a broken connection or a busy server. One that was never there is reported at once."""
+        seconds = seconds or self.patience
+        timeout, waits = httpx.Timeout(seconds, connect=min(seconds, 10)), iter(WAITS)
+        while True:
+            try:
+                with self._client.stream(method, url, timeout=timeout, **request) as response:
+                    self._has_answered = True
+                    if self._takes_challenge(response):
+                        continue
+                    if response.is_success or (response.status_code != 401 and not refusals):
+                        return read(response)
+                    error, passing = self._refusal(response)
+            except httpx.ReadTimeout:
+                error, passing = self._silence(f"no answer for {seconds:g} seconds", "raise SOSYNTH_TIMEOUT"), False
+            except httpx.HTTPError as cause:
+                error, passing = self._silence(f"no connection ({cause})", "check the URL"), self._has_answered
+            if not passing or (wait := next(waits, None)) is None:
+                self._has_answered = False
+                raise error
+            time.sleep(wait * random.SystemRandom().uniform(0.7, 1.3))
+
+    def close(self) -> None:
+        self._client.close()
+
+    def _takes_challenge(self, response: httpx.Response) -> bool:
+        """A password is sent only when asked for, and as a digest where the server takes one."""
+        if response.status_code != 401 or not self.expects_challenge:
+            return False
+        offered = response.headers.get("www-authenticate", "").lower()
+        self._client.auth = (httpx.DigestAuth if "digest " in offered else httpx.BasicAuth)(self._user, self._password)
+        return True
+
+    def _refusal(self, response: httpx.Response) -> tuple[ServerError, bool]:
+        status, place = response.status_code, str(response.url).partition("?")[0]
+        text = next(response.iter_bytes(2**16), b"").decode(errors="replace")
+        sent = response.request.headers.get("authorization", "").partition(" ")[2]
+        said = "" if "html" in response.headers.get("content-type", "") else text.partition("\n\nSPARQL query:")[0]
+        said = " ".join(self._scrubbed(said, sent).split())[:300] or response.reason_phrase
+        if status in (401, 403) or re.search(r"(?i)access denied|no permission", said):
+            remedy = "set SOSYNTH_USER and SOSYNTH_PASSWORD, or SOSYNTH_BEARER_TOKEN, for an account that may do this"
+        elif status in (404, 405) or response.is_redirect:
+            remedy = "check the URL and --server, and that the server takes updates"
+        else:
+            remedy = "see the server's log and limits"
+        kind = UnreachableError if status in (502, 504) else RefusedError
+        passing = _VIRTUOSO_DEADLOCK in text or (status in (429, 502, 503) and "timed out" not in said)
+        return kind(f"{place}: the server answered {status} ({said}); {remedy}"), passing
+
+    def _silence(self, cause: str, remedy: str) -> ServerError:
+        return UnreachableError(f"{self._server}: {self._scrubbed(cause)}; see that the server is up, or {remedy}")
+
+    def _scrubbed(self, text: str, *more: str) -> str:
+        for secret in filter(None, (*more, self._token, self._password)):
+            text = text.replace(secret, "***")
+        return text

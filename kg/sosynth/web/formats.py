@@ -1,0 +1,117 @@
+"""A query's result as bytes: in the standard formats, and as the page wants it."""
+
+import json
+import re
+from collections.abc import Callable, Iterator
+from functools import partial
+
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyoxigraph as ox
+from starlette.exceptions import HTTPException
+
+from sosynth.io.csv_writer import cell_text, csv_text
+from sosynth.rdf.namespaces import PREFIXES
+from sosynth.rdf.triples import join
+from sosynth.sparql.guard import QueryError
+from sosynth.sparql.terms import Terms, to_pandas
+from sosynth.web.reference import prefixed
+
+Writers = dict[str, Callable[[pa.Table], bytes]]
+"""By media type, the default first."""
+Offer = Callable[[str], Writers]
+"""The writers for a form of query."""
+
+MAX_RESULT_BYTES = 256 * 2**20
+PAGE_ROWS = 50_000
+_BATCH_ROWS = 20_000
+_RESULTS = {
+    "application/sparql-results+json": ox.QueryResultsFormat.JSON,
+    "application/sparql-results+xml": ox.QueryResultsFormat.XML,
+    "text/csv": ox.QueryResultsFormat.CSV,
+    "text/tab-separated-values": ox.QueryResultsFormat.TSV,
+    "application/json": ox.QueryResultsFormat.JSON,
+    "application/xml": ox.QueryResultsFormat.XML,
+}
+_GRAPHS = {
+    "text/turtle": ox.RdfFormat.TURTLE,
+    "application/n-triples": ox.RdfFormat.N_TRIPLES,
+    "application/rdf+xml": ox.RdfFormat.RDF_XML,
+    "application/ld+json": ox.RdfFormat.JSON_LD,
+}
+
+
+def standard(form: str) -> Writers:
+    if form in ("CONSTRUCT", "DESCRIBE"):
+        writers: Writers = {name: partial(_graph, format) for name, format in _GRAPHS.items()}
+    else:
+        writers = {name: partial(_boolean if form == "ASK" else _solutions, each) for name, each in _RESULTS.items()}
+    return {name: partial(_as_xml, write) if name.endswith("xml") else write for name, write in writers.items()}
+
+
+def for_page(form: str) -> Writers:
+    return {"application/json": _first_rows, "text/csv": _spreadsheet}
+
+
+def _as_xml(write: Callable[[pa.Table], bytes], result: pa.Table) -> bytes:
+    """Oxigraph writes control characters bare. A parser reads a bare CR as LF, and stops at the others."""
+    xml = write(result)
+    # The second is what Oxigraph makes of a predicate that does not end in an XML name.
+    if re.search(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", xml) or b"<oxprefix: " in xml:
+        raise HTTPException(406, "XML cannot hold a character or a predicate of this result; accept another format")
+    return xml.replace(b"\r", b"&#13;")
+
+
+def _boolean(format: ox.QueryResultsFormat, result: pa.Table) -> bytes:
+    truth = json.dumps({"head": {}, "boolean": bool(Terms(result["result"]).column()[0])})
+    return ox.parse_query_results(truth, ox.QueryResultsFormat.JSON).serialize(format=format) or b""
+
+
+def _solutions(format: ox.QueryResultsFormat, result: pa.Table) -> bytes:
+    header = "\t".join(f"?{name}" for name in result.column_names) + "\n"
+    rows = _lines(result, "\n") if result.columns else [b"\n" * len(result)]
+    tsv = b"".join([header.encode(), *rows])
+    return ox.parse_query_results(tsv, ox.QueryResultsFormat.TSV).serialize(format=format) or b""
+
+
+def _graph(format: ox.RdfFormat, result: pa.Table) -> bytes:
+    triples = ox.parse(b"".join(_lines(result, " .\n")), ox.RdfFormat.TURTLE, lenient=True)
+    try:
+        return ox.serialize(triples, format=format, prefixes=PREFIXES if format == ox.RdfFormat.TURTLE else {}) or b""
+    except OSError as error:
+        raise HTTPException(406, f"these triples have no {format.name} form ({error}); accept text/turtle") from error
+
+
+def _lines(result: pa.Table, end: str) -> Iterator[pa.Buffer]:
+    """The rows with tabs between their terms, which makes both TSV results and Turtle."""
+    for batch in _limited(result).to_batches(_BATCH_ROWS):
+        cells = [piece for column in batch.columns for piece in ("\t", join(column).fill_null(""))]
+        lines = join(*cells[1:], end)
+        yield lines.buffers()[2][: pc.sum(pc.binary_length(lines), min_count=0).as_py()]
+
+
+def _limited(result: pa.Table) -> pa.Table:
+    """An answer is built in memory, where each repeat of a term is spelled out."""
+    size = len(result) * result.num_columns + sum(
+        pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py()
+        for column in result.columns
+        for chunk in column.chunks
+    )
+    if size > MAX_RESULT_BYTES:
+        remedy = "add a LIMIT, or use `sosynth query` or `sosynth export`"
+        raise QueryError(f"the result is over {MAX_RESULT_BYTES // 2**20} MiB; {remedy}")
+    return result
+
+
+def _first_rows(result: pa.Table) -> bytes:
+    """Cells are text, because a number in JavaScript is not always exact."""
+    columns = []
+    for name, cells in zip(result.column_names, _limited(result[:PAGE_ROWS]).columns, strict=True):
+        terms = Terms(pa.chunked_array([join(cells).dictionary_encode()]))
+        values = terms.column(lambda iris: iris.map(prefixed))
+        columns.append({"name": name, "numeric": values.dtype.kind in "fi", "cells": cell_text(values).tolist()})
+    return json.dumps({"rows": len(result), "columns": columns}).encode()
+
+
+def _spreadsheet(result: pa.Table) -> bytes:
+    return "".join(csv_text(to_pandas(_limited(result)))).encode()

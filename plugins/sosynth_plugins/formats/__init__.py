@@ -1,0 +1,1 @@
+"""File formats, each shared by its importers and exporters."""

@@ -1,0 +1,180 @@
+"""Dates and times in their usual spellings.
+
+A cell is cut at its first colon. Both halves then repeat often, so only the distinct ones are parsed.
+"""
+
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import date
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sosynth.plugin import CLOCK, InputError
+from sosynth_plugins.formats.tables.reader import Rows, Table
+
+MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
+_MONTH = {name.lower()[:size]: number for number, name in enumerate(MONTHS, 1) for size in (3, 4, 9)}
+_NUMERIC = r"(?P<a>\d\d?)(?P<mark>[/.-]) ?(?P<b>\d\d?)[/.-] ?(?P<y>\d{4}|\d\d)"
+_DATES = [
+    re.compile(r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*[., ]+)?" + pattern, re.ASCII)
+    for pattern in (
+        r"(?P<y>\d{4})[/.-](?P<m>\d\d?|[a-z]+)[/.-](?P<d>\d\d?)",
+        _NUMERIC,
+        r"(?P<y>\d{4})(?P<m>\d\d)(?P<d>\d\d)",
+        r"(?P<d>\d\d?)(?:st|nd|rd|th)?[ ./-]*(?P<m>[a-z]+)[ .,/-]*(?P<y>\d{4}|\d\d)",
+        r"(?P<m>[a-z]+)[ ./-]+(?P<d>\d\d?)(?:st|nd|rd|th)?[ ,/-]+(?P<y>\d{4}|\d\d)",
+    )
+]
+_HOUR = re.compile(r"(.{6,40}?)(?:t|,? (?:at )?)(\d\d?):", re.ASCII)
+_TAIL = (
+    r"(?i)^(?P<minute>[0-5]\d)(?::(?P<second>[0-5]\d)(?:[.,](?P<fraction>\d{1,6})\d*)?)?"
+    r"\pZ*(?:(?P<half>[ap])\.?m\.?)?\pZ*(?P<zulu>z|utc|gmt)?"
+    r"(?:(?P<sign>[+-])(?P<hours>0\d|1[0-4])(?::?(?P<minutes>[0-5]\d))?)?$"
+)
+_NUMBER = r"^(\d{5}|\d{9,10}|\d{12,13})(\.\d+)?$"
+_DIGITS_ONLY = r"^(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-3])([0-5]\d){0,2}$"
+_EPOCH_DAY = date(1970, 1, 1).toordinal()
+_EPOCH_SERIAL = 25_569
+
+
+@lru_cache(maxsize=2**14)
+def _day(text: str, order: str) -> float:
+    """Days since 1970, or NaN."""
+    found = next(filter(None, (pattern.fullmatch(text) for pattern in _DATES)), None)
+    if not found:
+        return np.nan
+    parts = found.groupdict()
+    if "a" in parts:
+        parts[order[0]], parts[order[1]] = parts["a"], parts["b"]
+    year = int(parts["y"])
+    if len(parts["y"]) == 2:
+        year += 2000 if year < 69 else 1900
+    try:
+        return date(year, int(_MONTH.get(parts["m"], parts["m"])), int(parts["d"])).toordinal() - _EPOCH_DAY
+    except ValueError:
+        return np.nan
+
+
+def _halves(cells: pa.Array) -> tuple[pa.Array, pa.Array]:
+    """Dictionary-encoded text before and after the first colon. A cell with no colon has no text after it."""
+    halves = pc.split_pattern(pc.binary_join_element_wise(cells, "", ":"), ":", max_splits=1)
+    return pc.list_element(halves, 0).dictionary_encode(), pc.list_element(halves, 1).dictionary_encode()
+
+
+def _date_and_hour(head: str) -> tuple[str, float]:
+    head = " ".join(head.lower().split())
+    found = _HOUR.fullmatch(head + ":")
+    return (found[1], int(found[2])) if found else (head, np.nan)
+
+
+def _tails(tails: pa.Array) -> pd.DataFrame:
+    """Microseconds past the hour, `am` or `pm`, and the offset. Microseconds are NaN where the text is unreadable."""
+    found = pc.extract_regex(pc.utf8_slice_codeunits(tails, 0, -1), _TAIL)
+    parts = dict(zip(found.type.names, found.flatten(), strict=True))
+    parts["fraction"] = pc.utf8_rpad(parts["fraction"], 6, "0")
+
+    def number(name: str) -> np.ndarray:
+        return np.asarray(pc.utf8_lpad(parts[name], 1, "0").cast(pa.float64()))
+
+    def says(name: str, *words: str) -> np.ndarray:
+        return np.asarray(pc.is_in(parts[name], pa.array(words)))
+
+    offset = (number("hours") * 60 + number("minutes")) * np.where(says("sign", "-"), -1, 1)
+    return pd.DataFrame(
+        {
+            "micro": (number("minute") * 60 + number("second")) * 1e6 + number("fraction"),
+            "am": says("half", "a", "A"),
+            "pm": says("half", "p", "P"),
+            "offset": np.where(says("sign", "") & says("zulu", ""), np.nan, offset),
+            "absent": np.asarray(pc.equal(tails, "")),
+        }
+    )
+
+
+def _counted(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+    """A spreadsheet's day numbers, which are clock times, and Unix seconds or milliseconds, which are UTC."""
+    number = np.asarray(cells.cast(pa.float64()))
+    serial = number < 1e5
+    micro = np.select(
+        [serial, number < 1e11], [np.round((number - _EPOCH_SERIAL) * 86_400e3) * 1e3, number * 1e6], number * 1e3
+    )
+    return np.round(micro).astype("int64").view(CLOCK), np.where(serial, np.nan, 0)
+
+
+class Dates:
+    """Reads the times of one table. Day-first or month-first is settled once, from all its rows."""
+
+    def __init__(self, table: Table, columns: Sequence[Sequence[str]], given: str | None, usual: str | None) -> None:
+        """`given` is the user's word, and `usual` the format's, which holds unless the dates speak against it."""
+        self._table, self._columns, self._given, self._usual = table, columns, given, usual
+
+    def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        """Clock times, NaT where unreadable, and offsets in minutes."""
+        with suppress(pa.ArrowInvalid):
+            plain = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.timestamp("us"))
+            return np.array(plain), np.full(len(cells), np.nan)
+        heads, tails = _halves(cells)
+        split = [_date_and_hour(head) for head in heads.dictionary.to_pylist()]
+        order = self.order if any(_DATES[1].fullmatch(text) for text, _ in split) else ""
+        day, hour = np.array([(_day(text, order), hour) for text, hour in split])[np.asarray(heads.indices)].T
+        tail = _tails(tails.dictionary).take(np.asarray(tails.indices))
+        twelve = tail["am"] | tail["pm"]
+        hour = np.where(hour > np.where(twelve, 12, 24), np.nan, np.where(twelve, hour % 12 + 12 * tail["pm"], hour))
+        micro = np.where(tail["absent"] & np.isnan(hour), 0, hour * 3_600e6 + tail["micro"])
+        readable = ~np.isnan(day) & (micro <= 86_400e6)
+        clock = np.full(len(cells), "NaT", CLOCK)
+        clock[readable] = day[readable].astype("int64") * 86_400_000_000 + micro[readable].astype("int64")
+        offset = np.where(readable, tail["offset"], np.nan)
+        if not readable.all():
+            counted = np.asarray(pc.match_substring_regex(cells, _NUMBER))
+            digits = np.asarray(pc.match_substring_regex(cells, _DIGITS_ONLY))
+            # 202401311200 could be a Unix time, but a column of those does not look like dates throughout.
+            if digits.sum() > (counted & ~digits).sum():
+                padded = pc.utf8_rpad(cells.filter(digits), 14, "0").to_pandas()
+                clock[digits] = pd.to_datetime(padded, format="%Y%m%d%H%M%S", errors="coerce")
+            else:
+                clock[counted], offset[counted] = _counted(cells.filter(counted))
+        return clock, offset
+
+    @cached_property
+    def order(self) -> str:
+        if self._given:
+            return self._given
+        seen: dict[str, str] = {}
+        slashes = True
+        for rows in self._table.batches():
+            for names in self._columns:
+                heads = _halves(joined(rows, names))[0]
+                _, firsts = np.unique(np.asarray(heads.indices), return_index=True)
+                for head, line in zip(heads.dictionary.to_pylist(), rows.lines[firsts], strict=True):
+                    text = _date_and_hour(head)[0]
+                    if found := _DATES[1].fullmatch(text):
+                        fits = "".join(order for order in ("dmy", "mdy") if not np.isnan(_day(text, order)))
+                        slashes &= found["mark"] == "/"
+                        if fits and int(found["a"]) != int(found["b"]) and fits not in seen:
+                            seen[fits] = f"{self._table.place(line)}: {text}"
+        proven = [order for order in ("dmy", "mdy") if order in seen]
+        if len(proven) == 1:
+            return proven[0]
+        # Dates with other marks have been rewritten since the format's own program wrote them.
+        if (self._usual and slashes) or not seen:
+            return self._usual or "dmy"
+        cause = (
+            f"{seen['dmy']} has the day first, but {seen['mdy']} the month"
+            if proven
+            else f"{seen['dmymdy']} may have the day or the month first, and no other date settles it"
+        )
+        raise InputError(f"{cause}; pass --date-order dmy or --date-order mdy")
+
+
+def joined(rows: Rows, names: Sequence[str]) -> pa.Array:
+    """The cells of a time that stands in one column, or in a column of dates and one of clock times."""
+    if len(names) == 1:
+        return rows.cells(names[0])
+    days = pc.replace_substring_regex(rows.cells(names[0]), r"[ T]00:00(:00(\.0+)?)?$", "")
+    return pc.utf8_trim_whitespace(pc.binary_join_element_wise(days, rows.cells(names[1]), " "))
