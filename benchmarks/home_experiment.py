@@ -20,11 +20,11 @@ from sklearn.linear_model import PoissonRegressor
 from sklearn.preprocessing import OneHotEncoder
 
 from sosynth.evaluation import Comparison
-from sosynth.evaluation.bootstrap import Chance
+from sosynth.evaluation.bootstrap import ClusterBootstrap
+from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.fidelity.events import home_metrics
-from sosynth.evaluation.records import Records
-from sosynth.evaluation.sides import Side, prepare
-from sosynth.evaluation.statistics import some
+from sosynth.evaluation.panels import Panel, to_panels
+from sosynth.evaluation.statistics import subsample_indices
 from sosynth.evaluation.utility.tasks import tasks, window_features
 from sosynth.generation.model import fit_model
 from sosynth.generation.request import SampleConfig
@@ -106,9 +106,9 @@ def distances(homes: dict[str, pd.DataFrame], seed: int) -> Rows:
 
 
 def _distances(real: pd.DataFrame, other: pd.DataFrame) -> dict[str, float]:
-    sides = prepare(Comparison(real, other))
+    panels = to_panels(Comparison(real, other))
     with np.errstate(all="ignore"):  # Events at equal times have a gap without a logarithm.
-        return {each.name: each.value for each in home_metrics(Records(sides), Chance(sides))}
+        return {each.name: each.value for each in home_metrics(RecordFeatures(panels), ClusterBootstrap(panels))}
 
 
 def recognition(homes: dict[str, pd.DataFrame], seed: int, sizes: Iterable[int] = SIZES) -> Rows:
@@ -125,14 +125,14 @@ def recognition(homes: dict[str, pd.DataFrame], seed: int, sizes: Iterable[int] 
 
 
 def _accuracies(real: pd.DataFrame, made: pd.DataFrame, test: pd.DataFrame) -> dict[str, float]:
-    sides = prepare(Comparison(real, made, test))
-    task, sensors = next(tasks(Records(sides))), np.unique(sides.real["sensor"])
+    panels = to_panels(Comparison(real, made, test))
+    task, sensors = next(tasks(RecordFeatures(panels))), np.unique(panels.real["sensor"])
 
-    def windows(side: Side) -> tuple[np.ndarray, np.ndarray]:
-        rows = some(len(side), MOST_WINDOWS)
-        return window_features(side, rows, sensors), side["label"][rows]
+    def windows(panel: Panel) -> tuple[np.ndarray, np.ndarray]:
+        rows = subsample_indices(len(panel), MOST_WINDOWS)
+        return window_features(panel, rows, sensors), panel["label"][rows]
 
-    (given, truth), (more, own), unseen = map(windows, (sides.real, sides.synthetic, sides.unseen))
+    (given, truth), (more, own), unseen = map(windows, (panels.real, panels.synthetic, panels.unseen))
     first = task.model().fit(given, truth)
     alone, figures = first.score(*unseen), {}
     for name, labels in (("self-trained", first.predict(more)), ("own labels", own)):

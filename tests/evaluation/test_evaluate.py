@@ -13,7 +13,7 @@ from scipy.signal import lfilter
 
 from sosynth import simulation
 from sosynth.evaluation import Comparison, evaluate
-from sosynth.evaluation.sides import prepare
+from sosynth.evaluation.panels import to_panels
 from sosynth.evaluation.utility.tasks import window_features
 from sosynth.ingest import read_files
 from sosynth.observations.frame import DAY, PHASES, as_frame
@@ -90,7 +90,7 @@ def test_one_copied_person_among_a_hundred_fails():
 def test_window_features_of_a_worked_example():
     times = START + pd.to_timedelta([3600, 3610, 3640], "s")
     home = as_frame({"subject": "h", "property": "sensor-state", "time": times, "state": "ON", "sensor": list("aab")})
-    found = window_features(prepare(Comparison(home, home)).real, np.array([2]), np.arange(2))[0]
+    found = window_features(to_panels(Comparison(home, home)).real, np.array([2]), np.arange(2))[0]
     assert found[[0, 1, 4]].tolist() == [1, 3640, 1]
     assert np.expm1(found[8:]) == pytest.approx([40, 30, 30, 0, 86_400])
 

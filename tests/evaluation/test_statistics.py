@@ -25,13 +25,9 @@ def rng():
     return np.random.default_rng(0)
 
 
-@pytest.mark.filterwarnings("ignore::RuntimeWarning")
 @given(samples, samples)
-def test_distances_between_samples(first, second):
-    assert statistics.ks(first, second) == pytest.approx(stats.ks_2samp(first, second, method="asymp").statistic)
-    assert statistics.wasserstein(first, second) == pytest.approx(stats.wasserstein_distance(first, second))
-    truth = [1] * len(first) + [0] * len(second)
-    assert statistics.auc(first, second) == pytest.approx(metrics.roc_auc_score(truth, [*first, *second]))
+def test_the_auc_is_the_share_of_pairs_in_order(first, second):
+    assert statistics.auc(first, second) == pytest.approx(np.mean(np.sign(first[:, None] - second) + 1) / 2)
 
 
 def test_the_critical_value_is_the_textbook_one():

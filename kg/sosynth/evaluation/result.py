@@ -33,6 +33,10 @@ class Comparison:
     """For each row of `synthetic`, whether the gate flagged it."""
     wanted: Callable[[pd.DataFrame], pd.DataFrame] | None = None
     """Picks the real rows that meet the conditions under which the sample was drawn."""
+    real_attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """By subject, the attributes of the people in `real` and `unseen`, as text. An unknown one is empty."""
+    synthetic_attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
+    """The same for the subjects in `synthetic`."""
 
     @cached_property
     def narrowed(self) -> "Comparison":

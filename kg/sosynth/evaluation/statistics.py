@@ -5,28 +5,15 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 from scipy import optimize, special
+from scipy.spatial.distance import jensenshannon
+from sklearn.metrics import roc_auc_score
 
 Array = NDArray[Any]
-
-
-def ks(first: Array, second: Array) -> float:
-    """The Kolmogorov-Smirnov distance of two sorted samples."""
-    return float(np.abs(_cdf_gaps(first, second, np.concatenate([first, second]))).max())
 
 
 def ks_critical(first: int, second: int, level: float = 0.05) -> float:
     """The distance that independent samples of these sizes exceed with probability `level`, by the limit law."""
     return float(special.kolmogi(level) * np.sqrt(1 / first + 1 / second))
-
-
-def wasserstein(first: Array, second: Array) -> float:
-    """The area between the distribution functions of two sorted samples."""
-    points = np.sort(np.concatenate([first, second]), kind="stable")
-    return float(np.abs(_cdf_gaps(first, second, points[:-1])) @ np.diff(points))
-
-
-def _cdf_gaps(first: Array, second: Array, points: Array) -> Array:
-    return first.searchsorted(points, "right") / len(first) - second.searchsorted(points, "right") / len(second)
 
 
 def shares(counts: Array) -> Array:
@@ -39,10 +26,9 @@ def binned_ks(first: Array, second: Array) -> Array:
 
 def jensen_shannon(first: Array, second: Array) -> Array:
     """The distance in base 2, from 0 to 1."""
-    first, second = shares(first), shares(second)
-    middle = (first + second) / 2
-    divergence = (special.rel_entr(first, middle) + special.rel_entr(second, middle)).sum(axis=-1) / 2
-    return np.sqrt(np.maximum(divergence, 0) / np.log(2))
+    # SciPy takes the root of a divergence that rounding can make slightly negative where the shares are equal.
+    equal = np.isclose(shares(first), shares(second), rtol=0).all(axis=-1)
+    return np.where(equal, 0.0, jensenshannon(first, second, base=2, axis=-1))
 
 
 def dtw(first: Array, second: Array) -> Array:
@@ -70,9 +56,9 @@ def ols(features: Array, target: Array) -> dict[str, float]:
 
 
 def auc(higher: Array, lower: Array) -> float:
-    """The chance that one of `higher` exceeds one of `lower`, with ties as a half."""
-    lower = np.sort(lower)
-    return float((lower.searchsorted(higher, "left") + lower.searchsorted(higher, "right")).mean() / 2 / len(lower))
+    """The probability that one of `higher` exceeds one of `lower`, with ties as a half."""
+    is_higher = np.repeat([True, False], [len(higher), len(lower)])
+    return float(roc_auc_score(is_higher, np.concatenate([higher, lower])))
 
 
 def auc_interval(area: float, first: int, second: int, level: float = 0.95) -> tuple[float, float]:
@@ -91,7 +77,7 @@ def auc_interval(area: float, first: int, second: int, level: float = 0.95) -> t
     return low, high
 
 
-def sums(groups: Array, count: int, *columns: Array) -> Array:
+def group_sums(groups: Array, count: int, *columns: Array) -> Array:
     """Each column's sum in each group: (group, column)."""
     return np.column_stack([np.bincount(groups, column, count) for column in columns])
 
@@ -101,9 +87,9 @@ def crosstab(groups: Array, count: int, bins: Array, size: int, weights: Array |
     return np.bincount(groups.astype(np.int64) * size + bins, weights, count * size).reshape(count, size)
 
 
-def some(count: int, most: int) -> Array:
+def subsample_indices(count: int, limit: int) -> Array:
     """At most so many of the numbers below `count`, in order, and the same ones every time."""
-    return np.arange(count) if count <= most else np.sort(np.random.default_rng(0).choice(count, most, replace=False))
+    return np.arange(count) if count <= limit else np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
 
 
 def lagged(values: Array, groups: Array, lag: int) -> Array:
@@ -113,18 +99,18 @@ def lagged(values: Array, groups: Array, lag: int) -> Array:
     return earlier
 
 
-def thirds(groups: Array) -> Array:
+def tercile_in_group(groups: Array) -> Array:
     """For sorted groups, which third of its own each element lies in, from 0 to 2."""
     start, stop = groups.searchsorted(groups, "left"), groups.searchsorted(groups, "right")
     return (np.arange(len(groups)) - start) * 3 // (stop - start)
 
 
-def commonest(codes: Array, most: int) -> Array:
-    return np.argsort(-np.bincount(codes), kind="stable")[:most]
+def most_frequent(codes: Array, limit: int) -> Array:
+    return np.argsort(-np.bincount(codes), kind="stable")[:limit]
 
 
-def places_among(codes: Array, chosen: Array) -> Array:
+def index_in(codes: Array, chosen: Array) -> Array:
     """Each code's position in `chosen`. All other codes share the position after the last."""
-    place = np.full(max(codes.max(initial=0), chosen.max()) + 1, len(chosen))
-    place[chosen] = np.arange(len(chosen))
-    return place[codes]
+    position = np.full(max(codes.max(initial=0), chosen.max()) + 1, len(chosen))
+    position[chosen] = np.arange(len(chosen))
+    return position[codes]

@@ -100,25 +100,37 @@ def _gather(
         references.append(session.catalog.named(unseen, DATASET))
         held_out = [real_rows(parts_of(references[-1]))]
     same_subjects = bool(dataset.get("sos:sameSubjects"))
-    sides = [real, *held_out, views.observations(session, parts_of(dataset))]
+    frames = [real, *held_out, views.observations(session, parts_of(dataset))]
     if model and not same_subjects:
-        sides[:-1] = [model.policy.relabelled(each[~model.policy.is_withheld(each)]) for each in sides[:-1]]
-    aliases = sensors.aliases((name for each in sides for name in each["sensor"].unique()), real["subject"].unique())
+        frames[:-1] = [model.policy.relabelled(each[~model.policy.is_withheld(each)]) for each in frames[:-1]]
+    aliases = sensors.aliases((name for each in frames for name in each["sensor"].unique()), real["subject"].unique())
     real, *held_out, synthetic = (
         each.assign(sensor=sensors.renamed(each["sensor"], aliases)).sort_values(
             ["subject", "time"], kind="stable", ignore_index=True
         )
-        for each in sides
+        for each in frames
     )
     if real.empty:
         raise SosynthError(f"{reference.name} has none of the series of {dataset.name}; name other data with --against")
     implausible = synthetic.pop("implausible")
     others = held_out[0] if held_out and len(held_out[0]) else None
+    attributes = pd.concat([views.attributes(session, parts_of(each)) for each in references]).fillna("")
+    attributes = attributes[~attributes.index.duplicated()]
     wanted = None
     if record and (where := json.loads(dataset.get("prov:wasGeneratedBy").get("sos:options"))["where"]):
-        attributes = pd.concat([views.attributes(session, parts_of(each)) for each in references])
         wanted = partial(_meeting, where, attributes, vocabulary)
-    return Comparison(real, synthetic, others, vocabulary, same_subjects, implausible, wanted), references
+    comparison = Comparison(
+        real,
+        synthetic,
+        others,
+        vocabulary,
+        same_subjects,
+        implausible,
+        wanted,
+        real_attributes=attributes,
+        synthetic_attributes=views.attributes(session, parts_of(dataset)),
+    )
+    return comparison, references
 
 
 def _meeting(

@@ -3,41 +3,52 @@
 import numpy as np
 from sklearn.ensemble import RandomForestClassifier
 
-from sosynth.evaluation.records import Records
+from sosynth.evaluation.features import RecordFeatures
+from sosynth.evaluation.panels import Panel
 from sosynth.evaluation.result import Metric, Verdict
-from sosynth.evaluation.sides import Side
-from sosynth.evaluation.statistics import auc, auc_interval, some
+from sosynth.evaluation.statistics import auc, auc_interval, subsample_indices
 
-_MOST_RECORDS, _FEWEST_RECORDS, _FOLDS = 1000, 12, 3
-_TELLING_AUC = 0.8
+_MAX_RECORDS, _MIN_RECORDS, _FOLDS = 1000, 12, 3
+_WARN_AUC = 0.8
 
 
-def detection(records: Records) -> Metric:
-    sides = records.sides
-    title = f"Telling synthetic from real {sides.record_word} (AUC of a classifier)"
-    area = _detect(records, sides.real, sides.synthetic)
+def detection(features: RecordFeatures) -> Metric:
+    panels = features.panels
+    title = f"Telling synthetic from real {panels.record_word} (AUC of a classifier)"
+    area = _detect(features, panels.real, panels.synthetic)
     if area is None:
-        return Metric("detection", "fidelity", title, unknown=f"a side has too few {sides.record_word} or people")
-    interval = auc_interval(area, sides.synthetic.units, sides.real.units)
-    verdict: Verdict = "warn" if area > _TELLING_AUC and interval[0] > 0.5 else "pass"
+        return Metric(
+            "detection",
+            "fidelity",
+            title,
+            unknown=f"the real or the synthetic data has too few {panels.record_word} or people",
+        )
+    interval = auc_interval(area, panels.synthetic.n_clusters, panels.real.n_clusters)
+    verdict: Verdict = "warn" if area > _WARN_AUC and interval[0] > 0.5 else "pass"
     details = {"interval": interval, "score": min(1.0, 2 - 2 * area)}
     return Metric(
-        "detection", "fidelity", title, area, _detect(records, *sides.reference), details=details, verdict=verdict
+        "detection", "fidelity", title, area, _detect(features, *panels.reference), details=details, verdict=verdict
     )
 
 
-def _detect(records: Records, *pair: Side) -> float | None:
+def _detect(features: RecordFeatures, *pair: Panel) -> float | None:
     """The forest is tested on people whom it has not seen, or it would only recognise them."""
-    if any(len(side.firsts) < _FEWEST_RECORDS or side.units < _FOLDS for side in pair):
+    if any(panel.n_records < _MIN_RECORDS or panel.n_clusters < _FOLDS for panel in pair):
         return None
-    chosen = [(side, some(len(side.firsts), _MOST_RECORDS)) for side in pair]
-    table = np.nan_to_num(np.vstack([records.features(side)[rows] for side, rows in chosen]), nan=-1e15)
+    chosen = [(panel, subsample_indices(panel.n_records, _MAX_RECORDS)) for panel in pair]
+    table = np.nan_to_num(np.vstack([features.summary(panel)[rows] for panel, rows in chosen]), nan=-1e15)
     truth = np.repeat([False, True], [len(rows) for _, rows in chosen])
-    # A person on both sides is in one fold.
-    by_person = pair[0].units == len(np.unique(pair[0].owner)) and np.isin(pair[1].owner, pair[0].owner).any()
-    fold = np.concatenate([(side.owner if by_person else side.record_unit)[rows] for side, rows in chosen]) % _FOLDS
+    # A person in both panels is in one fold.
+    by_person = (
+        pair[0].n_clusters == len(np.unique(pair[0].record_subject))
+        and np.isin(pair[1].record_subject, pair[0].record_subject).any()
+    )
+    fold = (
+        np.concatenate([(panel.record_subject if by_person else panel.record_cluster)[rows] for panel, rows in chosen])
+        % _FOLDS
+    )
     areas = []
-    for test in (fold == at for at in range(_FOLDS)):
+    for test in (fold == index for index in range(_FOLDS)):
         if table.size and len(set(truth[test])) == len(set(truth[~test])) == 2:
             forest = RandomForestClassifier(20, min_samples_leaf=3, random_state=0)
             scores = forest.fit(table[~test], truth[~test]).predict_proba(table[test])[:, 1]

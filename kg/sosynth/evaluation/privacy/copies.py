@@ -8,102 +8,102 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from sosynth.evaluation.privacy.coincidence import Found, by_ratio, judge_copies
+from sosynth.evaluation.features import RecordFeatures
+from sosynth.evaluation.panels import Panel, Panels, Series, group_codes
+from sosynth.evaluation.privacy.copy_rate import Matches, by_ratio, copy_rate_metric
 from sosynth.evaluation.privacy.neighbours import nearest_two
-from sosynth.evaluation.records import Records
 from sosynth.evaluation.result import Metric
-from sosynth.evaluation.sides import Series, Side, Sides, numbered
-from sosynth.evaluation.statistics import Array, some
+from sosynth.evaluation.statistics import Array, subsample_indices
 
 EVENT_RUN, VALUE_RUN, LONGEST_STRETCH, SHORTEST_STRETCH = 40, 16, 48, 10
-_NO_COINCIDENCE = 48
+_UNIQUE_RECORD_SIZE = 48
 """A record of so many observations is never repeated by chance, so one copy of it is enough."""
-_MOST_RECORDS, _MOST_STRETCHES = 2000, 200
+_MAX_RECORDS, _MAX_STRETCHES = 2000, 200
 _MARGIN = 0.02
 
-Telling = Callable[[Side], Array]
+RecordFilter = Callable[[Panel], Array]
 
 
-def copy_metrics(records: Records) -> Iterator[Metric]:
-    sides = records.sides
-    telling = _telling_records(sides)
-    yield _exact_copies(sides, telling)
-    yield from _near_copies(records, telling)
-    if sides.kind != "gait":
-        yield _replays(sides)
-    if sides.kind != "home":
-        yield from (metric for each in sides.numeric if (metric := _near_replays(sides, each)))
+def copy_metrics(features: RecordFeatures) -> Iterator[Metric]:
+    panels = features.panels
+    informative = _informative_records(panels)
+    yield _exact_copies(panels, informative)
+    yield from _near_copies(features, informative)
+    if panels.kind != "gait":
+        yield _replays(panels)
+    if panels.kind != "home":
+        yield from (metric for each in panels.numeric if (metric := _near_replays(panels, each)))
 
 
 def _unique_matches(keys: Array, real: pd.Series, own: bool) -> Array:
-    """Which keys the real data holds once, not counting themselves. What it holds more often is no one's mark."""
+    """Which keys the real data holds once, not counting themselves. A more frequent key identifies nobody."""
     return real.reindex(keys).to_numpy() == 1 + own
 
 
-def _tokens(side: Side, sides: Sides) -> Array:
-    """A hash of what each row says, whatever its time. In a home that is the event, not a reading's exact value."""
-    if sides.kind == "home":
-        return pd.util.hash_array(side["event"])
-    value = side["value"].astype(np.float32) + np.float32(0)  # Adding zero makes -0 the same as 0.
+def _tokens(panel: Panel, panels: Panels) -> Array:
+    """A hash of each row's content, without its time. In a home that is the event, not a reading's exact value."""
+    if panels.kind == "home":
+        return pd.util.hash_array(panel["event"])
+    value = panel["value"].astype(np.float32) + np.float32(0)  # Adding zero makes -0 the same as 0.
     return pd.util.hash_array(
-        pd.util.hash_array(value) + np.where(np.isnan(value), side["event"], side["series"]).astype(np.uint64)
+        pd.util.hash_array(value) + np.where(np.isnan(value), panel["event"], panel["series"]).astype(np.uint64)
     )
 
 
-def _telling_records(sides: Sides) -> Telling:
-    """Finds the records with enough in them to be someone's: a day on which the device lay still is anyone's."""
+def _informative_records(panels: Panels) -> RecordFilter:
+    """Selects records with enough distinct values to identify someone, unlike a day on which the device lay still."""
 
     @cache
-    def variety(side: Side) -> Array:
-        fresh = ~pd.Series(_tokens(side, sides) + side.record.astype(np.uint64)).duplicated().to_numpy()
-        return np.bincount(side.record, fresh & (side["value"] != 0), len(side.firsts))
+    def variety(panel: Panel) -> Array:
+        fresh = ~pd.Series(_tokens(panel, panels) + panel.record.astype(np.uint64)).duplicated().to_numpy()
+        return np.bincount(panel.record, fresh & (panel["value"] != 0), panel.n_records)
 
-    usual = np.median(variety(sides.real))
-    fewest = max(np.clip(usual, 1, 3), usual / 5)
-    return lambda side: np.flatnonzero(variety(side) >= fewest)
+    typical = np.median(variety(panels.real))
+    minimum = max(np.clip(typical, 1, 3), typical / 5)
+    return lambda panel: np.flatnonzero(variety(panel) >= minimum)
 
 
-def _exact_copies(sides: Sides, telling: Telling) -> Metric:
-    def keys(side: Side) -> Array:
-        totals = np.zeros(len(side.firsts), np.uint64)
-        np.add.at(totals, side.record, _tokens(side, sides))
+def _exact_copies(panels: Panels, informative: RecordFilter) -> Metric:
+    def keys(panel: Panel) -> Array:
+        totals = np.zeros(panel.n_records, np.uint64)
+        np.add.at(totals, panel.record, _tokens(panel, panels))
         return totals
 
-    real = pd.Series(keys(sides.real)).value_counts()
+    real = pd.Series(keys(panels.real)).value_counts()
 
-    def find(side: Side) -> Found:
-        rows = telling(side)
-        return Found(_unique_matches(keys(side)[rows], real, side is sides.real), side.owner[rows])
+    def find(panel: Panel) -> Matches:
+        rows = informative(panel)
+        return Matches(_unique_matches(keys(panel)[rows], real, panel is panels.real), panel.record_subject[rows])
 
-    metric = judge_copies(sides, "exact-copies", f"{sides.record_word} that copy a real one exactly", find, 0)
+    metric = copy_rate_metric(panels, "exact-copies", f"{panels.record_word} that copy a real one exactly", find, 0)
     if metric.verdict != "warn":
         return metric
-    copied, sizes = find(sides.synthetic).copied, np.bincount(sides.synthetic.record)[telling(sides.synthetic)]
-    return replace(metric, verdict="fail") if copied.all() or (sizes[copied] >= _NO_COINCIDENCE).any() else metric
+    copied, sizes = find(panels.synthetic).copied, np.bincount(panels.synthetic.record)[informative(panels.synthetic)]
+    return replace(metric, verdict="fail") if copied.all() or (sizes[copied] >= _UNIQUE_RECORD_SIZE).any() else metric
 
 
-def _replays(sides: Sides) -> Metric:
-    home = sides.kind == "home"
+def _replays(panels: Panels) -> Metric:
+    home = panels.kind == "home"
     length = EVENT_RUN if home else VALUE_RUN
 
-    def runs(side: Side) -> tuple[Array, Array, Array]:
+    def runs(panel: Panel) -> tuple[Array, Array, Array]:
         """The hash and subject of the run from each row, and the rows from which whole, varied runs start."""
-        order = np.arange(len(side)) if home else np.argsort(side["stream"], kind="stable")
-        tokens, stream = _tokens(side, sides)[order], side["subject" if home else "stream"][order]
+        order = np.arange(len(panel)) if home else np.argsort(panel["stream"], kind="stable")
+        tokens, stream = _tokens(panel, panels)[order], panel["subject" if home else "stream"][order]
         keys = np.zeros(max(len(tokens) - length + 1, 0), np.uint64)
-        for at in range(length):
-            keys = keys * np.uint64(0x9E3779B97F4A7C15) + tokens[at : at + len(keys)]
-        return keys, side["subject"][order], _varied_runs(tokens, stream, length, 4 if home else length // 2)
+        for index in range(length):
+            keys = keys * np.uint64(0x9E3779B97F4A7C15) + tokens[index : index + len(keys)]
+        return keys, panel["subject"][order], _varied_runs(tokens, stream, length, 4 if home else length // 2)
 
-    real = runs(sides.real)
+    real = runs(panels.real)
     known = pd.Series(real[0]).value_counts()
 
-    def find(side: Side) -> Found:
-        keys, subject, starts = real if side is sides.real else runs(side)
-        return Found(_unique_matches(keys[starts], known, side is sides.real), subject[starts])
+    def find(panel: Panel) -> Matches:
+        keys, subject, starts = real if panel is panels.real else runs(panel)
+        return Matches(_unique_matches(keys[starts], known, panel is panels.real), subject[starts])
 
     what = f"runs of {length} {'events' if home else 'values'} that replay a real run"
-    return judge_copies(sides, "replayed-runs", what, find, _MARGIN if home else _MARGIN / 4)
+    return copy_rate_metric(panels, "replayed-runs", what, find, _MARGIN if home else _MARGIN / 4)
 
 
 def _varied_runs(values: Array, stream: Array, length: int, distinct: int) -> Array:
@@ -116,9 +116,9 @@ def _varied_runs(values: Array, stream: Array, length: int, distinct: int) -> Ar
     return starts[(ordered[:, 1:] != ordered[:, :-1]).sum(axis=1) + 1 >= distinct]
 
 
-def _near_copies(records: Records, telling: Telling) -> Iterator[Metric]:
-    sides = records.sides
-    blocks = records.contents(sides.real)
+def _near_copies(features: RecordFeatures, informative: RecordFilter) -> Iterator[Metric]:
+    panels = features.panels
+    blocks = features.value_blocks(panels.real)
     if not blocks:
         return
     centres = [np.nanmean(block, axis=0) for block in blocks]
@@ -130,47 +130,47 @@ def _near_copies(records: Records, telling: Telling) -> Iterator[Metric]:
 
     real, medians = table(blocks), {}
 
-    def find(side: Side) -> Found:
-        rows = telling(side)
-        rows = rows[some(len(rows), _MOST_RECORDS)]
-        own = side is sides.real
+    def find(panel: Panel) -> Matches:
+        rows = informative(panel)
+        rows = rows[subsample_indices(len(rows), _MAX_RECORDS)]
+        own = panel is panels.real
         nearest, second = nearest_two(
-            (real if own else table(records.contents(side)))[rows], real, rows if own else None
+            (real if own else table(features.value_blocks(panel)))[rows], real, rows if own else None
         )
-        medians[side] = np.median(nearest) / np.sqrt(real.shape[1])
-        return by_ratio(nearest, second, side.owner[rows])
+        medians[panel] = np.median(nearest) / np.sqrt(real.shape[1])
+        return by_ratio(nearest, second, panel.record_subject[rows])
 
-    yield judge_copies(sides, "near-copies", f"{sides.record_word} that nearly copy a real one", find, _MARGIN)
+    yield copy_rate_metric(panels, "near-copies", f"{panels.record_word} that nearly copy a real one", find, _MARGIN)
     title = "Median distance to the nearest real record, in standard deviations"
-    yardstick = medians[sides.unseen_days if len(sides.unseen_days) else sides.real]
-    yield Metric("nearest-distance", "privacy", title, medians[sides.synthetic], yardstick, better="higher")
+    reference = medians[panels.unseen_days if len(panels.unseen_days) else panels.real]
+    yield Metric("nearest-distance", "privacy", title, medians[panels.synthetic], reference, better="higher")
 
 
-def _near_replays(sides: Sides, series: Series) -> Metric | None:
+def _near_replays(panels: Panels, series: Series) -> Metric | None:
     """Stretches are compared with every real one, about their own means, so a shift in time or level hides nothing."""
 
     @cache
-    def sequence(side: Side) -> pd.DataFrame:
-        rows = side.of(series)
-        if sides.kind == "gait":  # One sensor's strides in a row, not one phase's.
-            rows = rows.assign(stream=numbered(*(rows[name].to_numpy() for name in ("subject", "foot", "sensor"))))
-            return rows.sort_values(["stream", "at"])
+    def sequence(panel: Panel) -> pd.DataFrame:
+        rows = panel.series_rows(series)
+        if panels.kind == "gait":  # One sensor's strides in a row, not one phase's.
+            rows = rows.assign(stream=group_codes(*(rows[name].to_numpy() for name in ("subject", "foot", "sensor"))))
+            return rows.sort_values(["stream", "utc"])
         return rows
 
-    real = sequence(sides.real)["value"].to_numpy()
-    usual = min(sequence(side).groupby("stream").size().median() for side in (sides.real, sides.synthetic))
-    length = int(min(LONGEST_STRETCH, max(usual // 4, SHORTEST_STRETCH)))
-    if usual < length or len(real) < 8 * length or not real.std():
+    real = sequence(panels.real)["value"].to_numpy()
+    typical = min(sequence(panel).groupby("stream").size().median() for panel in (panels.real, panels.synthetic))
+    length = int(min(LONGEST_STRETCH, max(typical // 4, SHORTEST_STRETCH)))
+    if typical < length or len(real) < 8 * length or not real.std():
         return None
     stretches = sliding_window_view(((real - real.mean()) / real.std()).astype(np.float32), length)
 
-    def find(side: Side) -> Found:
-        value, stream, subject = (sequence(side)[name].to_numpy() for name in ("value", "stream", "subject"))
+    def find(panel: Panel) -> Matches:
+        value, stream, subject = (sequence(panel)[name].to_numpy() for name in ("value", "stream", "subject"))
         starts = _varied_runs(value, stream, length, max(length // 4, 7))
-        starts = starts[some(len(starts), _MOST_STRETCHES)]
+        starts = starts[subsample_indices(len(starts), _MAX_STRETCHES)]
         queries = value[starts[:, None] + np.arange(length)] / real.std()
-        nearest, second = nearest_two(queries, stretches, starts if side is sides.real else None, sliding=True)
+        nearest, second = nearest_two(queries, stretches, starts if panel is panels.real else None, sliding=True)
         return by_ratio(nearest, second, subject[starts])
 
     what = f"stretches of {length} {series.property} values that nearly copy a real stretch"
-    return judge_copies(sides, "near-replays", what, find, _MARGIN, series.name)
+    return copy_rate_metric(panels, "near-replays", what, find, _MARGIN, series.name)

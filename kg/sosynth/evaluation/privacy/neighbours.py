@@ -24,7 +24,7 @@ def nearest_two(queries: Array, known: Array, own: Array | None = None, sliding:
     # With a last column for the rows' squared lengths, one product gives the distances less a constant.
     weights = np.column_stack([-2 * queries, np.ones(len(queries), np.float32)]).T
     step = block * max(1, _CELLS // block // max(len(queries), 1))
-    each, candidates, places = np.arange(len(queries)), [], []
+    each, candidates, positions = np.arange(len(queries)), [], []
     for start in range(0, len(known), step):
         rows = centred(known[start : start + step])
         padded = np.zeros((-(-len(rows) // block) * block, width + 1), np.float32)
@@ -35,16 +35,16 @@ def nearest_two(queries: Array, known: Array, own: Array | None = None, sliding:
             squares = weights.T @ padded.T
         if own is not None:
             for near in (-1, 0, 1) if sliding else (0,):
-                place = (own - start) // block + near
-                inside = (place >= 0) & (place < squares.shape[1])
-                squares[each[inside], place[inside]] = np.inf
-        for _ in range(4 if sliding else 2):  # The best block may have a neighbour on either side.
+                position = (own - start) // block + near
+                inside = (position >= 0) & (position < squares.shape[1])
+                squares[each[inside], position[inside]] = np.inf
+        for _ in range(4 if sliding else 2):  # The best block may have a neighbour on either panel.
             best = squares.argmin(axis=1)
             candidates.append(squares[each, best])
-            places.append(best + start // block)
+            positions.append(best + start // block)
             squares[each, best] = np.inf
-    found, place = np.array(candidates, float), np.array(places)
-    apart = np.abs(place - place[found.argmin(axis=0), each]) > sliding
+    found, position = np.array(candidates, float), np.array(positions)
+    apart = np.abs(position - position[found.argmin(axis=0), each]) > sliding
     pair = np.array([found.min(axis=0), np.where(apart, found, np.inf).min(axis=0)]) + (queries**2).sum(axis=1)
     nearest, second = np.sqrt(np.maximum(pair, 0) + _ROUNDING * width)
     return nearest, second

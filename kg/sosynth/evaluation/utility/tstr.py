@@ -5,14 +5,14 @@ from typing import Any
 
 import numpy as np
 
-from sosynth.evaluation.records import Records
+from sosynth.evaluation.features import RecordFeatures
+from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.result import Metric, Verdict
-from sosynth.evaluation.sides import Sides
-from sosynth.evaluation.statistics import Array, crosstab, sums, thirds
+from sosynth.evaluation.statistics import Array, crosstab, group_sums, tercile_in_group
 from sosynth.evaluation.utility.tasks import Examples, Task, identification, tasks
 
-_FEWEST = 20
-_LEAST_SKILL, _WARN, _FAIL = 0.1, 0.75, 0.5
+_MIN_COUNT = 20
+_MIN_SKILL, _WARN, _FAIL = 0.1, 0.75, 0.5
 _TITLES = {
     "tstr": "trained on synthetic, tested on real",
     "trts": "trained on real, tested on synthetic",
@@ -21,30 +21,35 @@ _TITLES = {
 }
 
 
-def utility_metrics(records: Records) -> Iterator[Metric]:
-    for task in tasks(records):
-        yield from _run(task, records.sides)
-    if records.sides.kind == "gait" and not records.sides.same_subjects:
-        yield _distinct_walkers(records)
+def utility_metrics(features: RecordFeatures) -> Iterator[Metric]:
+    for task in tasks(features):
+        yield from _run(task, features.panels)
+    if features.panels.kind == "gait" and not features.panels.same_subjects:
+        yield _distinct_walkers(features)
 
 
-def _run(task: Task, sides: Sides) -> Iterator[Metric]:
-    real, made, test = (task.examples(side) for side in (sides.real, sides.synthetic, sides.unseen))
-    held_out = len(test.target) >= _FEWEST
+def _run(task: Task, panels: Panels) -> Iterator[Metric]:
+    real, synthetic, test = (task.examples(panel) for panel in (panels.real, panels.synthetic, panels.unseen))
+    held_out = len(test.target) >= _MIN_COUNT
     if not held_out:
         real, test = _split(real)
-    if min(len(each.target) for each in (real, made, test)) < _FEWEST or not real.features.size:
-        why = f"the real or the synthetic data gives under {_FEWEST} examples to train or test on"
+    if min(len(each.target) for each in (real, synthetic, test)) < _MIN_COUNT or not real.features.size:
+        why = f"the real or the synthetic data gives under {_MIN_COUNT} examples to train or test on"
         yield Metric(
             "tstr", "utility", f"{task.name}: {_TITLES['tstr']}", series=task.name, unknown=why, better="higher"
         )
         return
-    both = Examples(*map(np.concatenate, zip(real, made, strict=True)))
-    on_real, on_made, on_both = (_fit(task, each) for each in (real, made, both))
-    runs = {"tstr": (on_made, test), "trts": (on_real, made), "augmented": (on_both, test), "trtr": (on_real, test)}
+    both = Examples(*map(np.concatenate, zip(real, synthetic, strict=True)))
+    on_real, on_synthetic, on_both = (_fit(task, each) for each in (real, synthetic, both))
+    runs = {
+        "tstr": (on_synthetic, test),
+        "trts": (on_real, synthetic),
+        "augmented": (on_both, test),
+        "trtr": (on_real, test),
+    }
     guesses = {name: model.predict(examples.features) for name, (model, examples) in runs.items()}
     scores = {name: _scores(task, runs[name][1].target, guess) for name, guess in guesses.items()}
-    verdict, judged = _judge(task, real, test, guesses, small=len(sides.synthetic) < len(sides.real) / 2)
+    verdict, judged = _judge(task, real, test, guesses, small=len(panels.synthetic) < len(panels.real) / 2)
     figure, word = ("r2", "R²") if task.regression else ("accuracy", "accuracy")
     for name, title in _TITLES.items():
         decides = name == "tstr"
@@ -54,7 +59,9 @@ def _run(task: Task, sides: Sides) -> Iterator[Metric]:
             verdict=verdict if decides else None,
         )  # fmt: skip
     if not task.regression:
-        halves = [_fit(task, real.take(np.arange(at, len(real.target), 2))).predict(test.features) for at in (0, 1)]
+        halves = [
+            _fit(task, real.take(np.arange(index, len(real.target), 2))).predict(test.features) for index in (0, 1)
+        ]
         agreement = [class_scores(*pair)["jaccard"] for pair in ((guesses["trtr"], guesses["tstr"]), halves)]
         figures = {
             "classifier-f1": ("F1 of the classifier trained on synthetic", scores["tstr"]["f1"], scores["trtr"]["f1"]),
@@ -65,9 +72,9 @@ def _run(task: Task, sides: Sides) -> Iterator[Metric]:
 
 
 def _split(examples: Examples) -> tuple[Examples, Examples]:
-    """The last third of each unit is for testing."""
-    order = np.argsort(examples.unit, kind="stable")
-    late = thirds(examples.unit[order]) == 2
+    """The last third of each cluster is for testing."""
+    order = np.argsort(examples.cluster, kind="stable")
+    late = tercile_in_group(examples.cluster[order]) == 2
     return examples.take(order[~late]), examples.take(order[late])
 
 
@@ -84,16 +91,19 @@ def _judge(
         (guess - test.target) ** 2 if task.regression else guess != test.target
         for guess in (constant, guesses["trtr"], guesses["tstr"])
     ]
-    by_unit = sums(np.unique(test.unit, return_inverse=True)[1], 0, *losses)
-    blind, on_real, on_made = by_unit.sum(axis=0)
-    if not blind - on_real > _LEAST_SKILL * blind:
+    by_cluster = group_sums(np.unique(test.cluster, return_inverse=True)[1], 0, *losses)
+    blind, on_real, on_synthetic = by_cluster.sum(axis=0)
+    if not blind - on_real > _MIN_SKILL * blind:
         return "unknown", {}
-    retained = (blind - on_made) / (blind - on_real)
-    draws = np.random.default_rng(0).multinomial(len(by_unit), np.full(len(by_unit), 1 / len(by_unit)), 500) @ by_unit
+    retained = (blind - on_synthetic) / (blind - on_real)
+    draws = (
+        np.random.default_rng(0).multinomial(len(by_cluster), np.full(len(by_cluster), 1 / len(by_cluster)), 500)
+        @ by_cluster
+    )
     interval = np.nanquantile((draws[:, 0] - draws[:, 2]) / np.maximum(draws[:, 0] - draws[:, 1], 1e-9), [0.025, 0.975])
     verdict: Verdict = "warn" if retained < _WARN and interval[1] < 1 else "pass"
     # A small sample trains a worse model even where it is real.
-    if retained < _FAIL and interval[1] < _WARN and len(by_unit) >= 3 and not small:
+    if retained < _FAIL and interval[1] < _WARN and len(by_cluster) >= 3 and not small:
         verdict = "fail"
     return verdict, {"retained": retained, "interval": interval, "score": np.clip(retained, 0, 1)}
 
@@ -119,16 +129,16 @@ def class_scores(truth: Array, guess: Array, names: Sequence[str] | None = None)
         "f1": (2 * hits / (actual + guessed)).mean(),
         "jaccard": (hits / (actual + guessed - hits)).mean(),
         "mcc": (hits.sum() * total - actual @ guessed) / spread if spread else 0.0,
-        "labels": [names[each] if names else str(at + 1) for at, each in enumerate(classes)],
+        "labels": [names[each] if names else str(index + 1) for index, each in enumerate(classes)],
         "confusion": matrix,
     }
 
 
-def _distinct_walkers(records: Records) -> Metric:
-    task, accuracies = identification(records), []
-    for side in (records.sides.synthetic, records.sides.real):
-        early, late = _split(task.examples(side))
-        enough = len(late.target) >= _FEWEST and len(set(early.target)) > 1
+def _distinct_walkers(features: RecordFeatures) -> Metric:
+    task, accuracies = identification(features), []
+    for panel in (features.panels.synthetic, features.panels.real):
+        early, late = _split(task.examples(panel))
+        enough = len(late.target) >= _MIN_COUNT and len(set(early.target)) > 1
         accuracies.append((_fit(task, early).predict(late.features) == late.target).mean() if enough else None)
     title = "Telling the sample's own walkers apart by ROCKET (accuracy)"
     return Metric("identification", "utility", title, accuracies[0], accuracies[1], better="closer")

@@ -1,4 +1,4 @@
-"""Real, synthetic and unseen observations in one numbering, so that every metric works on plain arrays."""
+"""Real, synthetic and unseen observations in the same integer codes, so that every metric works on plain arrays."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -25,7 +25,9 @@ from sosynth.observations.frame import (
     utc,
 )
 
-_BLOCKS, _MOST_UNITS = 16, 200
+_BLOCKS = 16
+"""With too few people to resample, so many blocks of consecutive records are the clusters."""
+_MAX_CLUSTERS = 200
 _LARGEST = 1e12  # Squares of larger values overflow single precision.
 
 
@@ -40,16 +42,16 @@ class Series:
 
 
 @dataclass(frozen=True, eq=False)
-class Side:
-    """Some observations, in order of subject and time.
+class Panel:
+    """Panel data: the real, the synthetic or the unseen observations, in order of subject and time.
 
-    `rows` has `value`, `clock` and `at` (seconds on the local clock and on one axis), `hour`, and numbers for
+    `rows` has `value`, `clock` and `utc` (seconds on the local clock and on one axis), `hour`, and numbers for
     `subject`, `series`, `sensor`, `foot`, `event` (a sensor's state), `label`, `record` and `stream`.
     A stream is one sensor's readings of one series on one subject; in gait, those of one phase.
     """
 
     rows: pd.DataFrame
-    people: int
+    n_people: int
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -57,9 +59,9 @@ class Side:
     def __getitem__(self, column: str) -> Array:
         return self.rows[column].to_numpy()
 
-    def where(self, keep: Array) -> "Side":
+    def where(self, keep: Array) -> "Panel":
         rows = self.rows.loc[keep]
-        return Side(rows, min(self.people, rows["subject"].nunique()))
+        return Panel(rows, min(self.n_people, rows["subject"].nunique()))
 
     @cached_property
     def record(self) -> Array:
@@ -67,49 +69,53 @@ class Side:
         return pd.factorize(self["record"])[0]
 
     @cached_property
-    def firsts(self) -> Array:
+    def first_rows(self) -> Array:
         """The first row of each record."""
         return np.unique(self.record, return_index=True)[1]
 
+    @property
+    def n_records(self) -> int:
+        return len(self.first_rows)
+
     @cached_property
-    def owner(self) -> Array:
+    def record_subject(self) -> Array:
         """Each record's subject."""
-        return self["subject"][self.firsts]
+        return self["subject"][self.first_rows]
 
     @cached_property
     def identified(self) -> bool:
         """Whether each subject is a person, and not one record of an unknown one."""
-        return self.people == len(np.unique(self.owner))
+        return self.n_people == len(np.unique(self.record_subject))
 
     @cached_property
-    def record_unit(self) -> Array:
-        """Each record's unit of chance: its person or, with few people, its block of consecutive records."""
-        if self.people >= MIN_GROUP_SIZE:
-            return pd.factorize(self.owner)[0] % _MOST_UNITS
-        count = len(self.firsts)
+    def record_cluster(self) -> Array:
+        """Each record's cluster, the unit of resampling: its person or, with few people, a block of records."""
+        if self.n_people >= MIN_GROUP_SIZE:
+            return pd.factorize(self.record_subject)[0] % _MAX_CLUSTERS
+        count = self.n_records
         return np.arange(count) * min(_BLOCKS, count) // max(count, 1)
 
     @cached_property
-    def unit(self) -> Array:
-        return self.record_unit[self.record]
+    def cluster(self) -> Array:
+        return self.record_cluster[self.record]
 
     @cached_property
-    def units(self) -> int:
-        return int(self.record_unit.max(initial=-1)) + 1
+    def n_clusters(self) -> int:
+        return int(self.record_cluster.max(initial=-1)) + 1
 
-    def of(self, series: Series) -> pd.DataFrame:
-        """The rows of one series, stream by stream, with `record` counted from 0 and `unit`."""
+    def series_rows(self, series: Series) -> pd.DataFrame:
+        """The rows of one series, stream by stream, with `record` counted from 0 and `cluster`."""
         start, stop = np.searchsorted(self._by_stream["series"].to_numpy(), [series.code, series.code + 1])
         return self._by_stream.iloc[start:stop]
 
     @cached_property
     def _by_stream(self) -> pd.DataFrame:
         order = np.lexsort((self["stream"], self["series"]))
-        return self.rows.assign(record=self.record, unit=self.unit).take(order)
+        return self.rows.assign(record=self.record, cluster=self.cluster).take(order)
 
 
 @dataclass(frozen=True)
-class Sides:
+class Panels:
     """The series that the real and the synthetic data both have."""
 
     kind: Kind
@@ -117,9 +123,9 @@ class Sides:
     """Largest first."""
     labels: list[str]
     """The text of each label number. 0 is no label, and the gait phases follow in order."""
-    real: Side
-    synthetic: Side
-    unseen: Side
+    real: Panel
+    synthetic: Panel
+    unseen: Panel
     same_subjects: bool
 
     @cached_property
@@ -127,23 +133,25 @@ class Sides:
         return [each for each in self.series if each.numeric]
 
     @cached_property
-    def unseen_days(self) -> Side:
-        return self.unseen.where(self._familiar)
+    def unseen_days(self) -> Panel:
+        return self.unseen.where(self._is_member)
 
     @cached_property
-    def unseen_people(self) -> Side:
-        return self.unseen.where(~self._familiar)
+    def unseen_people(self) -> Panel:
+        return self.unseen.where(~self._is_member)
 
     @cached_property
-    def _familiar(self) -> Array:
-        return np.isin(self.unseen["subject"], self.real.owner) | (self.real.people == self.unseen.people == 1)
+    def _is_member(self) -> Array:
+        return np.isin(self.unseen["subject"], self.real.record_subject) | (
+            self.real.n_people == self.unseen.n_people == 1
+        )
 
     @cached_property
-    def reference(self) -> tuple[Side, Side]:
+    def reference(self) -> tuple[Panel, Panel]:
         """The pair whose scores are the yardsticks: real and unseen data, or else two halves of the real data."""
         if len(self.unseen):
             return self.real, self.unseen
-        second = self.real.unit % 2 == 1
+        second = self.real.cluster % 2 == 1
         return self.real.where(~second), self.real.where(second)
 
     @property
@@ -159,10 +167,10 @@ def record_numbers(frame: pd.DataFrame, subject: Array) -> Array:
     """A number for each subject's day or each stride."""
     sensor, names = pd.factorize(frame["sensor"])
     foot = pd.factorize(foot_of(pd.Series(names)))[0][sensor] * is_phase(frame).to_numpy()
-    return numbered(subject, record_starts(frame).to_numpy(), foot)
+    return group_codes(subject, record_starts(frame).to_numpy(), foot)
 
 
-def numbered(*columns: Array) -> Array:
+def group_codes(*columns: Array) -> Array:
     """A number for each distinct combination, counted from 0 in order of first appearance."""
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
@@ -171,16 +179,16 @@ def numbered(*columns: Array) -> Array:
     return codes
 
 
-def prepare(comparison: Comparison) -> Sides | None:
+def to_panels(comparison: Comparison) -> Panels | None:
     """`None` where the real and the synthetic data have no series in common."""
     given = [comparison.real, comparison.synthetic, *([] if comparison.unseen is None else [comparison.unseen])]
-    frame = pd.concat([each.assign(side=at) for at, each in enumerate(given)], ignore_index=True)
+    frame = pd.concat([each.assign(panel=index) for index, each in enumerate(given)], ignore_index=True)
     gait = kind_of(comparison.real) == "gait"
     if gait:
         frame = frame.loc[is_phase(frame)].assign(period="variable")
     frame = frame.loc[np.isfinite(frame["value"]) | (frame["state"] != "")]
     frame = frame.assign(series=frame.groupby(SERIES).ngroup())
-    sizes = [frame.loc[frame["side"] == at, "series"].value_counts().sort_index() for at in (0, 1)]
+    sizes = [frame.loc[frame["panel"] == index, "series"].value_counts().sort_index() for index in (0, 1)]
     shared = sizes[0][sizes[0].index.isin(sizes[1].index)].sort_values(ascending=False, kind="stable").index
     if shared.empty:
         return None
@@ -190,13 +198,16 @@ def prepare(comparison: Comparison) -> Sides | None:
     series = [_series(each) for each in examples.to_dict("records")]
     kind: Kind = "gait" if gait else kind_of(examples.assign(label=""))
     labels = ["", *PHASES, *sorted(set(frame["label"].unique()) - {"", *PHASES})]
-    rows = _numbers(frame, labels, gait)
-    sides = [Side(rows.loc[rows["side"] == at], _people(frame.loc[frame["side"] == at, "subject"])) for at in range(3)]
-    return Sides(kind, series, labels, sides[0], sides[1], sides[2], comparison.same_subjects)
+    rows = _encode(frame, labels, gait)
+    panels = [
+        Panel(rows.loc[rows["panel"] == index], _count_people(frame.loc[frame["panel"] == index, "subject"]))
+        for index in range(3)
+    ]
+    return Panels(kind, series, labels, panels[0], panels[1], panels[2], comparison.same_subjects)
 
 
-def _people(subjects: pd.Series) -> int:
-    """Records of unknown people cannot be told apart, so a side that is mostly such is taken as one person's."""
+def _count_people(subjects: pd.Series) -> int:
+    """Records of unknown people cannot be told apart, so a panel that is mostly such is taken as one person's."""
     distinct = subjects.drop_duplicates()
     return 1 if (people_of(distinct) == UNKNOWN_PREFIX).mean() > 0.5 else count_people(distinct)
 
@@ -207,22 +218,22 @@ def _series(row: dict) -> Series:
     return Series(row["series"], series_name(row["property"], row["period"]), row["property"], not row["state"], daily)
 
 
-def _numbers(frame: pd.DataFrame, labels: list[str], gait: bool) -> pd.DataFrame:
-    subject, side, series = pd.factorize(frame["subject"])[0], frame["side"].to_numpy(), frame["series"].to_numpy()
-    own = subject * 3 + side
+def _encode(frame: pd.DataFrame, labels: list[str], gait: bool) -> pd.DataFrame:
+    subject, panel, series = pd.factorize(frame["subject"])[0], frame["panel"].to_numpy(), frame["series"].to_numpy()
+    own = subject * 3 + panel
     sensor, names = pd.factorize(frame["sensor"], sort=True)
     foot = np.zeros_like(sensor)
     if gait:  # The same place on either insole is one sensor, so that all strides have the same columns.
         foot = (foot_of(pd.Series(names)) == "right").to_numpy(int)[sensor]
         sensor = pd.factorize(names.str.replace(r"^[LR](\d)", r"\1", regex=True))[0][sensor]
     label = pd.Index(labels).get_indexer(frame["label"])
-    clock, at = (each.to_numpy("datetime64[us]").astype(np.int64) / 1e6 for each in (frame["time"], utc(frame)))
+    clock, absolute = (each.to_numpy("datetime64[us]").astype(np.int64) / 1e6 for each in (frame["time"], utc(frame)))
     rows = pd.DataFrame({
-        "side": side, "subject": subject, "series": series, "sensor": sensor, "foot": foot, "label": label,
-        "event": numbered(series, sensor, pd.factorize(frame["state"])[0]),
-        "value": frame["value"].clip(-_LARGEST, _LARGEST), "clock": clock, "at": at,
+        "panel": panel, "subject": subject, "series": series, "sensor": sensor, "foot": foot, "label": label,
+        "event": group_codes(series, sensor, pd.factorize(frame["state"])[0]),
+        "value": frame["value"].clip(-_LARGEST, _LARGEST), "clock": clock, "utc": absolute,
         "hour": (clock % 86_400 // 3_600).astype(np.int8),
-        "record": record_numbers(frame, own), "stream": numbered(own, series, sensor, foot, label * gait),
+        "record": record_numbers(frame, own), "stream": group_codes(own, series, sensor, foot, label * gait),
     })  # fmt: skip
-    small = dict.fromkeys(["side", "foot"], np.int8) | dict.fromkeys(["subject", "record", "stream"], np.int32)
-    return rows.astype(small).take(np.lexsort((at, subject, side)))
+    small = dict.fromkeys(["panel", "foot"], np.int8) | dict.fromkeys(["subject", "record", "stream"], np.int32)
+    return rows.astype(small).take(np.lexsort((absolute, subject, panel)))
