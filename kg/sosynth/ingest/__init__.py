@@ -1,5 +1,5 @@
 """From files to one observation frame, with an account of every value that is not in it."""
 
-from sosynth.ingest.reader import Reading, read_files
+from sosynth.ingest.reader import ParsedInput, read_files
 
-__all__ = ["Reading", "read_files"]
+__all__ = ["ParsedInput", "read_files"]

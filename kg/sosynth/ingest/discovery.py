@@ -11,7 +11,7 @@ from sosynth.plugin import Batch, Importer, ImportSettings, Source, registry
 
 
 @dataclass
-class Plan:
+class DiscoveredFiles:
     importers: dict[str, Importer]
     sources: dict[str, list[Source]] = field(default_factory=dict)
     """By importer."""
@@ -19,13 +19,13 @@ class Plan:
     notes: list[str] = field(default_factory=list)
 
 
-def plan(paths: Iterable[Path], format: str | None, settings: ImportSettings) -> Plan:
+def discover(paths: Iterable[Path], format: str | None, settings: ImportSettings) -> DiscoveredFiles:
     """A file that the user named must be readable. In a folder, files that no importer knows are ignored."""
     notes: list[str] = []
     found = [(format, registry.entry("importer", format).load())] if format else registry.usable("importer", notes)
     # A mapping is the user's own word on what a table means, so it goes first.
     ordered = sorted(found, key=lambda each: each[0] != "mapping")
-    result = Plan({name: importer() for name, importer in ordered}, notes=notes)
+    result = DiscoveredFiles({name: importer() for name, importer in ordered}, notes=notes)
     for path, named in _files(paths).items():
         source = Source(path)
         chosen = format if format and named else _recognise(source, result, settings)
@@ -43,7 +43,7 @@ def plan(paths: Iterable[Path], format: str | None, settings: ImportSettings) ->
     return result
 
 
-def batches(files: Plan, settings: ImportSettings, executor: Executor) -> Iterator[Batch]:
+def batches(files: DiscoveredFiles, settings: ImportSettings, executor: Executor) -> Iterator[Batch]:
     """What the files hold, in the same order whoever reads them."""
     for name, sources in files.sources.items():
         importer = files.importers[name]
@@ -94,7 +94,7 @@ def _files(paths: Iterable[Path]) -> dict[Path, bool]:
     return dict(found.values())
 
 
-def _recognise(source: Source, result: Plan, settings: ImportSettings) -> str | None:
+def _recognise(source: Source, result: DiscoveredFiles, settings: ImportSettings) -> str | None:
     if not source.head:
         return None
     for name, importer in result.importers.items():
@@ -108,7 +108,7 @@ def _recognise(source: Source, result: Plan, settings: ImportSettings) -> str | 
     return None
 
 
-def _unknown(source: Source, result: Plan, settings: ImportSettings) -> InputError:
+def _unknown(source: Source, result: DiscoveredFiles, settings: ImportSettings) -> InputError:
     if not source.head.strip():
         return InputError(f"{source.name}: the file is empty; export it again")
     advice = next(filter(None, (each.advice(source, settings) for each in result.importers.values())), None)

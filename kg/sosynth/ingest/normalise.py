@@ -34,25 +34,25 @@ def normalise(batch: Batch, vocabulary: Vocabulary, skipped: Counter[str], probl
     is_state = np.array([name in vocabulary and vocabulary[name].unit is None for name in names], bool)[codes]
     pending = np.ones(len(frame), bool)
 
-    def settle(found: pd.Series | np.ndarray) -> np.ndarray:
+    def take_pending(found: pd.Series | np.ndarray) -> np.ndarray:
         positions = np.flatnonzero(pending & np.asarray(found, bool))
         pending[positions] = False
         return positions
 
     def refuse(found: pd.Series | np.ndarray, cause: str, shown: pd.Series) -> None:
-        at = settle(found)
-        for line, text in zip(frame["line"].iloc[at], shown.iloc[at], strict=True):
-            place = f"{batch.source.name}:{line}" if line else batch.source.name
-            problems.append(Problem(place, cause.replace("{}", repr(str(text)[:60]))))
+        position = take_pending(found)
+        for line, text in zip(frame["line"].iloc[position], shown.iloc[position], strict=True):
+            location = f"{batch.source.name}:{line}" if line else batch.source.name
+            problems.append(Problem(location, cause.replace("{}", repr(str(text)[:60]))))
 
     text, frame["value"] = _values(rows["value"], is_state)
     frame["state"] = text.where(is_state, "")
     absent = np.where(is_state, text == "", frame["value"].isna() & text.str.lower().isin(ABSENT))
-    skipped["empty"] += len(settle(absent))
+    skipped["empty"] += len(take_pending(absent))
     refuse(frame["property"] == "", "the value {} has no property", rows["value"])
     for code, name in enumerate(names):
         if name and name not in vocabulary:
-            skipped[f"not a known property: {name[:60]}"] += len(settle(codes == code))
+            skipped[f"not a known property: {name[:60]}"] += len(take_pending(codes == code))
     for column, offset in (("time", "offset"), ("end", "end_offset")):
         frame[column], frame[offset], unreadable = _times(rows, column, offset)
         if unreadable.any():

@@ -5,38 +5,44 @@ from dataclasses import dataclass
 import pandas as pd
 
 from sosynth.errors import InputError
-from sosynth.ingest.reader import Reading
+from sosynth.ingest.reader import ParsedInput
 from sosynth.ingest.subjects import unknown_names
 from sosynth.io.atomic import sha256
 from sosynth.observations.frame import COLUMNS, UNKNOWN_PREFIX, people_of, periods, utc
 from sosynth.observations.totals import KEY
 
-_SLOT = ["subject", "property", "time", "end", "sensor", "episode"]
-_ROW = [*_SLOT, "value", "state", "label"]
+_KEY_COLUMNS = ["subject", "property", "time", "end", "sensor", "episode"]
+_ROW_COLUMNS = [*_KEY_COLUMNS, "value", "state", "label"]
 
 
 @dataclass(frozen=True)
-class Stored:
+class ExistingData:
     frame: pd.DataFrame
     """With the column `implausible`."""
     attributes: pd.DataFrame
     file_hashes: set[str]
 
 
-def skip_stored(reading: Reading, stored: Stored) -> pd.Series:
-    """Take what is already stored out of the reading, and return which stored rows it replaces.
+def skip_stored(parsed: ParsedInput, stored: ExistingData) -> pd.Series:
+    """Take what is already stored out of the parsed input, and return which stored rows it replaces.
 
     A value over a period replaces another for the same period, since an export ends on a day that is not over.
     A file that was imported before replaces nothing.
     """
     old = stored.frame
-    _refuse_mixed_zones(old, reading.frame)
-    _continue_unknown_records(reading, old)
-    old_rows, new_rows = _hashes(old, _ROW), _hashes(reading.frame, _ROW)
-    seen = [at for at, source in enumerate(reading.sources) if sha256(source.path) in stored.file_hashes]
-    outdated = reading.places["source"].isin(seen) & _hashes(reading.frame, _SLOT).isin(_hashes(old, _SLOT))
-    reading.skip(new_rows.isin(old_rows) | outdated, "already stored")
-    return old["end"].notna() & ~old_rows.isin(new_rows) & _hashes(old, _SLOT).isin(_hashes(reading.frame, _SLOT))
+    _refuse_mixed_zones(old, parsed.frame)
+    _continue_unknown_records(parsed, old)
+    old_rows, new_rows = _hashes(old, _ROW_COLUMNS), _hashes(parsed.frame, _ROW_COLUMNS)
+    seen = [position for position, source in enumerate(parsed.sources) if sha256(source.path) in stored.file_hashes]
+    outdated = parsed.locations["source"].isin(seen) & _hashes(parsed.frame, _KEY_COLUMNS).isin(
+        _hashes(old, _KEY_COLUMNS)
+    )
+    parsed.skip(new_rows.isin(old_rows) | outdated, "already stored")
+    return (
+        old["end"].notna()
+        & ~old_rows.isin(new_rows)
+        & _hashes(old, _KEY_COLUMNS).isin(_hashes(parsed.frame, _KEY_COLUMNS))
+    )
 
 
 def joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
@@ -45,10 +51,10 @@ def joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(period=periods(frame))
 
 
-def new_attributes(reading: Reading, stored: Stored) -> pd.DataFrame:
+def new_attributes(parsed: ParsedInput, stored: ExistingData) -> pd.DataFrame:
     """What is stored about a subject stands, so only the rest is added."""
-    known = stored.attributes.reindex_like(reading.attributes).fillna("")
-    return reading.attributes.where(known == "", "")
+    known = stored.attributes.reindex_like(parsed.attributes).fillna("")
+    return parsed.attributes.where(known == "", "")
 
 
 def added_totals(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame | None:
@@ -77,24 +83,24 @@ def _refuse_mixed_zones(old: pd.DataFrame, new: pd.DataFrame) -> None:
             raise InputError(f"the files overlap the data set, but only one of the two has UTC offsets; {remedy}")
 
 
-def _continue_unknown_records(reading: Reading, old: pd.DataFrame) -> None:
+def _continue_unknown_records(parsed: ParsedInput, old: pd.DataFrame) -> None:
     """Such records are numbered within their import, so they are matched by content and the new ones renumbered."""
 
     def unknown(frame: pd.DataFrame) -> pd.DataFrame:
         return frame[people_of(frame["subject"]) == UNKNOWN_PREFIX]
 
     def contents(rows: pd.DataFrame) -> pd.MultiIndex:
-        sums = _hashes(rows, _ROW[1:]).groupby(rows["subject"], sort=False).sum()
+        sums = _hashes(rows, _ROW_COLUMNS[1:]).groupby(rows["subject"], sort=False).sum()
         return pd.MultiIndex.from_arrays([sums, sums.groupby(sums).cumcount()])
 
-    known, given = unknown(old), unknown(reading.frame)
+    known, given = unknown(old), unknown(parsed.frame)
     if known.empty or given.empty:
         return
     repeated = given["subject"].unique()[contents(given).isin(contents(known))]
-    reading.skip(reading.frame["subject"].isin(repeated), "already stored")
-    rest = unknown(reading.frame)["subject"]
+    parsed.skip(parsed.frame["subject"].isin(repeated), "already stored")
+    rest = unknown(parsed.frame)["subject"]
     names = unknown_names(rest, known["subject"].str.removeprefix(UNKNOWN_PREFIX).astype(int).max() + 1)
     renamed = dict(zip(rest, names, strict=True))
-    reading.frame.loc[rest.index, "subject"] = names
-    reading.nominal = {renamed.get(name, name) for name in reading.nominal}
-    reading.attributes = reading.attributes.drop(index=repeated, errors="ignore").rename(index=renamed)
+    parsed.frame.loc[rest.index, "subject"] = names
+    parsed.nominal = {renamed.get(name, name) for name in parsed.nominal}
+    parsed.attributes = parsed.attributes.drop(index=repeated, errors="ignore").rename(index=renamed)

@@ -15,7 +15,7 @@ SOLE_SUBJECT = "subject-1"
 
 
 @dataclass(frozen=True)
-class Naming:
+class SubjectResolver:
     subject: str | None = None
     pattern: str | None = None
     """Such as `{subject}_{episode}.txt`, matched against the end of a file's path. `*` matches anything."""
@@ -61,7 +61,7 @@ def stem(path: Path) -> str:
     return Path(path.name.removesuffix(".gz")).stem
 
 
-def are_unconnected(rows: pd.DataFrame, nominal: bool, named_by_user: bool) -> bool:
+def are_independent_records(rows: pd.DataFrame, nominal: bool, named_by_user: bool) -> bool:
     """Whether a nameless file's lines are daily records that cannot be one person's calendar."""
     if not (rows["end"] - rows["time"] == DAY).all():
         return False

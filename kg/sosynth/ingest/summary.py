@@ -6,7 +6,7 @@ from typing import Any
 
 import pandas as pd
 
-from sosynth.ingest.reader import Reading
+from sosynth.ingest.reader import ParsedInput
 from sosynth.observations.units import UnitError, from_canonical, known_units, to_canonical
 from sosynth.observations.vocabulary import Property
 
@@ -25,7 +25,7 @@ class ImportSummary:
     skipped: dict[str, int]
     """By reason."""
     invalid: list[str]
-    """Backend and cause of each value that `skip_invalid` left out."""
+    """Location and cause of each value that `skip_invalid` left out."""
     implausible: int
     """Stored and flagged."""
     warnings: list[str]
@@ -56,13 +56,13 @@ def shortened(lines: list[str], most: int = SHOWN) -> list[str]:
     return lines if len(lines) <= most else [*lines[:most], f"and {len(lines) - most:,} more"]
 
 
-def explain_warnings(reading: Reading, warnings: pd.Series) -> list[str]:
-    """A line for each property and message, with the first backend, and a unit in which the values would make sense."""
-    rows = reading.frame.loc[warnings.index].assign(message=warnings, unit=reading.places["unit"])
+def explain_warnings(parsed: ParsedInput, warnings: pd.Series) -> list[str]:
+    """A line for each property and message, with the first location, and a unit that would fit the values."""
+    rows = parsed.frame.loc[warnings.index].assign(message=warnings, unit=parsed.locations["unit"])
     lines = []
     for (name, message, unit), own in rows.groupby(["property", "message", "unit"]):
-        observed = reading.vocabulary[name]
-        first = f"{own['value'].iloc[0]:g} {observed.unit} at {reading.place(own.index[0])}"
+        observed = parsed.vocabulary[name]
+        first = f"{own['value'].iloc[0]:g} {observed.unit} at {parsed.location(own.index[0])}"
         line = f"{len(own):,} x {name}: {message}, such as {first}"
         outside = own["value"][~own["value"].between(observed.minimum, observed.maximum)]
         lines.append(line + _unit_hint(outside, unit, observed))

@@ -106,7 +106,7 @@ def _holds(dataset: Record, checked: Checked) -> bool:
     """Whether these files are stored already, as after an earlier run."""
     hashes = [part.get("sos:contentHash") for part in parts_of(dataset)]
     return hashes == [checked.content.digest()] and layouts_of(dataset) == sorted(
-        checked.reading.layouts, key=json.dumps
+        checked.parsed.layouts, key=json.dumps
     )
 
 

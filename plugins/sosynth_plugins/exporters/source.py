@@ -11,7 +11,7 @@ import pandas as pd
 
 from sosynth.plugin import Export, Exporter, UsageError, people_of
 from sosynth_plugins.exporters.tidy import tidy_text
-from sosynth_plugins.formats.tables.unmelting import Unmelter
+from sosynth_plugins.formats.tables.formatter import TableFormatter
 from sosynth_plugins.formats.tables.writer import write_csv
 
 File = tuple[str, pd.DataFrame, list[str], str]
@@ -25,7 +25,7 @@ class SourceTable(Exporter):
 
     def write(self, export: Export, path: Path) -> list[str]:
         export = replace(export, observations=export.observations.reset_index(drop=True))
-        layouts = [Unmelter(layout, export) for layout in _distinct(export)]
+        layouts = [TableFormatter(layout, export) for layout in _distinct(export)]
         if not layouts:
             raise UsageError("the data was not imported from a table, so it has no source columns; use --format tidy")
         files: list[File] = []
@@ -59,9 +59,9 @@ def _distinct(export: Export) -> list[dict[str, Any]]:
     return list(merged.values())
 
 
-def _files(unmelter: Unmelter, table: pd.DataFrame) -> Iterator[File]:
+def _files(formatter: TableFormatter, table: pd.DataFrame) -> Iterator[File]:
     """Where no column names the subject, a file was one person's, and still is."""
-    mapping, layout = unmelter.mapping, unmelter.layout
+    mapping, layout = formatter.mapping, formatter.layout
     one_file = mapping.subject or mapping.records
     parts = (
         [table]
@@ -72,8 +72,8 @@ def _files(unmelter: Unmelter, table: pd.DataFrame) -> Iterator[File]:
         yield mapping.name or "table", part, layout["columns"], layout["separator"]
 
 
-def _losses(unmelter: Unmelter, cells: pd.DataFrame) -> list[str]:
-    mapping = unmelter.mapping
+def _losses(formatter: TableFormatter, cells: pd.DataFrame) -> list[str]:
+    mapping = formatter.mapping
     sensor = mapping.sensor or any(each.sensor for each in mapping.values.values())
     held = {"sensor": sensor, "label": mapping.label, "episode": mapping.episode}
     lost = [f"{role}s" for role, column in held.items() if not column and (cells[role] != "").any()]

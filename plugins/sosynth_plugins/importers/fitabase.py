@@ -7,7 +7,7 @@ from typing import Any
 from sosynth.plugin import ImportSettings, Source
 from sosynth_plugins.formats.tables.importer import TableImporter
 from sosynth_plugins.formats.tables.mapping import TableMapping
-from sosynth_plugins.formats.tables.reader import Table
+from sosynth_plugins.formats.tables.table import InputTable
 
 _MINUTES = {
     "VeryActiveMinutes": "vigorous-activity",
@@ -60,7 +60,7 @@ _TABLES = [
             f"minute{file}Wide",
             "ActivityHour",
             "minute",
-            {f"{column}{at:02}": {"property": name, "minute": at} for at in range(60)},
+            {f"{column}{minute:02}": {"property": name, "minute": minute} for minute in range(60)},
         )
         for file, (column, name) in _BY_MINUTE.items()
     ),
@@ -99,7 +99,7 @@ class Fitabase(TableImporter):
     usual_order = "mdy"
     expected = "the columns of a Fitabase export"
 
-    def mappings(self, table: Table, settings: ImportSettings) -> Sequence[TableMapping]:
+    def mappings(self, table: InputTable, settings: ImportSettings) -> Sequence[TableMapping]:
         return [each for each in _TABLES if each.name not in _MARKS or _MARKS[each.name] in table]
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
@@ -108,8 +108,8 @@ class Fitabase(TableImporter):
         )
 
 
-def _is_heart_rate(table: Table) -> bool:
+def _is_heart_rate(table: InputTable) -> bool:
     """Anything can be stored as id, time and value, so it also takes Fitabase's own spelling of header or times."""
-    below = " ".join(cell for row in table.grid.top[table.header_row :] for cell in row)
+    below = " ".join(cell for row in table.reader.top[table.header_row :] for cell in row)
     spelt = table.header[:3] == _HEART_RATE.columns or re.search(r"\d/\d{4} \d\d?:\d\d:\d\d [AP]M", below)
     return bool(spelt) and not _HEART_RATE.unknown(table)

@@ -10,7 +10,7 @@ from sosynth_plugins.formats.health_records import age_band
 from sosynth_plugins.formats.insoles.samples import separator_of
 from sosynth_plugins.formats.insoles.walk import Foot, Walk
 from sosynth_plugins.formats.lines import head_lines, line_blocks
-from sosynth_plugins.formats.tables import Rows, find_table
+from sosynth_plugins.formats.tables import RowBatch, find_table
 
 _WIDTH = 19
 _FEET = (Foot({f"L{n}": n for n in range(1, 9)}, total=17), Foot({f"R{n}": 8 + n for n in range(1, 9)}, total=18))
@@ -57,7 +57,7 @@ def _is_sample(line: str) -> bool:
     )
 
 
-def _attributes(rows: Rows) -> pd.DataFrame:
+def _attributes(rows: RowBatch) -> pd.DataFrame:
     # The published ID column has a slip, Juc010, so a subject's name is put together from its parts.
     group = rows["Group"].str.upper().replace({"1": "PD", "2": "CO"})
     age = pd.to_numeric(rows["Age"], errors="coerce")

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 
 from sosynth.plugin import ImportSettings, Source
-from sosynth_plugins.formats.tables.advice import advise
+from sosynth_plugins.formats.tables.diagnostics import diagnose
 from sosynth_plugins.formats.tables.importer import TableImporter
 from sosynth_plugins.formats.tables.mapping import TableMapping, load_mapping
-from sosynth_plugins.formats.tables.reader import Table
+from sosynth_plugins.formats.tables.table import InputTable
 
 
 class Mapped(TableImporter):
@@ -14,8 +14,8 @@ class Mapped(TableImporter):
 
     expected = "the columns that the --mapping file names"
 
-    def mappings(self, table: Table, settings: ImportSettings) -> Sequence[TableMapping]:
+    def mappings(self, table: InputTable, settings: ImportSettings) -> Sequence[TableMapping]:
         return load_mapping(settings.mapping).table
 
     def advice(self, source: Source, settings: ImportSettings) -> str | None:
-        return advise(source, settings)
+        return diagnose(source, settings)

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sosynth.plugin import ImportSettings
 from sosynth_plugins.formats.tables.importer import TableImporter
 from sosynth_plugins.formats.tables.mapping import TableMapping
-from sosynth_plugins.formats.tables.reader import Table
+from sosynth_plugins.formats.tables.table import InputTable
 
 _SECONDS = {
     "WeightBearing": "weight-bearing-time",
@@ -39,5 +39,5 @@ class Mox(TableImporter):
     usual_order = "dmy"
     expected = "the columns Sedentary, LPA, MPA, VPA and Steps"
 
-    def mappings(self, table: Table, settings: ImportSettings) -> Sequence[TableMapping]:
+    def mappings(self, table: InputTable, settings: ImportSettings) -> Sequence[TableMapping]:
         return _TABLES

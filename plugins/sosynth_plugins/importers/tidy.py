@@ -6,19 +6,19 @@ from collections.abc import Sequence
 from sosynth.plugin import SHORT_NAME, ImportSettings
 from sosynth_plugins.formats.tables.importer import TableImporter
 from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, TableMapping
-from sosynth_plugins.formats.tables.reader import Table, key
+from sosynth_plugins.formats.tables.table import InputTable, name_key
 
 ATTRIBUTE_PREFIX = "subject:"
 _SHARED = {role: role for role in (*TEXT_ROLES, "time", "end")}
 _SERIES = re.compile(r"(?i)(.*?)(?: \((instant|variable|(?:\d+ )?(?:day|hour|minute|second)s?)\))?")
 
 
-class Tidy(TableImporter):
+class TidyImporter(TableImporter):
     """The tidy format and the wide export, as CSV, xlsx or Parquet."""
 
     expected = "the columns subject, property, time and value"
 
-    def mappings(self, table: Table, settings: ImportSettings) -> Sequence[TableMapping]:
+    def mappings(self, table: InputTable, settings: ImportSettings) -> Sequence[TableMapping]:
         if "time" not in table:
             return []
         attributes = {
@@ -33,11 +33,11 @@ class Tidy(TableImporter):
                 TableMapping.model_validate(shared | long | {"name": "tidy", "optional": [*TEXT_ROLES, "end", "unit"]})
             ]
         # `end` is required, since other people's tables also have subject, time and distance, in units of their own.
-        known = {key(name): name for name in settings.vocabulary}
+        known = {name_key(name): name for name in settings.vocabulary}
         values = {
-            name: {"property": known[key(found[1])], "series": (found[2] or "").lower()}
+            name: {"property": known[name_key(found[1])], "series": (found[2] or "").lower()}
             for name in table.header
-            if (found := _SERIES.fullmatch(name)) and key(found[1]) in known and key(name) not in _SHARED
+            if (found := _SERIES.fullmatch(name)) and name_key(found[1]) in known and name_key(name) not in _SHARED
         }
         wide = {"name": "wide", "values": values, "optional": TEXT_ROLES[1:]}
         return [TableMapping.model_validate(shared | wide)] if values else []

@@ -171,7 +171,7 @@ def test_the_size_of_a_block_changes_nothing(monkeypatch):
     monkeypatch.setattr(lines, "BLOCK_CHARACTERS", 30_000)
     pieces = read_files(path)
     assert pieces.frame.equals(whole.frame)
-    assert pieces.places["line"].equals(whole.places["line"])
+    assert pieces.locations["line"].equals(whole.locations["line"])
 
 
 def test_limits(tmp_path):

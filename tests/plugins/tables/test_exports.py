@@ -15,8 +15,8 @@ from sosynth_plugins.exporters.wide import Wide
 from support import ROOT, shared
 
 
-def export_of(reading):
-    return Export(reading.frame, attributes=reading.attributes, vocabulary=reading.vocabulary, layouts=reading.layouts)
+def export_of(parsed):
+    return Export(parsed.frame, attributes=parsed.attributes, vocabulary=parsed.vocabulary, layouts=parsed.layouts)
 
 
 def assert_same(first, second):
@@ -37,11 +37,11 @@ def out(tmp_path):
 @pytest.mark.parametrize("task", ["mixed", "home", "gait"])
 @pytest.mark.parametrize("exporter", [Tidy, Parquet, Wide, SourceTable])
 def test_tasks_read_back(task, exporter, out):
-    reading = read_files(shared(f"tasks/{task}/train.csv.gz"))
-    exporter().write(export_of(reading), out)
+    parsed = read_files(shared(f"tasks/{task}/train.csv.gz"))
+    exporter().write(export_of(parsed), out)
     back = read_files(out).frame
-    assert_same(back, reading.frame)
-    assert (exporter is Wide and task != "home") or back.equals(reading.frame)
+    assert_same(back, parsed.frame)
+    assert (exporter is Wide and task != "home") or back.equals(parsed.frame)
 
 
 NAMES = st.text("ab=+-@'\";,\n1é", min_size=1, max_size=4).map(str.strip).filter(bool)
@@ -74,8 +74,8 @@ def test_any_observations_read_back(tmp_path_factory, exporter, rows):
 
 
 def test_tidy_columns_and_formulas(read, out):
-    reading = read("subject,property,time,value,label\n=1+1,room-temperature,2024-01-01,-5,@SUM(A1)\n")
-    Tidy().write(export_of(reading), out)
+    parsed = read("subject,property,time,value,label\n=1+1,room-temperature,2024-01-01,-5,@SUM(A1)\n")
+    Tidy().write(export_of(parsed), out)
     assert out.read_text().splitlines() == [
         "subject,property,time,end,value,unit,sensor,label,episode",
         "'=1+1,room-temperature,2024-01-01T00:00:00,,-5,Cel,,'@SUM(A1),",
@@ -84,15 +84,15 @@ def test_tidy_columns_and_formulas(read, out):
 
 @pytest.mark.parametrize("exporter", [Wide, Parquet])
 def test_attributes_read_back(read, out, exporter):
-    reading = read("subject,property,time,value,subject:age-band\na,glucose,2024-01-01,5,>=30\nb,glucose,2024-01-01,6,")
-    exporter().write(export_of(reading), out)
+    parsed = read("subject,property,time,value,subject:age-band\na,glucose,2024-01-01,5,>=30\nb,glucose,2024-01-01,6,")
+    exporter().write(export_of(parsed), out)
     assert read_files(out).attributes["age-band"].to_dict() == {"a": ">=30"}
 
 
 def test_wide_keeps_periods_and_repeats_apart(read, out, tmp_path):
     rows = ["steps,2024-01-02,900", "calories,2024-01-02,2000", "steps,2024-01-01 01:00,30", "calories,2024-01-02,2001"]
-    reading = read("subject,time,property,end,value\n" + "".join(f"a,2024-01-01,{row}\n" for row in rows))
-    Wide().write(export_of(reading), out)
+    parsed = read("subject,time,property,end,value\n" + "".join(f"a,2024-01-01,{row}\n" for row in rows))
+    Wide().write(export_of(parsed), out)
     assert text(out).drop(columns=["subject", "time", "end"]).to_dict("list") == {
         "steps (day)": ["900", "", ""],
         "calories": ["2000", "", "2001"],
@@ -110,15 +110,15 @@ def test_no_observations(exporter, out):
 
 def test_source_writes_fitabases_files_again(out):
     folder = shared("data/activity/fitabase")
-    reading = read_files(folder)
-    assert SourceTable().write(export_of(reading), out) == []
+    parsed = read_files(folder)
+    assert SourceTable().write(export_of(parsed), out) == []
     for path in folder.iterdir():
         source, written = text(path).drop_duplicates(ignore_index=True), text(out / path.name.replace("_merged", ""))
         assert list(written) == list(source)
         filled = [name for name in written if (written[name] != "").any()]
         assert len(filled) >= 3
         pd.testing.assert_frame_equal(written[filled], source[filled])
-    assert_same(read_files(out).frame, reading.frame)
+    assert_same(read_files(out).frame, parsed.frame)
 
 
 def test_source_derives_the_mox_label(out):
@@ -136,11 +136,11 @@ def test_source_writes_each_unknown_record_once(out):
 def test_source_of_lifesnaps_reads_back(out):
     path = shared("data/activity/lifesnaps/daily_fitbit_sema_df_unprocessed.csv")
     mapping = ROOT / "examples/mappings/lifesnaps.toml"
-    reading = read_files(path, mapping=mapping)
-    SourceTable().write(export_of(reading), out)
+    parsed = read_files(path, mapping=mapping)
+    SourceTable().write(export_of(parsed), out)
     back = read_files(out, mapping=mapping)
-    assert_same(back.frame, reading.frame)
-    pd.testing.assert_frame_equal(back.attributes, reading.attributes)
+    assert_same(back.frame, parsed.frame)
+    pd.testing.assert_frame_equal(back.attributes, parsed.attributes)
     assert list(text(out)) == list(text(path))
     assert set(text(out)["gender"]) == {"MALE", "FEMALE", ""}
 
@@ -167,10 +167,10 @@ def test_source_gives_the_same_text(read, out, table, mapping):
 
 
 def test_source_loses_nothing_that_the_columns_cannot_hold(read, out):
-    reading = read("Id,Time,Value\n1,4/13/2016 1:00:00 AM,60\n")
-    finer = reading.frame.assign(time=pd.Timestamp("2001-01-13 01:00:00.5"))
+    parsed = read("Id,Time,Value\n1,4/13/2016 1:00:00 AM,60\n")
+    finer = parsed.frame.assign(time=pd.Timestamp("2001-01-13 01:00:00.5"))
     frame = as_frame(pd.concat([finer, finer.assign(property="glucose")]))
-    notes = SourceTable().write(replace(export_of(reading), observations=frame), out)
+    notes = SourceTable().write(replace(export_of(parsed), observations=frame), out)
     assert "1 observations fit none" in notes[0]
     assert_same(read_files(out).frame, frame)
 
@@ -179,9 +179,9 @@ def test_source_holds_no_file_name_or_cell_of_the_import(save, out):
     mapping = save('time = "t"\nvalues.n = "heart-rate"', "mapping.toml")
     for name in ("MARKER-a", "MARKER-b"):
         folder = save("MARKER title\nt,n,note\n2024-01-01,61,MARKER\n", f"study/{name}.csv").parent
-    reading = read_files(folder, mapping=mapping)
-    SourceTable().write(export_of(reading), out)
-    assert "MARKER" not in json.dumps(reading.layouts)
+    parsed = read_files(folder, mapping=mapping)
+    SourceTable().write(export_of(parsed), out)
+    assert "MARKER" not in json.dumps(parsed.layouts)
     assert {path.name: list(csv.reader(path.read_text().splitlines())) for path in out.iterdir()} == {
         f"table.{number}.csv": [["t", "n", "note"], ["2024-01-01", "61", ""]] for number in (1, 2)
     }

@@ -39,11 +39,11 @@ def test_long_table(read):
         a,13.1.2024,8:30,Heart Rate,-99,,watch,,v1
         a,13.1.2024,8:30,mood,good,,,,v1
     """
-    reading = read(table, mapping)
-    assert list(reading.frame["value"]) == [45.359237, 50, 70]
-    last = reading.frame.loc[2, ["period", "end", "sensor", "label", "episode"]]
+    parsed = read(table, mapping)
+    assert list(parsed.frame["value"]) == [45.359237, 50, 70]
+    last = parsed.frame.loc[2, ["period", "end", "sensor", "label", "episode"]]
     assert list(last) == ["15 minutes", pd.Timestamp("2024-01-13 08:30"), "watch", "walk", "v1"]
-    assert reading.skipped == {"empty": 1, "not a known property: mood": 1}
+    assert parsed.skipped == {"empty": 1, "not a known property: mood": 1}
 
 
 def test_period_before_an_end(read):
@@ -54,8 +54,8 @@ def test_period_before_an_end(read):
 def test_declared_properties_serve_every_format(read):
     declared = '[properties.grip]\nunit = "N"\nmaximum = 900\n[properties.mood]\n'
     wide = 'time = "t"\nvalues = { g = { property = "grip", unit = "kN" }, m = "mood" }\n'
-    reading = read("t,g,m\n2024-01-01,0.25,NA\n", wide + declared)
-    assert (reading.frame["value"][0], reading.frame["state"][1], reading.vocabulary["grip"].maximum) == (
+    parsed = read("t,g,m\n2024-01-01,0.25,NA\n", wide + declared)
+    assert (parsed.frame["value"][0], parsed.frame["state"][1], parsed.vocabulary["grip"].maximum) == (
         250,
         "NA",
         900,
@@ -78,9 +78,9 @@ def test_folder_of_several_tables_and_formats(save):
     save("who,when,kg\n01,2024-01-01,70\n02,2024-01-01,80\n", "study/weights.csv")
     save("who\tsex\tage\n01\t2.0\t49,5\n02\tNaN\t50\n03\t1\t39\n", "study/people.txt")
     folder = save("Id,ActivityDay,StepTotal\n03,4/15/2016,10\n", "study/steps.csv").parent
-    reading = read_files(folder, mapping=save(mapping, "mapping.toml"))
-    assert sorted(reading.sources.values()) == ["fitabase", "mapping", "mapping"]
-    assert reading.attributes.to_dict("list") == {"age-band": ["40-49", ">=50", "<40"], "sex": ["female", "", "male"]}
+    parsed = read_files(folder, mapping=save(mapping, "mapping.toml"))
+    assert sorted(parsed.sources.values()) == ["fitabase", "mapping", "mapping"]
+    assert parsed.attributes.to_dict("list") == {"age-band": ["40-49", ">=50", "<40"], "sex": ["female", "", "male"]}
 
 
 @pytest.mark.parametrize(
@@ -107,12 +107,12 @@ def test_draft_guesses_columns_and_units(save, read):
     table = "Clinic export\nPatient ID;Date;Time;Weight (lb);Pulse;Mystery;Gender\n7;13.01.2024;8:00;100;61;3;F\n"
     draft = draft_for(save(table))
     assert '# "Mystery"' in draft
-    reading = read(table, draft)
-    assert reading.frame[["subject", "property", "time", "value"]].to_numpy().tolist() == [
+    parsed = read(table, draft)
+    assert parsed.frame[["subject", "property", "time", "value"]].to_numpy().tolist() == [
         ["7", "body-weight", pd.Timestamp("2024-01-13 08:00"), 45.359237],
         ["7", "heart-rate", pd.Timestamp("2024-01-13 08:00"), 61],
     ]
-    assert reading.attributes.loc["7", "sex"] == "F"
+    assert parsed.attributes.loc["7", "sex"] == "F"
 
 
 def test_draft_for_a_long_table(save, read):

@@ -13,9 +13,9 @@ from support import ROOT, shared
 MAPPINGS = ROOT / "examples/mappings"
 
 
-def totals(reading):
-    assert not reading.problems
-    groups = reading.frame.groupby(["property", "period"])["value"]
+def totals(parsed):
+    assert not parsed.problems
+    groups = parsed.frame.groupby(["property", "period"])["value"]
     return {series: (len(values), pytest.approx(values.sum())) for series, values in groups}
 
 
@@ -27,8 +27,8 @@ def test_fitabase_folder():
     folder = shared("data/activity/fitabase")
     table = {path.name.split("_")[0]: pd.read_csv(path).drop_duplicates() for path in folder.iterdir()}
     daily, sleep, weight = table["dailyActivity"], table["sleepDay"], table["weightLogInfo"]
-    reading = read_files(folder)
-    assert totals(reading) == {
+    parsed = read_files(folder)
+    assert totals(parsed) == {
         ("steps", "day"): total(daily.TotalSteps),
         ("distance", "day"): total(daily.TotalDistance, 1000),
         ("calories", "day"): total(daily.Calories),
@@ -45,8 +45,8 @@ def test_fitabase_folder():
         ("body-fat", "instant"): total(weight.Fat),
         ("body-mass-index", "instant"): total(weight.BMI),
     }
-    assert reading.skipped == {"exact repeat": 6, "empty": 65}
-    assert reading.frame["subject"].nunique() == 33
+    assert parsed.skipped == {"exact repeat": 6, "empty": 65}
+    assert parsed.frame["subject"].nunique() == 33
 
 
 def test_fitabase_heart_rate_across_blocks():
@@ -92,27 +92,27 @@ def test_lookalikes_are_not_guessed(read, table):
 )
 def test_every_mox_row_survives(name):
     path = shared(f"data/activity/mox2-5/{name}.csv")
-    source, reading = pd.read_csv(path), read_files(path)
-    records = daily_records(reading.frame)
-    assert (len(records), count_people(records["subject"]), reading.skipped) == (539, 1, {})
+    source, parsed = pd.read_csv(path), read_files(path)
+    records = daily_records(parsed.frame)
+    assert (len(records), count_people(records["subject"]), parsed.skipped) == (539, 1, {})
     assert list(records["sedentary-time"] * 60) == pytest.approx(list(source["Sedentary"]))
-    assert bool(reading.nominal) == ("Date" not in source)
+    assert bool(parsed.nominal) == ("Date" not in source)
     assert "Date" not in source or (records["time"] == pd.to_datetime(source["Date"], dayfirst=True)).all()
 
 
 def test_lifesnaps():
     path = shared("data/activity/lifesnaps/daily_fitbit_sema_df_unprocessed.csv")
-    source, reading = pd.read_csv(path), read_files(path, mapping=MAPPINGS / "lifesnaps.toml")
-    found = totals(reading)
-    assert reading.read == 7410 * len(found)
+    source, parsed = pd.read_csv(path), read_files(path, mapping=MAPPINGS / "lifesnaps.toml")
+    found = totals(parsed)
+    assert parsed.read == 7410 * len(found)
     assert found["steps", "day"] == total(source.steps)
     assert found["time-in-bed", "day"] == total(source.sleep_duration, 1 / 60_000)
-    assert (reading.attributes["sex"] == "female").sum() == source[source.gender == "FEMALE"].id.nunique()
-    assert set(reading.attributes["bmi-band"]) == {"", "<25", ">=25"}
+    assert (parsed.attributes["sex"] == "female").sum() == source[source.gender == "FEMALE"].id.nunique()
+    assert set(parsed.attributes["bmi-band"]) == {"", "<25", ">=25"}
 
 
 def test_glucose():
     path = shared("data/biosignal/glucose/Hall2018_processed.csv.gz")
-    reading = read_files(path, mapping=MAPPINGS / "glucose.toml")
-    assert totals(reading) == {("glucose", "instant"): total(pd.read_csv(path).drop_duplicates().gl)}
-    assert (reading.read, reading.frame["subject"].nunique()) == (105_426, 57)
+    parsed = read_files(path, mapping=MAPPINGS / "glucose.toml")
+    assert totals(parsed) == {("glucose", "instant"): total(pd.read_csv(path).drop_duplicates().gl)}
+    assert (parsed.read, parsed.frame["subject"].nunique()) == (105_426, 57)

@@ -15,9 +15,9 @@ from hypothesis import strategies as st
 
 from sosynth.ingest import read_files
 from sosynth.plugin import ImportSettings, InputError, Source
-from sosynth_plugins.formats.tables import find_table, grids
+from sosynth_plugins.formats.tables import file_readers, find_table
 from sosynth_plugins.importers.mapping import Mapped
-from sosynth_plugins.importers.tidy import Tidy
+from sosynth_plugins.importers.tidy import TidyImporter
 
 CLEAN = """subject,property,time,value
 007,steps,2024-03-01,12345
@@ -64,10 +64,10 @@ def workbook(**sheets):
 
 @pytest.mark.parametrize("form", FORMS)
 def test_gives_the_clean_files_observations(read, form):
-    reading = read(FORMS[form])
-    assert not reading.problems
-    assert list(reading.frame["subject"]) == ["007", "NA", "007"]
-    pd.testing.assert_frame_equal(reading.frame, read(CLEAN).frame)
+    parsed = read(FORMS[form])
+    assert not parsed.problems
+    assert list(parsed.frame["subject"]) == ["007", "NA", "007"]
+    pd.testing.assert_frame_equal(parsed.frame, read(CLEAN).frame)
 
 
 def test_workbook_with_typed_cells_and_other_sheets(read):
@@ -79,13 +79,13 @@ def test_workbook_with_typed_cells_and_other_sheets(read):
         [None, "007", "body-weight", dt.datetime(2024, 3, 13, 7, 30), 72.125],
         [None, 17, "steps", dt.date(2024, 3, 2), "many"],
     ]
-    reading = read(workbook(notes=[["read me"]], data=rows))
-    assert reading.frame[["subject", "time", "value"]].to_numpy().tolist() == [
+    parsed = read(workbook(notes=[["read me"]], data=rows))
+    assert parsed.frame[["subject", "time", "value"]].to_numpy().tolist() == [
         ["17", pd.Timestamp("2024-03-01"), 12345],
         ["007", pd.Timestamp("2024-03-13 07:30"), 72.125],
     ]
-    assert reading.problems[0].place.endswith(":6")
-    assert "sheets left out: notes" in reading.notes
+    assert parsed.problems[0].place.endswith(":6")
+    assert "sheets left out: notes" in parsed.notes
 
 
 @pytest.mark.parametrize(
@@ -131,7 +131,7 @@ def test_impossible_time_is_a_problem(read, cell):
 
 
 def test_date_order_comes_from_the_whole_column(read, monkeypatch):
-    monkeypatch.setattr(grids, "BLOCK_CHARACTERS", 10)
+    monkeypatch.setattr(file_readers, "CHUNK_CHARACTERS", 10)
     assert read(tidy("1/2/2024", "2/2/2024", "13/2/2024")).frame["time"][0] == pd.Timestamp("2024-02-01")
     assert read(tidy("1/2/2024", "2/2/2024", "2/13/2024")).frame["time"][0] == pd.Timestamp("2024-01-02")
 
@@ -153,7 +153,7 @@ def test_a_formats_date_order_yields_to_the_column(read):
 
 
 def test_decimal_mark_comes_from_the_whole_table(read, monkeypatch):
-    monkeypatch.setattr(grids, "BLOCK_CHARACTERS", 10)
+    monkeypatch.setattr(file_readers, "CHUNK_CHARACTERS", 10)
 
     def first(*cells, separator=";", **options):
         return read(tidy(*cells, column="value", separator=separator), **options).frame["value"][0]
@@ -177,7 +177,7 @@ def test_numbers_are_read_as_written(tmp_path_factory, number, form, marks):
     cells = [format(*each).translate(str.maketrans(",.", marks)) for each in ((number, form), (0.5, ".1f"))]
     path = tmp_path_factory.getbasetemp() / "numbers.csv"
     path.write_text(tidy(*cells, column="value", separator="\t"))
-    rows = next(Tidy().read([Source(path)], ImportSettings())).rows
+    rows = next(TidyImporter().read([Source(path)], ImportSettings())).rows
     assert rows["value"][0] == float(format(number, form.lstrip(",")))
 
 
@@ -194,9 +194,9 @@ def test_a_count_has_no_decimals(read):
 
 
 def test_every_value_is_accounted_for(read):
-    reading = read(tidy("99", "", "N/A", "high", "inf", "1,2,3", column="value") + "a,glucose,2024-02-01,5,5\n")
-    assert (len(reading.frame), reading.skipped.total(), reading.read) == (1, 2, 7)
-    assert sorted(problem.place[-2:] for problem in reading.problems) == [":5", ":6", ":7", ":8"]
+    parsed = read(tidy("99", "", "N/A", "high", "inf", "1,2,3", column="value") + "a,glucose,2024-02-01,5,5\n")
+    assert (len(parsed.frame), parsed.skipped.total(), parsed.read) == (1, 2, 7)
+    assert sorted(problem.place[-2:] for problem in parsed.problems) == [":5", ":6", ":7", ":8"]
 
 
 def test_other_encodings_are_refused_until_named(read):
@@ -226,7 +226,7 @@ def test_broken_files_are_refused(read, content, message):
 
 
 def test_other_damaged_archives_are_left_to_their_importers(save):
-    assert not Tidy().recognises(Source(save(b"PK\x03\x04 export.xml")), ImportSettings())
+    assert not TidyImporter().recognises(Source(save(b"PK\x03\x04 export.xml")), ImportSettings())
 
 
 def test_workbook_limits(read):
@@ -260,7 +260,7 @@ def test_rows_and_lines_are_those_written(tmp_path_factory, rows, block, separat
     path = tmp_path_factory.getbasetemp() / "rows.csv"
     path.write_text(stream.getvalue(), "utf-8")
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(grids, "BLOCK_CHARACTERS", block)
+        patch.setattr(file_readers, "CHUNK_CHARACTERS", block)
         batches = find_table(Source(path), ImportSettings(), ["X", "Y"]).batches()
         assert [row for each in batches for row in zip(each.lines, *(each[n] for n in "xyz"), strict=True)] == expected
 
@@ -275,7 +275,7 @@ def test_damage_gives_rows_or_a_message(tmp_path_factory, edits):
         text = text[:at] + piece + text[at + removed :]
     path = tmp_path_factory.getbasetemp() / "damaged.csv"
     path.write_text(text, "utf-8", newline="")
-    if not Tidy().recognises(Source(path), ImportSettings()):
+    if not TidyImporter().recognises(Source(path), ImportSettings()):
         assert "--mapping" in (Mapped().advice(Source(path), ImportSettings()) or "--mapping")
     with suppress(InputError):
         assert read_files(path, format="tidy").frame["time"].notna().all()

@@ -1,4 +1,4 @@
-"""Takes a reading through the gate."""
+"""Takes parsed input through the gate."""
 
 from dataclasses import dataclass, field, replace
 from typing import Unpack
@@ -8,7 +8,7 @@ import pandas as pd
 from sosynth.catalog.records import mint
 from sosynth.errors import InputError
 from sosynth.executor import Executor
-from sosynth.ingest.reader import Paths, Reading, ReadOptions, read_files
+from sosynth.ingest.reader import ParsedInput, Paths, ReadOptions, read_files
 from sosynth.ingest.summary import ImportSummary, explain_warnings, shortened
 from sosynth.mapping.iris import Iris
 from sosynth.mapping.part import Content
@@ -19,16 +19,16 @@ from sosynth.repository.write import gate
 
 @dataclass(frozen=True)
 class Checked:
-    """A reading that has passed the gate."""
+    """Parsed input that has passed the gate."""
 
-    reading: Reading
+    parsed: ParsedInput
     content: Content
     warnings: pd.Series = field(repr=False)
 
 
 def read_and_check(backend: Backend, paths: Paths, skip_invalid: bool, **options: Unpack[ReadOptions]) -> Checked:
     """Does not hold the workspace, and does not create it."""
-    reading = read_files(
+    parsed = read_files(
         paths,
         vocabulary=backend.catalog().vocabulary(),
         progress=backend.progress,
@@ -36,61 +36,61 @@ def read_and_check(backend: Backend, paths: Paths, skip_invalid: bool, **options
         **options,
     )
     first = f"{mint(backend.folder.base_iri, 'dataset')}/1"
-    refuse_problems(reading, skip_invalid)
-    if reading.frame.empty:
-        raise _nothing_to_store(reading)
-    checked = check_reading(
-        reading,
-        Content(reading.frame, Iris(first, first), reading.attributes, reading.nominal),
+    refuse_problems(parsed, skip_invalid)
+    if parsed.frame.empty:
+        raise _nothing_to_store(parsed)
+    checked = check_parsed(
+        parsed,
+        Content(parsed.frame, Iris(first, first), parsed.attributes, parsed.nominal),
         skip_invalid,
         backend.executor,
     )
-    if reading.frame.empty:
-        raise _nothing_to_store(reading)
+    if parsed.frame.empty:
+        raise _nothing_to_store(parsed)
     return checked
 
 
-def check_reading(reading: Reading, content: Content, skip_invalid: bool, executor: Executor) -> Checked:
-    flags = gate(content, reading.vocabulary, executor)
+def check_parsed(parsed: ParsedInput, content: Content, skip_invalid: bool, executor: Executor) -> Checked:
+    flags = gate(content, parsed.vocabulary, executor)
     if flags.violations.empty:
-        return Checked(reading, content, flags.warnings)
-    reading.problems += [Problem(reading.place(row), message) for row, message in flags.violations.items()]
-    refuse_problems(reading, skip_invalid)
-    reading.keep(~reading.frame.index.isin(flags.violations.index))
-    known = pd.concat([reading.frame["subject"], content.earlier["subject"]]).unique()
+        return Checked(parsed, content, flags.warnings)
+    parsed.problems += [Problem(parsed.location(row), message) for row, message in flags.violations.items()]
+    refuse_problems(parsed, skip_invalid)
+    parsed.keep(~parsed.frame.index.isin(flags.violations.index))
+    known = pd.concat([parsed.frame["subject"], content.earlier["subject"]]).unique()
     attributes = content.attributes[content.attributes.index.isin(known)]
-    return check_reading(reading, replace(content, frame=reading.frame, attributes=attributes), skip_invalid, executor)
+    return check_parsed(parsed, replace(content, frame=parsed.frame, attributes=attributes), skip_invalid, executor)
 
 
-def refuse_problems(reading: Reading, skip_invalid: bool) -> None:
-    count = len(reading.problems)
+def refuse_problems(parsed: ParsedInput, skip_invalid: bool) -> None:
+    count = len(parsed.problems)
     if count == 1 and not skip_invalid:
-        raise InputError(f"{reading.problems[0]}; fix it or pass --skip-invalid")
+        raise InputError(f"{parsed.problems[0]}; fix it or pass --skip-invalid")
     if count and not skip_invalid:
-        lines = shortened([str(each) for each in reading.problems])
+        lines = shortened([str(each) for each in parsed.problems])
         raise InputError("\n".join([*lines, f"{count:,} values cannot be read; fix them or pass --skip-invalid"]))
 
 
-def _nothing_to_store(reading: Reading) -> InputError:
-    reasons = [f"skipped {count:,}: {reason}" for reason, count in reading.skipped.most_common()]
-    details = shortened([*reasons, *map(str, reading.problems), *reading.notes])
-    location = next(iter(reading.sources)).name + (" and the other files" if len(reading.sources) > 1 else "")
+def _nothing_to_store(parsed: ParsedInput) -> InputError:
+    reasons = [f"skipped {count:,}: {reason}" for reason, count in parsed.skipped.most_common()]
+    details = shortened([*reasons, *map(str, parsed.problems), *parsed.notes])
+    location = next(iter(parsed.sources)).name + (" and the other files" if len(parsed.sources) > 1 else "")
     remedy = "import it with the files that hold them, or `sosynth declare` the properties that are not known"
     return InputError("\n  ".join([f"{location}: no observations to store; {remedy}", *details]))
 
 
 def summarise(checked: Checked, name: str, origin: str) -> ImportSummary:
-    reading = checked.reading
+    parsed = checked.parsed
     return ImportSummary(
         name=name,
         origin=origin,
-        read=reading.read,
-        stored=len(reading.frame),
-        subjects=reading.frame["subject"].nunique(),
-        skipped=dict(reading.skipped) | ({"unreadable": len(reading.problems)} if reading.problems else {}),
-        invalid=[str(each) for each in reading.problems],
+        read=parsed.read,
+        stored=len(parsed.frame),
+        subjects=parsed.frame["subject"].nunique(),
+        skipped=dict(parsed.skipped) | ({"unreadable": len(parsed.problems)} if parsed.problems else {}),
+        invalid=[str(each) for each in parsed.problems],
         implausible=len(checked.warnings),
-        warnings=explain_warnings(reading, checked.warnings),
-        ignored=reading.ignored,
-        notes=reading.notes,
+        warnings=explain_warnings(parsed, checked.warnings),
+        ignored=parsed.ignored,
+        notes=parsed.notes,
     )

@@ -10,7 +10,7 @@ from sosynth.catalog.dropping import release
 from sosynth.catalog.listing import imports_of
 from sosynth.catalog.records import Record
 from sosynth.errors import SosynthError, UsageError
-from sosynth.ingest.overlap import Stored, added_totals, joined, new_attributes, skip_stored
+from sosynth.ingest.overlap import ExistingData, added_totals, joined, new_attributes, skip_stored
 from sosynth.ingest.reader import Paths, ReadOptions, read_files
 from sosynth.ingest.summary import ImportSummary
 from sosynth.mapping.iris import Iris
@@ -21,7 +21,7 @@ from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.repository.write import EXTENT, describe_extent, replace_parts, restate
-from sosynth.services.importing.check import check_reading, read_and_check, refuse_problems, summarise
+from sosynth.services.importing.check import check_parsed, read_and_check, refuse_problems, summarise
 from sosynth.services.importing.publish import describe_import, store, write
 
 
@@ -43,7 +43,7 @@ def import_files(
     catalog.require_free(name, DATASET, ", pass --append")
     checked = read_and_check(backend, paths, skip_invalid, **options)
     if append:
-        checked.reading.notes.append(f"there was no data set named {name} to append to, so this is a new one")
+        checked.parsed.notes.append(f"there was no data set named {name} to append to, so this is a new one")
     return store(backend, checked, name, origin)
 
 
@@ -54,9 +54,9 @@ def _append(
         raise SosynthError(f"{dataset.name} is a model's sample, which cannot be appended to; choose another --name")
     parts = parts_of(dataset)
     hashes = {file.get("sos:contentHash") for run in imports_of(parts) for file in run.all("prov:used")}
-    stored = Stored(views.observations(session, parts), views.attributes(session, parts), hashes)
+    stored = ExistingData(views.observations(session, parts), views.attributes(session, parts), hashes)
     vocabulary, subjects = session.catalog.vocabulary(), list(stored.frame["subject"].unique())
-    reading = read_files(
+    parsed = read_files(
         paths,
         vocabulary=vocabulary,
         progress=session.progress,
@@ -65,35 +65,35 @@ def _append(
         **options,
     )
     own = dataset.get("sos:origin")
-    if ({origin} if origin else reading.origins) - {own}:
+    if ({origin} if origin else parsed.origins) - {own}:
         raise SosynthError(
             f"{dataset.name} is {own}, and these files are not known to be; pass --origin {own} if they are"
         )
-    refuse_problems(reading, skip_invalid)
-    replaced = skip_stored(reading, stored)
+    refuse_problems(parsed, skip_invalid)
+    replaced = skip_stored(parsed, stored)
     iris = Iris(session.next_part(dataset), parts[0].iri)
-    content = Content(reading.frame, iris, new_attributes(reading, stored), reading.nominal, stored.frame)
-    checked = check_reading(reading, content, skip_invalid, session.executor)
-    if reading.frame.empty and not (content.attributes != "").any(axis=None):
+    content = Content(parsed.frame, iris, new_attributes(parsed, stored), parsed.nominal, stored.frame)
+    checked = check_parsed(parsed, content, skip_invalid, session.executor)
+    if parsed.frame.empty and not (content.attributes != "").any(axis=None):
         return summarise(checked, dataset.name, own)
 
     kept = stored.frame[~replaced]
-    whole = joined(kept, reading.frame)
-    flagged = [*kept["implausible"], *reading.frame.index.isin(checked.warnings.index)]
-    after = day_totals(whole[~pd.Series(flagged)], reading.vocabulary)
-    totals = added_totals(day_totals(kept[~kept["implausible"]], reading.vocabulary), after)
+    whole = joined(kept, parsed.frame)
+    flagged = [*kept["implausible"], *parsed.frame.index.isin(checked.warnings.index)]
+    after = day_totals(whole[~pd.Series(flagged)], parsed.vocabulary)
+    totals = added_totals(day_totals(kept[~kept["implausible"]], parsed.vocabulary), after)
     if totals is not None and not replaced.any() and (whole["period"][: len(kept)].array == kept["period"].array).all():
         content = replace(checked.content, frame=whole[len(kept) :].reset_index(drop=True))
         added = [*write(session, replace(checked, content=content), totals), *describe_extent(dataset.iri, whole)]
         removed = restate(dataset, *EXTENT)
     else:
-        attributes = stored.attributes.replace("", None).combine_first(reading.attributes).fillna("")
-        nominal, run = reading.nominal | views.nominal(session, parts), f"{iris.part}/import"
+        attributes = stored.attributes.replace("", None).combine_first(parsed.attributes).fillna("")
+        nominal, run = parsed.nominal | views.nominal(session, parts), f"{iris.part}/import"
         content = Content(whole, Iris(iris.part, iris.part), attributes, nominal)
-        added, removed = replace_parts(session, dataset, content, reading.vocabulary, run)
-        added += describe_import(session, run, reading)
+        added, removed = replace_parts(session, dataset, content, parsed.vocabulary, run)
+        added += describe_import(session, run, parsed)
         if replaced.any():
-            reading.notes.append(
+            parsed.notes.append(
                 f"replaced {replaced.sum():,} stored values with these files' values for the same periods"
             )
     session.catalog.change(added, removed)

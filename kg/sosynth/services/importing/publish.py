@@ -8,7 +8,7 @@ import pyoxigraph as ox
 from sosynth.catalog.catalog import DATASET
 from sosynth.catalog.records import now, state
 from sosynth.errors import InputError
-from sosynth.ingest.reader import Reading
+from sosynth.ingest.reader import ParsedInput
 from sosynth.ingest.summary import ImportSummary
 from sosynth.io.atomic import sha256
 from sosynth.observations.totals import day_totals
@@ -20,14 +20,14 @@ from sosynth.services.importing.check import Checked, summarise
 
 
 def store(backend: Backend, checked: Checked, name: str, origin: Origin | None) -> ImportSummary:
-    reading, content = checked.reading, checked.content
-    if not origin and len(reading.origins) > 1:
+    parsed, content = checked.parsed, checked.content
+    if not origin and len(parsed.origins) > 1:
         raise InputError(
             "some of these observations are marked synthetic and others are not; import them as two data sets, "
             "or pass `import --origin real` to treat them all as real"
         )
-    dataset, origin = content.iris.part.rpartition("/")[0], origin or reading.origin
-    totals = day_totals(content.frame.drop(index=checked.warnings.index), reading.vocabulary)
+    dataset, origin = content.iris.part.rpartition("/")[0], origin or parsed.origin
+    totals = day_totals(content.frame.drop(index=checked.warnings.index), parsed.vocabulary)
     with backend.writing() as session:
         session.catalog.require_free(name, DATASET, ", pass --append")
         facts = write(session, checked, totals)
@@ -40,25 +40,25 @@ def store(backend: Backend, checked: Checked, name: str, origin: Origin | None) 
 def write(session: Session, checked: Checked, totals: pd.DataFrame) -> list[ox.Triple]:
     run = f"{checked.content.iris.part}/import"
     return [
-        *describe_import(session, run, checked.reading),
+        *describe_import(session, run, checked.parsed),
         *write_part(session, checked.content, checked.warnings, totals, run),
     ]
 
 
-def describe_import(session: Session, run: str, reading: Reading) -> Iterator[ox.Triple]:
+def describe_import(session: Session, run: str, parsed: ParsedInput) -> Iterator[ox.Triple]:
     known = session.catalog.vocabulary()
-    for each in known.extended(reading.vocabulary.declared).declared:
+    for each in known.extended(parsed.vocabulary.declared).declared:
         if each.name not in known:
             yield from each.triples()
             yield from state(each.iri, "", {"dct:source": ox.NamedNode(run)})
-    files = [ox.NamedNode(f"{run}/file/{at}") for at in range(len(reading.sources))]
-    facts = {"prov:used": files, "sos:layout": reading.layouts, "prov:endedAtTime": now()}
+    files = [ox.NamedNode(f"{run}/file/{position}") for position in range(len(parsed.sources))]
+    facts = {"prov:used": files, "sos:layout": parsed.layouts, "prov:endedAtTime": now()}
     yield from state(run, "sos:Import prov:Activity", facts)
-    for at, (source, format) in enumerate(reading.sources.items()):
+    for position, (source, format) in enumerate(parsed.sources.items()):
         about = {
             "dct:title": source.path.name.encode(errors="replace").decode(),
             "sos:contentHash": sha256(source.path),
             "sos:format": format,
-            "sos:soleSubject": reading.sole_subjects.get(at),
+            "sos:soleSubject": parsed.sole_subjects.get(position),
         }
-        yield from state(files[at].value, "sos:SourceFile prov:Entity", about)
+        yield from state(files[position].value, "sos:SourceFile prov:Entity", about)

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.plugin import CLOCK, InputError
-from sosynth_plugins.formats.tables.reader import Rows, Table
+from sosynth_plugins.formats.tables.table import InputTable, RowBatch
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
 _MONTH = {name.lower()[:size]: number for number, name in enumerate(MONTHS, 1) for size in (3, 4, 9)}
@@ -106,10 +106,12 @@ def _counted(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.round(micro).astype("int64").view(CLOCK), np.where(serial, np.nan, 0)
 
 
-class Dates:
+class DateParser:
     """Reads the times of one table. Day-first or month-first is settled once, from all its rows."""
 
-    def __init__(self, table: Table, columns: Sequence[Sequence[str]], given: str | None, usual: str | None) -> None:
+    def __init__(
+        self, table: InputTable, columns: Sequence[Sequence[str]], given: str | None, usual: str | None
+    ) -> None:
         """`given` is the user's word, and `usual` the format's, which holds unless the dates speak against it."""
         self._table, self._columns, self._given, self._usual = table, columns, given, usual
 
@@ -157,7 +159,7 @@ class Dates:
                         fits = "".join(order for order in ("dmy", "mdy") if not np.isnan(_day(text, order)))
                         slashes &= found["mark"] == "/"
                         if fits and int(found["a"]) != int(found["b"]) and fits not in seen:
-                            seen[fits] = f"{self._table.place(line)}: {text}"
+                            seen[fits] = f"{self._table.location(line)}: {text}"
         proven = [order for order in ("dmy", "mdy") if order in seen]
         if len(proven) == 1:
             return proven[0]
@@ -172,7 +174,7 @@ class Dates:
         raise InputError(f"{cause}; pass --date-order dmy or --date-order mdy")
 
 
-def joined(rows: Rows, names: Sequence[str]) -> pa.Array:
+def joined(rows: RowBatch, names: Sequence[str]) -> pa.Array:
     """The cells of a time that stands in one column, or in a column of dates and one of clock times."""
     if len(names) == 1:
         return rows.cells(names[0])

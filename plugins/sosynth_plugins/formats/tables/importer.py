@@ -7,10 +7,10 @@ from difflib import get_close_matches
 from typing import ClassVar
 
 from sosynth.plugin import Batch, Importer, ImportSettings, InputError, Source
-from sosynth_plugins.formats.tables.grids import Sheet, grids
+from sosynth_plugins.formats.tables.file_readers import SheetReader, candidate_readers
 from sosynth_plugins.formats.tables.mapping import TableMapping, load_mapping
-from sosynth_plugins.formats.tables.melting import Melter
-from sosynth_plugins.formats.tables.reader import Table, find_tables
+from sosynth_plugins.formats.tables.parser import TableParser
+from sosynth_plugins.formats.tables.table import InputTable, find_tables
 
 
 class TableImporter(Importer):
@@ -21,16 +21,16 @@ class TableImporter(Importer):
     """The columns that it needs, for the user who forces the format on a file without them."""
 
     @abstractmethod
-    def mappings(self, table: Table, settings: ImportSettings) -> Sequence[TableMapping]:
+    def mappings(self, table: InputTable, settings: ImportSettings) -> Sequence[TableMapping]:
         """The mappings that might fit a table with this header."""
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
         return bool(self.tables(source, self._declaring(settings)))
 
-    def tables(self, source: Source, settings: ImportSettings) -> list[tuple[Table, TableMapping]]:
+    def tables(self, source: Source, settings: ImportSettings) -> list[tuple[InputTable, TableMapping]]:
         """The file's tables, each with the mapping that reads most of its columns."""
 
-        def best(table: Table) -> TableMapping | None:
+        def best(table: InputTable) -> TableMapping | None:
             fitting = [each for each in self.mappings(table, settings) if each.fits(table)]
             return max(fitting, key=lambda each: sum(name in table for name in each.columns), default=None)
 
@@ -47,12 +47,14 @@ class TableImporter(Importer):
                 )
             for table, mapping in tables:
                 _check_properties(mapping, settings)
-                for batch in Melter(table, mapping, settings, self.usual_order).batches():
+                for batch in TableParser(table, mapping, settings, self.usual_order).batches():
                     batch.declared = declared
                     yield batch
-            used = [table.grid for table, _ in tables]
+            used = [table.reader for table, _ in tables]
             sheets = [
-                each.name for each in grids(source, settings.encoding) if isinstance(each, Sheet) and each not in used
+                each.name
+                for each in candidate_readers(source, settings.encoding)
+                if isinstance(each, SheetReader) and each not in used
             ]
             if sheets:
                 yield Batch(source, notes=[f"sheets left out: {', '.join(sheets)}"])

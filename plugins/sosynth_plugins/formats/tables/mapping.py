@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, ValidationError, model_validator
 
 from sosynth.plugin import SHORT_NAME, InputError, Property, Source, period_length
-from sosynth_plugins.formats.tables.reader import Table, key
+from sosynth_plugins.formats.tables.table import InputTable, name_key
 
 MAX_MAPPING_CHARACTERS = 2**20
 TEXT_ROLES = ("subject", "sensor", "label", "episode")
@@ -37,7 +37,7 @@ class _Strict(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, coerce_numbers_to_str=True)
 
 
-class Code(_Strict):
+class CodeMapping(_Strict):
     """What a name in a long table's property column stands for."""
 
     property: str
@@ -45,7 +45,7 @@ class Code(_Strict):
     period: Period | None = None
 
 
-class Value(Code):
+class ColumnMapping(CodeMapping):
     """A wide table's column of values."""
 
     sensor: str = ""
@@ -56,13 +56,13 @@ class Value(Code):
     recode: dict[str, str] = {}
 
 
-class Attribute(_Strict):
+class AttributeMapping(_Strict):
     attribute: Name
     recode: dict[str, str] = {}
     bands: Annotated[list[Annotated[float, Field(allow_inf_nan=False)]], AfterValidator(sorted)] = []
 
 
-class Declaration(_Strict):
+class PropertyDeclaration(_Strict):
     unit: str | None = None
     label: str = ""
     definition: str = ""
@@ -84,12 +84,12 @@ class TableMapping(_Strict):
     sensor: str | None = None
     label: str | None = None
     episode: str | None = None
-    values: dict[str, Annotated[Value, _short_for("property")]] = {}
+    values: dict[str, Annotated[ColumnMapping, _short_for("property")]] = {}
     property: str | None = None
     value: str | None = None
     unit: str | None = None
-    codes: dict[str, Annotated[Code, _short_for("property")]] = {}
-    attributes: dict[str, Annotated[Attribute, _short_for("attribute")]] = {}
+    codes: dict[str, Annotated[CodeMapping, _short_for("property")]] = {}
+    attributes: dict[str, Annotated[AttributeMapping, _short_for("attribute")]] = {}
     derived: dict[str, Literal["activity-level"]] = {}
     missing: list[str] = []
     optional: list[str] = []
@@ -121,23 +121,23 @@ class TableMapping(_Strict):
         single = [getattr(self, role) for role in (*TEXT_ROLES, "property", "value", "unit")]
         return [*filter(None, single), *self.time, *self.end, *self.values, *self.attributes]
 
-    def lacking(self, table: Table) -> list[str]:
+    def missing_columns(self, table: InputTable) -> list[str]:
         return [name for name in self.columns if name not in table and name not in self.optional]
 
-    def unknown(self, table: Table) -> list[str]:
+    def unknown(self, table: InputTable) -> list[str]:
         """The table's columns that it does not mention."""
-        known = {key(name) for name in (*self.columns, *self.ignore, *self.derived, "")}
-        return [name for name in table.header if key(name) not in known]
+        known = {name_key(name) for name in (*self.columns, *self.ignore, *self.derived, "")}
+        return [name for name in table.header if name_key(name) not in known]
 
-    def fits(self, table: Table) -> bool:
-        if any(name not in table for name in self.time) or self.lacking(table):
+    def fits(self, table: InputTable) -> bool:
+        if any(name not in table for name in self.time) or self.missing_columns(table):
             return False
         # Any column that is not accounted for might be the one that tells people apart.
         if self.subject and self.subject not in table and not self.records and self.unknown(table):
             return False
         return not self.values or any(name in table for name in self.values)
 
-    def within(self, table: Table) -> "TableMapping":
+    def within(self, table: InputTable) -> "TableMapping":
         """Without the optional columns that the table lacks, and with the others spelt as the table spells them."""
 
         def spelt(name: str | None) -> str | None:
@@ -155,7 +155,7 @@ class TableMapping(_Strict):
 
 class MappingFile(_Strict):
     table: list[TableMapping] = []
-    properties: dict[Name, Declaration] = {}
+    properties: dict[Name, PropertyDeclaration] = {}
 
     @builtins.property
     def declared(self) -> list[Property]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.plugin import InputError
-from sosynth_plugins.formats.tables.reader import Rows, Table
+from sosynth_plugins.formats.tables.table import InputTable, RowBatch
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "\\n")
 """Cells that stand for no number, in lower case."""
@@ -27,10 +27,10 @@ def among(cells: pa.Array, markers: Iterable[str]) -> pa.Array:
     return pc.is_in(pc.utf8_lower(cells), pa.array([marker.lower() for marker in markers], cells.type))
 
 
-class Numbers:
+class NumberParser:
     """Reads the numbers of one table. `1,234` is read as the table's other numbers are written."""
 
-    def __init__(self, table: Table, columns: Callable[[Rows], Iterable[pa.Array]], given: str | None) -> None:
+    def __init__(self, table: InputTable, columns: Callable[[RowBatch], Iterable[pa.Array]], given: str | None) -> None:
         self._table, self._columns, self._given = table, columns, given
         self._shown: set[str] | None = None
         self.mark = given or "."
@@ -65,20 +65,20 @@ class Numbers:
         """The decimal mark of a table that has a number such as 1,234."""
         if self._shown is None:
             self._shown = next(filter(None, map(self._marks, self._table.batches())), set())
-        mark, usual = cell[-4], "," if self._table.grid.separator == ";" else "."
+        mark, usual = cell[-4], "," if self._table.reader.separator == ";" else "."
         if self._shown == {mark} or (not self._shown and mark == usual == "." and not counts):
             return mark
         # One mistyped cell must not multiply a column by a thousand, so the separator has to agree.
-        agrees = mark != usual or self._table.grid.separator in ("\t", "|")
+        agrees = mark != usual or self._table.reader.separator in ("\t", "|")
         if agrees and (self._shown == {_OTHER[mark]} or (not self._shown and counts)):
             self._shown = {_OTHER[mark]}
             return _OTHER[mark]
         raise InputError(
-            f"{self._table.place(line)}: {cell} may be {cell[:-4]}{cell[-3:]} or a little over {cell[:-4]}, and the "
+            f"{self._table.location(line)}: {cell} may be {cell[:-4]}{cell[-3:]} or a little over {cell[:-4]}, and the "
             "other numbers do not settle it; pass --decimal . or --decimal , to name the decimal mark"
         )
 
-    def _marks(self, rows: Rows) -> set[str]:
+    def _marks(self, rows: RowBatch) -> set[str]:
         distinct = pa.concat_arrays([each.unique() for each in self._columns(rows)])
         fits = {mark: _written_with(distinct, mark) for mark in _OTHER}
         return {mark for mark, other in _OTHER.items() if (fits[mark] & ~fits[other]).any()}

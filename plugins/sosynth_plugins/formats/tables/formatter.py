@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import TEXT, Export, activity_level, elapsed, from_canonical, number_text
-from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, Code, TableMapping, Value
-from sosynth_plugins.formats.tables.melting import length_of
-from sosynth_plugins.formats.tables.spelling import spell
+from sosynth_plugins.formats.tables.date_formats import format_times
+from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, CodeMapping, ColumnMapping, TableMapping
+from sosynth_plugins.formats.tables.parser import length_of
 from sosynth_plugins.formats.tables.writer import spread, value_text
 
 
@@ -18,46 +18,46 @@ def _decoded(text: pd.Series, recode: Mapping[str, str]) -> pd.Series:
     return text.replace({new: old for old, new in reversed(list(recode.items())) if new}) if recode else text
 
 
-class Unmelter:
+class TableFormatter:
     """Writes the columns, units and spellings of one layout."""
 
     def __init__(self, layout: Mapping[str, Any], export: Export) -> None:
         self.layout, self._export = layout, export
         self.mapping = mapping = TableMapping.model_validate(layout["table"])
-        self._slots: dict[str, Code] = dict(mapping.values)
+        self._slots: dict[str, CodeMapping] = dict(mapping.values)
         coded = {each.property: (name, each) for name, each in reversed(mapping.codes.items())}
         for name, unit in layout["units"].items():
-            written, code = coded.get(name, (name, Code(property=name)))
+            written, code = coded.get(name, (name, CodeMapping(property=name)))
             self._slots[written] = code.model_copy(update={"unit": unit or code.unit})
         self._slots |= {name: each for name, each in mapping.codes.items() if name not in self._slots}
 
     def cells(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The observations that the table has a place for, in order, each with its `column` and `text`."""
+        """The observations that the table has a column for, in order, each with its `column` and `text`."""
         mapping = self.mapping
         by_property = dict(iter(rows.groupby("property", sort=False)))
-        twins: dict[tuple[Any, ...], list[str]] = {}
+        equivalent: dict[tuple[Any, ...], list[str]] = {}
         for name, slot in self._slots.items():
-            place = (slot.sensor, slot.minute, slot.series) if isinstance(slot, Value) else ()
-            twins.setdefault((slot.property, slot.period, *place), []).append(name)
+            location = (slot.sensor, slot.minute, slot.series) if isinstance(slot, ColumnMapping) else ()
+            equivalent.setdefault((slot.property, slot.period, *location), []).append(name)
         parts = [rows[:0].assign(column=rows["state"][:0], text=rows["state"][:0])]
-        for first, *others in twins.values():
+        for first, *others in equivalent.values():
             own = by_property.get(self._slots[first].property)
             if own is not None and len(own := self._fitting(own, self._slots[first])):
-                # Columns that mean the same, such as a first and a second reading, take turns.
+                # Columns that mean the same, such as a first and a second reading, are filled in rotation.
                 names = [first, *others] if mapping.values else [first]
-                turn = (
+                occurrence = (
                     own.groupby(["subject", "time"]).cumcount() % len(names) if names[1:] else pd.Series(0, own.index)
                 )
-                parts += [self._written(own[turn == position], name) for position, name in enumerate(names)]
+                parts += [self._written(own[occurrence == position], name) for position, name in enumerate(names)]
         return pd.concat(parts).sort_index(kind="stable")
 
-    def _fitting(self, rows: pd.DataFrame, slot: Code) -> pd.DataFrame:
+    def _fitting(self, rows: pd.DataFrame, slot: CodeMapping) -> pd.DataFrame:
         mapping = self.mapping
-        if isinstance(slot, Value) and slot.minute is not None:
+        if isinstance(slot, ColumnMapping) and slot.minute is not None:
             rows = rows[rows["time"].dt.minute == slot.minute]
             rows = rows.assign(**{role: rows[role] - pd.Timedelta(minutes=slot.minute) for role in ("time", "end")})
         length = length_of(slot.period or mapping.period)
-        if isinstance(slot, Value) and slot.series:
+        if isinstance(slot, ColumnMapping) and slot.series:
             fits = rows["period"] == slot.series
         elif mapping.time and mapping.end and not slot.period:
             fits = rows["end"].notna() | np.isnat(length)
@@ -66,7 +66,7 @@ class Unmelter:
         else:
             fits = (rows["end"] - rows["time"] == length) | (elapsed(rows) == length / np.timedelta64(1, "s"))
         sensors = {each.sensor for each in mapping.values.values() if each.property == slot.property}
-        if isinstance(slot, Value) and len(sensors) > 1:
+        if isinstance(slot, ColumnMapping) and len(sensors) > 1:
             fits &= rows["sensor"] == slot.sensor
         return rows[fits]
 
@@ -75,7 +75,7 @@ class Unmelter:
         observed = self._export.vocabulary[slot.property]
         values = from_canonical(rows["value"], slot.unit, observed) if observed.unit else rows["value"]
         text = value_text(rows.assign(value=values), self.layout["decimal"])
-        return rows.assign(column=name, text=_decoded(text, slot.recode) if isinstance(slot, Value) else text)
+        return rows.assign(column=name, text=_decoded(text, slot.recode) if isinstance(slot, ColumnMapping) else text)
 
     def table(self, cells: pd.DataFrame) -> pd.DataFrame:
         """The table's rows as text, indexed by subject. Columns that nothing fills are empty."""
@@ -96,7 +96,7 @@ class Unmelter:
         for role, offset in (("time", "offset"), ("end", "end_offset")):
             if (names := getattr(mapping, role)) and role in rows:
                 clock = rows[role] if mapping.time else rows["end"].fillna(rows["time"])
-                day, time = spell(clock, rows[offset], self.layout["spellings"].get(role))
+                day, time = format_times(clock, rows[offset], self.layout["spellings"].get(role))
                 columns |= dict(zip(names, [day, time.str[1:]] if names[1:] else [day + time], strict=True))
         facts = self._export.attributes.reindex(rows["subject"]).reset_index(drop=True)
         for name, about in mapping.attributes.items():
@@ -105,7 +105,7 @@ class Unmelter:
         table = {position: columns.get(name, "") for position, name in enumerate(self.layout["columns"])}
         return pd.DataFrame(table, index=rows.index).set_axis(rows["subject"])
 
-    def _unit(self, slot: Code) -> str:
+    def _unit(self, slot: CodeMapping) -> str:
         """Empty where the source left it so."""
         return slot.unit if self.layout["units"].get(slot.property, True) else ""
 

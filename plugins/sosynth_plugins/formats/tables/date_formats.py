@@ -1,6 +1,6 @@
-"""Learns how a column spells its times, and writes other times that way.
+"""Infers the format of a column of times, and writes other times in it.
 
-A spelling is a pair of format strings, for the date and the clock. It is picked from a list, so it holds no data.
+A date format is a pair of format strings, for the date and the clock. It is picked from a list, so it holds no data.
 """
 
 from collections.abc import Sequence
@@ -34,25 +34,25 @@ _MICROSECONDS = {"{f": 1, "{ms": 10**3, "{S": 10**6, "{M": 60 * 10**6, "{H": 3_6
 _SAMPLE = 24
 
 
-def _fields(at: datetime) -> dict[str, Any]:
-    name = MONTHS[at.month - 1]
+def _fields(moment: datetime) -> dict[str, Any]:
+    name = MONTHS[moment.month - 1]
     return {
-        "Y": at.year, "y": at.year % 100, "m": at.month, "d": at.day, "b": name[:3], "B": name,
-        "H": at.hour, "I": at.hour % 12 or 12, "p": "AM" if at.hour < 12 else "PM",
-        "M": at.minute, "S": at.second, "f": at.microsecond, "ms": at.microsecond // 1000,
+        "Y": moment.year, "y": moment.year % 100, "m": moment.month, "d": moment.day, "b": name[:3], "B": name,
+        "H": moment.hour, "I": moment.hour % 12 or 12, "p": "AM" if moment.hour < 12 else "PM",
+        "M": moment.minute, "S": moment.second, "f": moment.microsecond, "ms": moment.microsecond // 1000,
     }  # fmt: skip
 
 
-def learn(cells: Any, clock: np.ndarray) -> list[str] | None:
-    """The spelling that gives back most of these cells from their times. `None` where none was readable."""
+def infer_format(cells: Any, clock: np.ndarray) -> list[str] | None:
+    """The format that gives back most of these cells from their times. `None` where none was readable."""
     readable = np.flatnonzero(clock >= np.datetime64("0001-01-01"))
     if not len(readable):
         return None
     picked = readable[np.linspace(0, len(readable) - 1, _SAMPLE).astype(int)]
     examples = list(zip(cells.take(picked).to_pylist(), map(_fields, clock[picked].tolist()), strict=True))
 
-    def fit(spelling: str) -> int:
-        return sum(len(text) for cell, fields in examples if cell.startswith(text := spelling.format_map(fields)))
+    def fit(date_format: str) -> int:
+        return sum(len(text) for cell, fields in examples if cell.startswith(text := date_format.format_map(fields)))
 
     day = max(_DATES, key=fit)
     if fit(day):
@@ -62,9 +62,9 @@ def learn(cells: Any, clock: np.ndarray) -> list[str] | None:
     return [_DATES[0], _CLOCKS[1]]
 
 
-def spell(clock: pd.Series, offset: pd.Series, spelling: Sequence[str] | None) -> tuple[pd.Series, pd.Series]:
-    """Dates and clock times as text that joins up. Where the spelling would lose something, a fuller one is used."""
-    day, time = spelling or (_DATES[0], "T{H:02}:{M:02}:{S:02}")
+def format_times(clock: pd.Series, offset: pd.Series, date_format: Sequence[str] | None) -> tuple[pd.Series, pd.Series]:
+    """Dates and clock times as text that joins up. Where the format would lose something, a fuller one is used."""
+    day, time = date_format or (_DATES[0], "T{H:02}:{M:02}:{S:02}")
     days = clock.dt.normalize()
     micro = (clock - days).dropna().astype("int64")
     if day in _UNIX:
@@ -82,7 +82,7 @@ def spell(clock: pd.Series, offset: pd.Series, spelling: Sequence[str] | None) -
     return _written(days, day), _written(midnight + (clock - days), time) + format_iso(midnight, offset).str[19:]
 
 
-def _written(clock: pd.Series, spelling: str) -> pd.Series:
+def _written(clock: pd.Series, date_format: str) -> pd.Series:
     codes, distinct = pd.factorize(clock)
-    texts = [spelling.format_map(_fields(each)) for each in distinct.to_pydatetime()]
+    texts = [date_format.format_map(_fields(each)) for each in distinct.to_pydatetime()]
     return pd.Series(pd.array([*texts, ""], TEXT).take(codes), index=clock.index)

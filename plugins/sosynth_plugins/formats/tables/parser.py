@@ -22,11 +22,11 @@ from sosynth.plugin import (
     period_length,
     to_canonical,
 )
-from sosynth_plugins.formats.tables.dates import Dates, joined
-from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, Attribute, Code, TableMapping
-from sosynth_plugins.formats.tables.numbers import MISSING, Numbers, among
-from sosynth_plugins.formats.tables.reader import Rows, Table, key
-from sosynth_plugins.formats.tables.spelling import learn
+from sosynth_plugins.formats.tables.date_formats import infer_format
+from sosynth_plugins.formats.tables.dates import DateParser, joined
+from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, AttributeMapping, CodeMapping, TableMapping
+from sosynth_plugins.formats.tables.numbers import MISSING, NumberParser, among
+from sosynth_plugins.formats.tables.table import InputTable, RowBatch, name_key
 
 Columns = dict[str, Any]
 
@@ -57,25 +57,29 @@ def _band(cell: str, edges: list[float]) -> str:
     return names[np.searchsorted(edges, float(cell.replace(",", ".")), side="right")]
 
 
-class Melter:
+class TableParser:
     """Reads one table. `usual_order` is the date order of the table's format, where it has one."""
 
-    def __init__(self, table: Table, mapping: TableMapping, settings: ImportSettings, usual_order: str | None) -> None:
+    def __init__(
+        self, table: InputTable, mapping: TableMapping, settings: ImportSettings, usual_order: str | None
+    ) -> None:
         self._left_out = mapping.unknown(table) + [
             name for name in (*mapping.ignore, *mapping.derived) if name in table
         ]
         self._table, self._vocabulary = table, settings.vocabulary
         self._mapping = mapping = mapping.within(table)
         self._times = {role: names for role in ("time", "end") if (names := getattr(mapping, role))}
-        self._dates = Dates(table, list(self._times.values()), settings.date_order or mapping.date_order, usual_order)
+        self._dates = DateParser(
+            table, list(self._times.values()), settings.date_order or mapping.date_order, usual_order
+        )
         names = [mapping.value] if mapping.value else mapping.values
-        self._numbers = Numbers(table, lambda rows: map(rows.cells, names), settings.decimal or mapping.decimal)
-        self._spellings: dict[str, list[str] | None] = {}
+        self._numbers = NumberParser(table, lambda rows: map(rows.cells, names), settings.decimal or mapping.decimal)
+        self._date_formats: dict[str, list[str] | None] = {}
         self._units: dict[str, str] = {}
         self._nominal = mapping.observes and not self._times
 
     def batches(self) -> Iterator[Batch]:
-        source, done = self._table.grid.source, 0
+        source, done = self._table.reader.source, 0
         for rows in self._table.batches():
             batch = Batch(source, problems=rows.problems, nominal_dates=self._nominal)
             if len(rows) and self._mapping.observes:
@@ -87,25 +91,25 @@ class Melter:
         layout = {
             "table": self._mapping.model_dump(exclude_defaults=True),
             "columns": self._table.header,
-            "separator": self._table.grid.separator or ",",
+            "separator": self._table.reader.separator or ",",
             "decimal": self._numbers.mark,
-            "spellings": self._spellings,
+            "spellings": self._date_formats,
             "units": dict(sorted(self._units.items())),
         }
         notes = [f"columns left out: {', '.join(self._left_out)}"] if self._left_out else []
         yield Batch(source, layout=layout, notes=notes, nominal_dates=self._nominal)
 
-    def _observations(self, rows: Rows, done: int, problems: list[Problem]) -> pd.DataFrame:
+    def _observations(self, rows: RowBatch, done: int, problems: list[Problem]) -> pd.DataFrame:
         mapping = self._mapping
-        at, codes, columns = self._long(rows) if mapping.value else self._wide(rows)
+        row_index, codes, columns = self._long(rows) if mapping.value else self._wide(rows)
         for role in TEXT_ROLES:
             if name := getattr(mapping, role):
-                cells = self._names(rows, name).take(at)
+                cells = self._names(rows, name).take(row_index)
                 columns[role] = (
                     pc.if_else(pc.equal(columns[role], ""), cells, columns[role]) if role in columns else cells
                 )
         times, faults = self._read_times(rows, done)
-        columns |= {name: column[at] for name, column in times.items()}
+        columns |= {name: column[row_index] for name, column in times.items()}
         if "minute" in columns:
             columns["time"] = columns["time"] + columns.pop("minute")
         _complete_periods(columns, np.array([length_of(each.period or mapping.period) for each in codes[0]])[codes[1]])
@@ -116,46 +120,48 @@ class Melter:
                 if pc.all(pc.is_finite(numbers), min_count=0).as_py():
                     columns["value"] = np.asarray(numbers)
         typed = {name: pd.array(each, TEXT) if isinstance(each, pa.Array) else each for name, each in columns.items()}
-        frame = pd.DataFrame(typed | {"line": rows.lines[at]})
+        frame = pd.DataFrame(typed | {"line": rows.lines[row_index]})
         if not faults:
             return frame
-        broken = np.isin(at, list(faults)) & present
-        problems += [Problem(self._table.place(rows.lines[row]), faults[row]) for row in at[broken]]
+        broken = np.isin(row_index, list(faults)) & present
+        problems += [Problem(self._table.location(rows.lines[row]), faults[row]) for row in row_index[broken]]
         return frame[~broken].reset_index(drop=True)
 
-    def _wide(self, rows: Rows) -> tuple[np.ndarray, tuple[list[Any], np.ndarray], Columns]:
+    def _wide(self, rows: RowBatch) -> tuple[np.ndarray, tuple[list[Any], np.ndarray], Columns]:
         """For each cell, row by row: its row, what it stands for, and its columns."""
         values = list(self._mapping.values.values())
-        at, which = np.divmod(np.arange(len(rows) * len(values)), len(values))
+        row_index, code_index = np.divmod(np.arange(len(rows) * len(values)), len(values))
         cells = dict.fromkeys(self._mapping.values)
         # Counts go first, since they can settle what 1,234 means in the other columns.
         for name, each in sorted(self._mapping.values.items(), key=lambda pair: not self._is_count(pair[1].property)):
             column = self._unmarked(_recoded(rows.cells(name), each.recode) if each.recode else rows.cells(name))
             counts = self._is_count(each.property)
             cells[name] = column if self._is_state(each.property) else self._numbers.plain(column, rows.lines, counts)
-        columns = {"value": pa.concat_arrays(list(cells.values())).take(which * len(rows) + at)}
+        columns = {"value": pa.concat_arrays(list(cells.values())).take(code_index * len(rows) + row_index)}
         for role in ("property", "unit", "sensor"):
             if any(names := [getattr(each, role) for each in values]):
-                columns[role] = pa.array(names).take(which)
+                columns[role] = pa.array(names).take(code_index)
         if any(each.minute for each in values):
-            columns["minute"] = np.array([each.minute or 0 for each in values], "timedelta64[m]")[which]
-        return at, (values, which), columns
+            columns["minute"] = np.array([each.minute or 0 for each in values], "timedelta64[m]")[code_index]
+        return row_index, (values, code_index), columns
 
-    def _long(self, rows: Rows) -> tuple[np.ndarray, tuple[list[Any], np.ndarray], Columns]:
+    def _long(self, rows: RowBatch) -> tuple[np.ndarray, tuple[list[Any], np.ndarray], Columns]:
         mapping = self._mapping
         names = rows.cells(mapping.property or "").dictionary_encode()
-        known = {key(name): Code(property=name) for name in self._vocabulary}
-        known |= {key(name): code for name, code in mapping.codes.items()}
+        known = {name_key(name): CodeMapping(property=name) for name in self._vocabulary}
+        known |= {name_key(name): code for name, code in mapping.codes.items()}
         codes = [
-            mapping.codes.get(name) or known.get(key(name)) or Code(property=name)
+            mapping.codes.get(name) or known.get(name_key(name)) or CodeMapping(property=name)
             for name in names.dictionary.to_pylist()
         ]
-        which = np.asarray(names.indices)
-        columns = {role: pa.array([getattr(each, role) for each in codes]).take(which) for role in ("property", "unit")}
+        code_index = np.asarray(names.indices)
+        columns = {
+            role: pa.array([getattr(each, role) for each in codes]).take(code_index) for role in ("property", "unit")
+        }
         if mapping.unit:
             written = rows.cells(mapping.unit)
             columns["unit"] = pc.if_else(pc.equal(written, ""), columns["unit"], written)
-        for code, first in zip(codes, np.unique(which, return_index=True)[1], strict=True):
+        for code, first in zip(codes, np.unique(code_index, return_index=True)[1], strict=True):
             if code.property in self._vocabulary and code.property not in self._units:
                 unit = columns["unit"][first].as_py()
                 # The layout goes to samples, so it keeps nothing from the file that is not a unit.
@@ -164,10 +170,14 @@ class Melter:
                     self._units[code.property] = unit
         cells = self._unmarked(rows.cells(mapping.value or ""))
         numeric = np.array([each.property in self._vocabulary and not self._is_state(each.property) for each in codes])
-        numbers = self._numbers.plain(pc.if_else(numeric[which], cells, ""), rows.lines)
-        return np.arange(len(rows)), (codes, which), columns | {"value": pc.if_else(numeric[which], numbers, cells)}
+        numbers = self._numbers.plain(pc.if_else(numeric[code_index], cells, ""), rows.lines)
+        return (
+            np.arange(len(rows)),
+            (codes, code_index),
+            columns | {"value": pc.if_else(numeric[code_index], numbers, cells)},
+        )
 
-    def _names(self, rows: Rows, column: str) -> pa.Array:
+    def _names(self, rows: RowBatch, column: str) -> pa.Array:
         """A program that took the IDs for numbers writes 17 as 17.0, which is still the 17 of the other files."""
         cells = rows.cells(column)
         if self._mapping.verbatim or not pc.any(pc.ends_with(cells, ".0")).as_py():
@@ -183,7 +193,7 @@ class Melter:
     def _unmarked(self, cells: pa.Array) -> pa.Array:
         return pc.if_else(among(cells, self._mapping.missing), "", cells) if self._mapping.missing else cells
 
-    def _read_times(self, rows: Rows, done: int) -> tuple[Columns, dict[int, str]]:
+    def _read_times(self, rows: RowBatch, done: int) -> tuple[Columns, dict[int, str]]:
         """The rows' times, and what is wrong with the rows whose times cannot be read."""
         if self._nominal:
             days = (done + np.arange(len(rows))) * length_of("day")
@@ -194,7 +204,7 @@ class Melter:
             cells = joined(rows, names)
             clock, offset = self._dates.parse(cells)
             columns |= {role: clock, "offset" if role == "time" else "end_offset": offset}
-            self._spellings[role] = self._spellings.get(role) or learn(cells, clock)
+            self._date_formats[role] = self._date_formats.get(role) or infer_format(cells, clock)
             unread = np.isnat(clock)
             if role == "end" and "time" in self._times:
                 unread &= ~np.asarray(among(cells, (*MISSING, *self._mapping.missing)))
@@ -202,7 +212,7 @@ class Melter:
                 faults[row] = f"cannot read {cell[:40]!r} in {names[0]} as a time" if cell else f"no time in {names[0]}"
         return columns, faults
 
-    def _facts(self, rows: Rows, name: str, about: Attribute) -> pd.DataFrame:
+    def _facts(self, rows: RowBatch, name: str, about: AttributeMapping) -> pd.DataFrame:
         cells = _recoded(self._unmarked(rows.cells(name)), about.recode)
         # A diagnosis of "none" is an answer.
         cells = pc.if_else(among(cells, {*MISSING} - {"none"}), "", cells)

@@ -12,19 +12,19 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.plugin import FORMULA, TEXT, ImportSettings, InputError, Problem, Source
-from sosynth_plugins.formats.tables.grids import Delimited, Grid, Parquet, grids
+from sosynth_plugins.formats.tables.file_readers import CsvReader, FileReader, ParquetReader, candidate_readers
 
 
-def key(name: str) -> str:
+def name_key(name: str) -> str:
     """What spellings of one name share: `Total Steps`, `total_steps` and `TotalSteps` are the same column."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
 
 
 @dataclass
-class Rows:
+class RowBatch:
     """Some of a table's rows. `rows["ID"]` is a column of text, in which an absent cell is empty."""
 
-    table: "Table"
+    table: "InputTable"
     columns: list[pa.Array]
     lines: np.ndarray
     """Each row's line in the file, or its row in a sheet."""
@@ -39,72 +39,72 @@ class Rows:
 
     def cells(self, name: str) -> pa.Array:
         cells = self.columns[self.table.position(name)]
-        guarded = not isinstance(self.table.grid, Parquet) and pc.any(pc.starts_with(cells, "'")).as_py()
+        guarded = not isinstance(self.table.reader, ParquetReader) and pc.any(pc.starts_with(cells, "'")).as_py()
         return pc.replace_substring_regex(cells, f"^'({FORMULA})", r"\1") if guarded else cells
 
 
 @dataclass(frozen=True)
-class Table:
+class InputTable:
     """A header and the rows under it. `"ID" in table` asks for a column, in any letter case."""
 
-    grid: Grid
+    reader: FileReader
     header_row: int
 
     @cached_property
     def header(self) -> list[str]:
-        return [re.sub(f"^'({FORMULA})", r"\1", name.strip()) for name in self.grid.top[self.header_row]]
+        return [re.sub(f"^'({FORMULA})", r"\1", name.strip()) for name in self.reader.top[self.header_row]]
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
         positions: dict[str, list[int]] = {}
         for position, name in enumerate(self.header):
-            positions.setdefault(key(name), []).append(position)
+            positions.setdefault(name_key(name), []).append(position)
         return positions
 
     def __contains__(self, name: str) -> bool:
-        return key(name) in self._positions
+        return name_key(name) in self._positions
 
     def position(self, name: str) -> int:
-        alike = self._positions[key(name)]
+        alike = self._positions[name_key(name)]
         found = [position for position in alike if self.header[position] == name] or alike
         if len(found) > 1:
-            raise InputError(f"{self.grid.source.name}: {len(found)} columns are named {name}; rename all but one")
+            raise InputError(f"{self.reader.source.name}: {len(found)} columns are named {name}; rename all but one")
         return found[0]
 
-    def place(self, line: int) -> str:
-        sheet = getattr(self.grid, "name", None)
-        return f"{self.grid.source.name}{f'[{sheet}]' if sheet else ''}:{line}"
+    def location(self, line: int) -> str:
+        sheet = getattr(self.reader, "name", None)
+        return f"{self.reader.source.name}{f'[{sheet}]' if sheet else ''}:{line}"
 
-    def batches(self) -> Iterator[Rows]:
+    def batches(self) -> Iterator[RowBatch]:
         """The rows in order, without empty ones and without the header where joined files repeat it."""
         cause = f"more cells than the header's {len(self.header)}; quote cells that hold the separator"
-        for block in self.grid.blocks(self.header_row + 1, len(self.header)):
-            columns = [pc.utf8_trim_whitespace(each) for each in block.columns]
+        for chunk in self.reader.chunks(self.header_row + 1, len(self.header)):
+            columns = [pc.utf8_trim_whitespace(each) for each in chunk.columns]
             no_data = pc.or_(_reads(columns, [""] * len(columns)), _reads(columns, self.header))
-            lines = block.lines
+            lines = chunk.lines
             if pc.any(no_data).as_py():
                 keep = pc.invert(no_data)
                 columns, lines = [each.filter(keep) for each in columns], lines[np.asarray(keep)]
-            yield Rows(self, columns, lines, [Problem(self.place(line), cause) for line in block.overlong])
+            yield RowBatch(self, columns, lines, [Problem(self.location(line), cause) for line in chunk.overlong])
 
 
 def _reads(columns: list[pa.Array], row: list[str]) -> pa.Array:
     return reduce(pc.and_, map(pc.equal, columns, row))
 
 
-def find_tables(source: Source, settings: ImportSettings, fits: Callable[[Table], object]) -> list[Table]:
+def find_tables(source: Source, settings: ImportSettings, fits: Callable[[InputTable], object]) -> list[InputTable]:
     """The tables whose header `fits` accepts: at most one in a text file, and one for each sheet of a workbook."""
     found = []
-    for grid in grids(source, settings.encoding):
-        candidates = (Table(grid, row) for row, cells in enumerate(grid.top) if len(cells) > 1)
+    for reader in candidate_readers(source, settings.encoding):
+        candidates = (InputTable(reader, row) for row, cells in enumerate(reader.top) if len(cells) > 1)
         if table := next(filter(fits, candidates), None):
-            if isinstance(grid, Delimited):
+            if isinstance(reader, CsvReader):
                 return [table]
             found.append(table)
     return found
 
 
-def find_table(source: Source, settings: ImportSettings, columns: Sequence[str]) -> Table | None:
+def find_table(source: Source, settings: ImportSettings, columns: Sequence[str]) -> InputTable | None:
     """The table with all these columns, if the file holds one. It may be delimited text, xlsx or Parquet.
 
     if table := find_table(source, settings, ["ID", "Group"]):

@@ -1,4 +1,4 @@
-"""Delimited text, workbooks and Parquet as grids of text cells. A grid knows nothing of headers."""
+"""Delimited text, workbooks and Parquet as chunks of text cells. A reader knows nothing of headers."""
 
 import csv
 import io
@@ -23,13 +23,13 @@ TOP_ROWS = 50
 MAX_LINE = 2**20
 MAX_WORKBOOK_BYTES = 2**30
 MAX_SHEET_CELLS = 30_000_000
-BLOCK_CHARACTERS = 2**22
-BLOCK_CELLS = 500_000
+CHUNK_CHARACTERS = 2**22
+CHUNK_CELLS = 500_000
 SEPARATORS = ",;\t|"
 
 
 @dataclass
-class Block:
+class CellChunk:
     """Consecutive rows, column by column."""
 
     columns: list[pa.Array]
@@ -38,31 +38,31 @@ class Block:
     """The lines that were left out for having more cells than the header."""
 
 
-def _block(rows: list[list[str]], lines: Sequence[int], width: int) -> Block:
+def _chunk(rows: list[list[str]], lines: Sequence[int], width: int) -> CellChunk:
     fits = np.array([not "".join(row[width:]).strip() for row in rows], bool)
     padded = [row[:width] + [""] * (width - len(row)) for row, fit in zip(rows, fits, strict=True) if fit]
     cells, numbers = np.array(padded, object).reshape(-1, width), np.array(lines, int)
-    return Block([pa.array(each, pa.string()) for each in cells.T], numbers[fits], numbers[~fits].tolist())
+    return CellChunk([pa.array(each, pa.string()) for each in cells.T], numbers[fits], numbers[~fits].tolist())
 
 
 @dataclass(frozen=True)
-class Delimited:
+class CsvReader:
     source: Source
     encoding: str | None
     separator: str
 
     @cached_property
     def top(self) -> list[list[str]]:
-        # Only to find the header: `blocks` refuses what does not decode.
+        # Only to find the header: `chunks` refuses what does not decode.
         text = self.source.head.decode(self.encoding or "utf-8-sig", errors="replace")
-        return list(islice(self._reader(io.StringIO(text, newline=None)), TOP_ROWS))
+        return list(islice(self._csv_rows(io.StringIO(text, newline=None)), TOP_ROWS))
 
-    def blocks(self, skip: int, width: int) -> Iterator[Block]:
+    def chunks(self, skip: int, width: int) -> Iterator[CellChunk]:
         with self.source.text(self.encoding) as stream:
-            above = self._reader(stream)
+            above = self._csv_rows(stream)
             list(islice(above, skip))
             line = above.line_num + 1
-            while text := stream.read(BLOCK_CHARACTERS):
+            while text := stream.read(CHUNK_CHARACTERS):
                 text = (text + self._line(stream)).removesuffix("\n") + "\n"
                 count = text.count("\n")
                 if count * width > MAX_SHEET_CELLS:
@@ -71,13 +71,13 @@ class Delimited:
                         f"{width:,}; check that it is a table"
                     )
                 if columns := self._regular(text, count, width):
-                    yield Block(columns, np.arange(line, line + count))
+                    yield CellChunk(columns, np.arange(line, line + count))
                 else:
-                    block, count = self._irregular(text, stream, line, width)
-                    yield block
+                    chunk, count = self._irregular(text, stream, line, width)
+                    yield chunk
                 line += count
 
-    def _reader(self, lines: Any) -> Any:
+    def _csv_rows(self, lines: Any) -> Any:
         return csv.reader(lines, delimiter=self.separator, skipinitialspace=True)
 
     def _line(self, stream: TextIO) -> str:
@@ -104,7 +104,7 @@ class Delimited:
             return None
         return [each.combine_chunks()[:count] for each in table.columns] if len(table) == count + 1 else None
 
-    def _irregular(self, text: str, stream: TextIO, first: int, width: int) -> tuple[Block, int]:
+    def _irregular(self, text: str, stream: TextIO, first: int, width: int) -> tuple[CellChunk, int]:
         """Ragged rows and cells of several lines, with the number of lines used: the last row may outrun `text`."""
 
         def supply() -> Iterator[str]:
@@ -112,7 +112,7 @@ class Delimited:
             yield from iter(lambda: self._line(stream), "")
             raise csv.Error
 
-        reader, count = self._reader(supply()), text.count("\n")
+        reader, count = self._csv_rows(supply()), text.count("\n")
         rows, lines = [], []
         try:
             while reader.line_num < count:
@@ -125,7 +125,7 @@ class Delimited:
                 f"{self.source.name}:{lines[-1]}: a quote is never closed, or a cell is longer than the limit of "
                 f"{csv.field_size_limit():,} characters; fix the line"
             ) from error
-        return _block(rows, lines, width), reader.line_num
+        return _chunk(rows, lines, width), reader.line_num
 
 
 @contextmanager
@@ -137,7 +137,7 @@ def _damage(source: Source, kind: str, *errors: type[Exception]) -> Iterator[Non
 
 
 @dataclass(frozen=True)
-class Sheet:
+class SheetReader:
     source: Source
     name: str
     cells: Any
@@ -147,10 +147,10 @@ class Sheet:
     def top(self) -> list[list[str]]:
         return list(islice(self._rows(), TOP_ROWS))
 
-    def blocks(self, skip: int, width: int) -> Iterator[Block]:
+    def chunks(self, skip: int, width: int) -> Iterator[CellChunk]:
         rest, line = islice(self._rows(), skip, None), skip + 1
-        while rows := list(islice(rest, BLOCK_CELLS // width + 1)):
-            yield _block(rows, range(line, line + len(rows)), width)
+        while rows := list(islice(rest, CHUNK_CELLS // width + 1)):
+            yield _chunk(rows, range(line, line + len(rows)), width)
             line += len(rows)
 
     def _rows(self) -> Iterator[list[str]]:
@@ -160,7 +160,7 @@ class Sheet:
 
 
 @lru_cache(maxsize=1)
-def _sheets(source: Source, version: tuple[int, int]) -> list[Sheet]:
+def _sheets(source: Source, version: tuple[int, int]) -> list[SheetReader]:
     """Cached, since every table importer looks at every file, and opening a workbook means reading all of it."""
     from python_calamine import CalamineError, CalamineWorkbook
 
@@ -171,7 +171,7 @@ def _sheets(source: Source, version: tuple[int, int]) -> list[Sheet]:
         _check_size(source, archive)
         with source.open() as stream, CalamineWorkbook.from_filelike(stream) as book:
             sheets = {name: book.get_sheet_by_name(name, load_merged_cells=False) for name in book.sheet_names}
-        return [Sheet(source, name, cells) for name, cells in sheets.items() if cells.height]
+        return [SheetReader(source, name, cells) for name, cells in sheets.items() if cells.height]
 
 
 def _check_size(source: Source, archive: zipfile.ZipFile) -> None:
@@ -186,9 +186,9 @@ def _check_size(source: Source, archive: zipfile.ZipFile) -> None:
         width = height = 0
         # Reading each member to its end also proves the size that the archive claims for it.
         with archive.open(member) as stream:
-            while piece := stream.read(BLOCK_CHARACTERS):
+            while piece := stream.read(CHUNK_CHARACTERS):
                 for letters in set(re.findall(rb' r="([A-Z]{1,3})\d', piece)):
-                    width = max(width, sum((code - 64) * 26**place for place, code in enumerate(letters[::-1])))
+                    width = max(width, sum((code - 64) * 26**location for location, code in enumerate(letters[::-1])))
                 height = max([height, *map(int, set(re.findall(rb' r="[A-Z]*(\d{1,9})"', piece)))])
         cells += width * height
     if cells > MAX_SHEET_CELLS:
@@ -199,7 +199,7 @@ def _check_size(source: Source, archive: zipfile.ZipFile) -> None:
 
 
 @dataclass(frozen=True)
-class Parquet:
+class ParquetReader:
     source: Source
     separator = None
 
@@ -208,12 +208,14 @@ class Parquet:
         with self._open() as file:
             return [file.schema_arrow.names]
 
-    def blocks(self, skip: int, width: int) -> Iterator[Block]:
+    def chunks(self, skip: int, width: int) -> Iterator[CellChunk]:
         line = 1
         with self._open() as file:
-            for batch in file.iter_batches(BLOCK_CELLS // width + 1):
+            for batch in file.iter_batches(CHUNK_CELLS // width + 1):
                 flat = [pa.nulls(len(each)) if pa.types.is_nested(each.type) else each for each in batch.columns]
-                yield Block([each.cast(pa.string()).fill_null("") for each in flat], np.arange(line, line + len(batch)))
+                yield CellChunk(
+                    [each.cast(pa.string()).fill_null("") for each in flat], np.arange(line, line + len(batch))
+                )
                 line += len(batch)
 
     @contextmanager
@@ -231,16 +233,16 @@ class Parquet:
             yield file
 
 
-Grid = Delimited | Sheet | Parquet
+FileReader = CsvReader | SheetReader | ParquetReader
 
 
-def grids(source: Source, encoding: str | None) -> Sequence[Grid]:
+def candidate_readers(source: Source, encoding: str | None) -> Sequence[FileReader]:
     """The ways in which the file might be a table: its sheets, or its text split at each usual separator."""
     if source.head.startswith(b"PAR1"):
-        return [Parquet(source)]
+        return [ParquetReader(source)]
     if source.head.startswith(b"PK\x03\x04"):
         if not re.search(rb"\[Content_Types\]\.xml|_rels/|xl/work", source.head):
             return []
         status = source.path.stat()
         return _sheets(source, (status.st_mtime_ns, status.st_size))
-    return [Delimited(source, encoding, separator) for separator in SEPARATORS]
+    return [CsvReader(source, encoding, separator) for separator in SEPARATORS]
