@@ -45,7 +45,7 @@ from sosynth.services.validate import validate
 from sosynth.sparql import library
 from sosynth.store.memory import MemoryStore
 from sosynth.store.remote.endpoint import Endpoint
-from sosynth.validation import Report
+from sosynth.validation import ValidationReport
 
 if TYPE_CHECKING:
     from sosynth import web
@@ -208,7 +208,7 @@ class Workspace:
 
     def validate(
         self, target: File | None = None, *, shapes: File | None = None, engine: Literal["fast", "pyshacl"] = "fast"
-    ) -> Report:
+    ) -> ValidationReport:
         """Check a data set, an RDF file or, by default, the whole workspace."""
         return validate(self._backend, target, Path(shapes) if shapes else None, engine)
 

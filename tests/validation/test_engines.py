@@ -14,12 +14,12 @@ from rdflib.namespace import SH
 from validation.samples import EX, PROLOGUE, SAMPLE, checked, copy_of, nodes, parse, shapes_file
 
 from sosynth.errors import UsageError
-from sosynth.validation.shapes import Shapes
+from sosynth.validation.shapes import ShapesGraph
 from support import ROOT
 
 TRIPLES = parse(SAMPLE)
 OBSERVED = [
-    at for at, each in enumerate(TRIPLES) if "/sosa/" in each.predicate.value or "/time#" in each.predicate.value
+    index for index, each in enumerate(TRIPLES) if "/sosa/" in each.predicate.value or "/time#" in each.predicate.value
 ]
 BEGINNING = [each.predicate for each in TRIPLES].index(*nodes("time:inXSDDateTime"))
 ODD_VALUES = nodes("""
@@ -39,9 +39,11 @@ MUTATIONS = st.tuples(
 @example([("replace", BEGINNING, *nodes('"2016-13-12T00:00:00"^^xsd:dateTime'))])
 @given(st.lists(MUTATIONS, min_size=3, max_size=12))
 def test_both_engines_give_the_same_results_on_mutated_graphs(mutations):
-    gone = {at for action, at, _ in mutations if action != "add"}
-    triples = [each for at, each in enumerate(TRIPLES) if at not in gone]
-    triples += [ox.Triple(TRIPLES[at].subject, TRIPLES[at].predicate, o) for how, at, o in mutations if how != "drop"]
+    gone = {index for action, index, _ in mutations if action != "add"}
+    triples = [each for index, each in enumerate(TRIPLES) if index not in gone]
+    triples += [
+        ox.Triple(TRIPLES[index].subject, TRIPLES[index].predicate, o) for how, index, o in mutations if how != "drop"
+    ]
     fast, reference = checked(triples), checked(triples, engine="pyshacl")
     assert_frame_equal(fast.results, reference.results)
     assert fast.conforms == reference.conforms
@@ -111,11 +113,11 @@ FACTS = filled("{} {} {} .", THINGS, PREDICATES, VALUES) | filled("{} a {} .", T
 @given(st.lists(SHAPES, min_size=6, max_size=8), st.lists(FACTS, min_size=10, max_size=20))
 def test_generated_shapes_give_what_plain_pyshacl_gives(tmp_path, bodies, facts):
     shapes = "\n".join(
-        f":shape{at} a sh:{'Property' if '; sh:path' in body else 'Node'}Shape ; {body}"
-        for at, body in enumerate(bodies)
+        f":shape{index} a sh:{'Property' if '; sh:path' in body else 'Node'}Shape ; {body}"
+        for index, body in enumerate(bodies)
     )
     data = "\n".join([":Lower rdfs:subClassOf :Upper .", *facts])
-    own = Shapes(parse(shapes), "generated")
+    own = ShapesGraph(parse(shapes), "generated")
     assert all(own.shape(node) for node in own.targets)  # None is left to pySHACL.
 
     ours = rdflib.Graph().parse(data=checked(parse(data), shapes=shapes_file(tmp_path, shapes)).to_turtle())
@@ -160,8 +162,8 @@ def test_the_gate_imports_neither_rdflib_nor_pyshacl():
 import sys
 from validation.samples import *
 values = ['"high"', '"NaN"^^xsd:double', "879"]
-faults = [each for at, value in enumerate(values) for each in copy_of(":pulse", "sosa:hasSimpleResult", value, at)]
-print(len(checked(parse(SAMPLE) + faults).results), {"rdflib", "pyshacl"} & set(sys.modules))
+faults = [each for n, value in enumerate(values) for each in copy_of(":pulse", "sosa:hasSimpleResult", value, n)]
+print(len(checked(parse(SAMPLE) + faults).results), {"rdflib", "pyshacl", "elementpath"} & set(sys.modules))
 """
     run = subprocess.run([sys.executable, "-c", script], cwd=ROOT / "tests", capture_output=True, text=True, check=True)
     assert run.stdout == "3 set()\n"

@@ -47,9 +47,9 @@ def test_any_text_survives_being_read_in_pieces(texts, cut):
 
 
 @given(st.sampled_from(SUFFIXES), st.integers(0, 5000), st.integers(0, 30), st.binary(max_size=4))
-def test_a_damaged_file_is_checked_or_refused_with_its_name(tmp_path, suffix, at, lost, noise):
+def test_a_damaged_file_is_checked_or_refused_with_its_name(tmp_path, suffix, position, lost, noise):
     path, text = tmp_path / f"data{suffix}", written(suffix)
-    path.write_bytes(text[:at] + noise + text[at + lost :])
+    path.write_bytes(text[:position] + noise + text[position + lost :])
     try:
         assert check(file_blocks(path), Vocabulary()).summary().startswith(("Conforms", "Does not conform"))
     except InputError as error:
@@ -69,7 +69,11 @@ def test_a_damaged_file_is_checked_or_refused_with_its_name(tmp_path, suffix, at
         ("a.rdf", RDF.format("<e:a>" * 200 + "</e:a>" * 200), "nested deeper"),
         ("a.jsonld", '{"a:p":' * 200 + "1" + "}" * 200, "nested deeper"),
         ("a.jsonld", "[" * 100_000, "nested deeper"),
-        ("a.jsonld", json.dumps({"@context": [{f"t{at}": f"t{at + 1}:x" for at in range(2000)}]}), "1,000 terms"),
+        (
+            "a.jsonld",
+            json.dumps({"@context": [{f"t{position}": f"t{position + 1}:x" for position in range(2000)}]}),
+            "1,000 terms",
+        ),
         ("a.ttl", "<a:s> <a:p> " + "<<( <a:s> <a:p> " * 2000, "triple terms"),
     ],
     ids=lambda each: each[:20],

@@ -5,7 +5,7 @@ import pytest
 from validation.samples import EX, SAMPLE, checked, parse, shapes_file
 
 from sosynth.errors import InputError
-from sosynth.validation import file_blocks, reference
+from sosynth.validation import file_blocks, pyshacl_engine
 
 DATA = parse(SAMPLE)
 RESULT = "<http://www.w3.org/ns/sosa/hasSimpleResult>"
@@ -59,8 +59,8 @@ def test_no_kind_of_shape_goes_unchecked(tmp_path, shapes, focus):
 
 
 def test_pyshacl_gets_only_the_shapes_that_need_it(tmp_path, monkeypatch):
-    handed, findings = [], reference.findings
-    monkeypatch.setattr(reference, "findings", lambda *given: handed.extend(given[2]) or findings(*given))
+    handed, results = [], pyshacl_engine.results
+    monkeypatch.setattr(pyshacl_engine, "results", lambda *given: handed.extend(given[2]) or results(*given))
     plain = ":T sh:targetClass sos:Person ; sh:property [ sh:path attr:diagnosis ; sh:minCount 1 ] ."
     report = checked(DATA, shapes=shapes_file(tmp_path, with_query(OVER_100) + plain))
     assert handed == [f"<{EX}S>"]
@@ -88,7 +88,9 @@ def test_shapes_that_match_nothing_do_not_pass(tmp_path, shapes):
         (":S sh:targetNode :ann ; sh:path :p ; sh:mincount 1 .", "no sh:mincount; write sh:minCount"),
         (":S sh:targetNode :ann ; sh:property :T . :U sh:targetclass :C .", "no sh:targetclass; write sh:targetClass"),
         (':S sh:targetNode :ann ; sh:path :p ; sh:minCount "one" .', "cannot run the shapes"),
-        (':S sh:targetNode :ann ; sh:pattern "(" .', "cannot run the shapes"),
+        (':S sh:targetNode :ann ; sh:pattern "(" .', "not an XPath regular expression"),
+        (':S sh:targetNode :ann ; sh:pattern "a" ; sh:flags "g" .', "there is no flag g"),
+        (":S sh:targetNode :ann ; sh:class :C . :U sh:targetclass :C .", "no sh:targetclass"),
         (":S sh:targetNode :ann ; sh:in :list . :list rdf:first 1 ; rdf:rest :list .", "cannot run the shapes"),
         (":S sh:targetNode :ann ; sh:path _:p . _:p sh:inversePath _:p .", "contains itself"),
         (":S sh:targetNode :ann ; sh:rule [] .", "sh:rule is not run"),

@@ -16,12 +16,12 @@ from sosynth.services.query import dataset_graphs
 from sosynth.sparql import library
 from sosynth.sparql.scope import Scope
 from sosynth.sparql.terms import as_ntriples
-from sosynth.validation import Report, check, file_blocks, read_blocks
+from sosynth.validation import ValidationReport, check, file_blocks, read_blocks
 
 
 def validate(
     backend: Backend, target: str | PathLike[str] | None, shapes: Path | None, engine: Literal["fast", "pyshacl"]
-) -> Report:
+) -> ValidationReport:
     catalog = backend.catalog()
     if isinstance(target, PathLike) or (target and not catalog.find(target, DATASET) and Path(target).exists()):
         return check(file_blocks(Path(target)), catalog.vocabulary(), shapes=shapes, engine=engine)

@@ -2,6 +2,6 @@
 
 from sosynth.validation.checking import check
 from sosynth.validation.files import file_blocks, read_blocks
-from sosynth.validation.report import Report
+from sosynth.validation.report import ValidationReport
 
-__all__ = ["Report", "check", "file_blocks", "read_blocks"]
+__all__ = ["ValidationReport", "check", "file_blocks", "read_blocks"]

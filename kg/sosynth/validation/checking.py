@@ -12,12 +12,12 @@ from sosynth.errors import UsageError
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.rdf.namespaces import SHAPES_FILE, data_folder, iri, ontology, term
 from sosynth.rdf.triples import Block
-from sosynth.validation.engine import Engine, reference
+from sosynth.validation.engine import FastEngine, pyshacl_engine
 from sosynth.validation.files import file_triples, triple_blocks
-from sosynth.validation.graph import NONE, Codes, Graph
+from sosynth.validation.graph import NONE, Codes, DataGraph
 from sosynth.validation.literals import lexical
-from sosynth.validation.report import EXAMPLES, Findings, Report, tabulate
-from sosynth.validation.shapes import Shapes, UnsupportedError
+from sosynth.validation.report import EXAMPLES, ResultGroup, ValidationReport, result_table
+from sosynth.validation.shapes import ShapesGraph, UnsupportedShapeError
 
 
 def check(
@@ -26,61 +26,70 @@ def check(
     *,
     shapes: Path | None = None,
     engine: Literal["fast", "pyshacl"] = "fast",
-) -> Report:
+) -> ValidationReport:
     """Check triples against the shipped shapes and, if given, those in the file `shapes`.
 
     Shapes see the ontology and the declared properties beside the data, and these do not count as checked.
     """
     if engine not in ("fast", "pyshacl"):
         raise UsageError(f"there is no validation engine {engine!r}; choose fast or pyshacl")
-    files = [_shipped_shapes(), *([Shapes(file_triples(Path(shapes)), str(shapes))] if shapes else [])]
+    shipped = _shipped_shapes()
+    custom = [ShapesGraph(file_triples(Path(shapes)), str(shapes))] if shapes else []
     declared = triple_blocks(triple for each in vocabulary.declared for triple in each.triples())
-    background = [*_ontology_blocks(), *declared]
-    graph = Graph(blocks, background, {node for each in files for triple in each.triples for node in triple[::2]})
-    focus = [{node: _focus(graph, each, node, own=each is not files[0]) for node in each.targets} for each in files]
-    results, routes = tabulate(
-        (each, found)
-        for each, nodes in zip(files, focus, strict=True)
-        for found in _findings(graph, each, nodes, fast=engine == "fast")
+    constants = {node for each in (shipped, *custom) for triple in each.triples for node in triple[::2]}
+    graph = DataGraph(blocks, [*_ontology_blocks(), *declared], constants)
+
+    # The shipped shapes lead from properties to observations. A user's must not find fault with the ontology.
+    targets = {each: _focus_nodes(graph, each, data_only=each is not shipped) for each in (shipped, *custom)}
+    results, report_terms = result_table(
+        (each, group)
+        for each, focus in targets.items()
+        for group in _results(graph, each, focus, fast=engine == "fast")
     )
-    return Report(
-        checked=graph.count_own(np.concatenate([nodes for each in focus for nodes in each.values()])),
+    unmatched = [each.name for each in custom if not any(map(len, targets[each].values()))]
+    return ValidationReport(
+        checked=graph.count_data_nodes(np.concatenate([nodes for each in targets.values() for nodes in each.values()])),
         results=results,
-        unmatched=str(shapes) if shapes and not any(map(len, focus[-1].values())) else None,
+        unmatched=unmatched[0] if unmatched else None,
         details=_details(graph, results),
-        routes=routes,
+        terms=report_terms,
     )
 
 
-def _focus(graph: Graph, shapes: Shapes, node: str, *, own: bool) -> Codes:
-    """The shipped shapes lead from properties to observations. A user's must not find fault with the ontology."""
-    found = [NONE]
-    for name, value in shapes.targets[node]:
-        if name == "targetClass":
-            found.append(graph.instances(graph.code[value], own=own))
-        elif name == "targetNode":
-            found.append(np.array([graph.code[value]]))
-        elif name == "target":
-            found.append(graph.find(reference().selected(graph, shapes, value)))
-        else:
-            found.append(graph.edges(value, own=own)[name == "targetObjectsOf"])
-    return graph.distinct(np.concatenate(found))
+def _focus_nodes(graph: DataGraph, shapes: ShapesGraph, *, data_only: bool) -> dict[str, Codes]:
+    """The distinct focus nodes of each shape that has targets."""
+
+    def select(kind: str, value: str) -> Codes:
+        if kind == "targetClass":
+            return graph.instances(graph.code[value], data_only=data_only)
+        if kind == "targetNode":
+            return np.array([graph.code[value]])
+        if kind == "target":
+            return graph.find(pyshacl_engine().sparql_target(graph, shapes, value))
+        subjects, objects = graph.edges(value, data_only=data_only)
+        return objects if kind == "targetObjectsOf" else subjects
+
+    return {
+        shape: graph.distinct(np.concatenate([NONE, *(select(kind, value) for kind, value in targets)]))
+        for shape, targets in shapes.targets.items()
+    }
 
 
-def _findings(graph: Graph, shapes: Shapes, focus: dict[str, Codes], *, fast: bool) -> Iterator[Findings]:
-    engine, left = Engine(graph), {} if fast else focus
-    for node, nodes in focus.items() if fast else ():
-        try:
-            shape = shapes.shape(node)
-        except UnsupportedError:
-            left[node] = nodes
-        else:
-            yield from engine.findings(shape, nodes)
-    if left:
-        yield from reference().findings(graph, shapes, left)
+def _results(graph: DataGraph, shapes: ShapesGraph, focus: dict[str, Codes], *, fast: bool) -> Iterator[ResultGroup]:
+    engine, delegated = FastEngine(graph), dict(focus)
+    if fast:
+        for node, nodes in focus.items():
+            try:
+                shape = shapes.shape(node)
+            except UnsupportedShapeError:
+                continue
+            del delegated[node]
+            yield from engine.results(shape, nodes)
+    if delegated:
+        yield from pyshacl_engine().results(graph, shapes, delegated)
 
 
-def _details(graph: Graph, results: pd.DataFrame) -> dict[str, str]:
+def _details(graph: DataGraph, results: pd.DataFrame) -> dict[str, str]:
     if results.empty:
         return {}
     named = results.groupby(["severity", "message"]).head(EXAMPLES)["focus"]
@@ -94,8 +103,8 @@ def _details(graph: Graph, results: pd.DataFrame) -> dict[str, str]:
 
 
 @cache
-def _shipped_shapes() -> Shapes:
-    return Shapes(file_triples(data_folder("sosynth_ontology") / SHAPES_FILE), SHAPES_FILE)
+def _shipped_shapes() -> ShapesGraph:
+    return ShapesGraph(file_triples(data_folder("sosynth_ontology") / SHAPES_FILE), SHAPES_FILE)
 
 
 @cache

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from sosynth.rdf.namespaces import term
 from sosynth.rdf.triples import STRING, Block
-from sosynth.validation.literals import Literals
+from sosynth.validation.literals import LiteralTable
 
 Codes = NDArray[np.integer]
 Mask = NDArray[np.bool_]
@@ -20,36 +20,38 @@ TYPE, SUBCLASS = term("rdf:type"), term("rdfs:subClassOf")
 NONE: Codes = np.empty(0, np.int32)
 
 
-class Graph:
+class DataGraph:
     """The data to check, over a background such as the ontology. `constants` are terms that need a code too."""
 
     def __init__(self, data: Iterable[Block], background: Iterable[Block], constants: Iterable[str]) -> None:
-        own, named = list(data), list(constants)
-        blocks = [*own, *background]
+        data_blocks, named = list(data), list(constants)
+        blocks = [*data_blocks, *background]
         columns = [column for block in blocks for column in (block.subjects, block.objects)]
         self.terms, codes = _encode([*columns, pa.array(named, STRING)])
         self.code: dict[str, int] = dict(zip(named, codes[-1].tolist(), strict=True))
-        self._own: dict[str, list[Pairs]] = defaultdict(list)
-        self._all: dict[str, list[Pairs]] = defaultdict(list)
-        for at, block in enumerate(blocks):
-            for edges in (self._own, self._all) if at < len(own) else (self._all,):
-                edges[block.predicate].append((codes[2 * at], codes[2 * at + 1]))
+        self._data_edges: dict[str, list[Pairs]] = defaultdict(list)
+        self._all_edges: dict[str, list[Pairs]] = defaultdict(list)
+        for index, block in enumerate(blocks):
+            edges = codes[2 * index], codes[2 * index + 1]
+            self._all_edges[block.predicate].append(edges)
+            if index < len(data_blocks):
+                self._data_edges[block.predicate].append(edges)
         self._indexes: dict[tuple[str, bool], tuple[Codes, Codes | None]] = {}
 
     def __len__(self) -> int:
         return len(self.terms)
 
     @cached_property
-    def literals(self) -> Literals:
-        return Literals(self.terms)
+    def literals(self) -> LiteralTable:
+        return LiteralTable(self.terms)
 
     @property
     def predicates(self) -> list[str]:
-        return list(self._all)
+        return list(self._all_edges)
 
-    def edges(self, predicate: str, *, own: bool = False) -> Pairs:
-        """Subjects and objects, perhaps with repeats. With `own`, the background's are left out."""
-        return joined((self._own if own else self._all).get(predicate, []))
+    def edges(self, predicate: str, *, data_only: bool = False) -> Pairs:
+        """Subjects and objects, perhaps with repeats. With `data_only`, the background's are left out."""
+        return concat_pairs((self._data_edges if data_only else self._all_edges).get(predicate, []))
 
     def mask(self, nodes: Codes) -> Mask:
         """For every code, whether it is among these."""
@@ -60,9 +62,9 @@ class Graph:
     def distinct(self, nodes: Codes) -> Codes:
         return np.flatnonzero(self.mask(nodes)) if len(nodes) > 1 else nodes
 
-    def count_own(self, nodes: Codes) -> int:
+    def count_data_nodes(self, nodes: Codes) -> int:
         """How many distinct nodes there are, without those that only the background describes."""
-        background = self.mask(self.edges(TYPE)[0]) & ~self.mask(self.edges(TYPE, own=True)[0])
+        background = self.mask(self.edges(TYPE)[0]) & ~self.mask(self.edges(TYPE, data_only=True)[0])
         return int((self.mask(nodes) & ~background).sum())
 
     def text(self, nodes: Codes) -> list[str]:
@@ -74,29 +76,29 @@ class Graph:
 
     def follow(self, predicate: str, nodes: Codes, *, backwards: bool = False) -> Pairs:
         """Each value of each node once: the node's position in `nodes`, ascending, and the value."""
-        if predicate not in self._all or not len(nodes):
+        if predicate not in self._all_edges or not len(nodes):
             return NONE, NONE
         if (predicate, backwards) not in self._indexes:
             subjects, objects = self.edges(predicate)
             index = self._index(objects, subjects) if backwards else self._index(subjects, objects)
             self._indexes[predicate, backwards] = index
-        values, owners = self._indexes[predicate, backwards]
-        if owners is not None:
-            rows, at = matches(nodes, owners)
-            return rows, values[at]
+        values, sources = self._indexes[predicate, backwards]
+        if sources is not None:
+            rows, positions = merge_join(nodes, sources)
+            return rows, values[positions]
         found = values[nodes]
         rows = np.flatnonzero(found)
         return rows, (found if len(rows) == len(found) else found[rows]) - 1
 
-    def instances(self, kind: int, *, own: bool = False) -> Codes:
+    def instances(self, rdf_class: int, *, data_only: bool = False) -> Codes:
         """The nodes of a class or of its subclasses, perhaps with repeats."""
-        found = [kind]
-        seen = {kind}
+        found = [rdf_class]
+        seen = {rdf_class}
         for each in found:
             found += (new := self._subclasses.get(each, set()) - seen)
             seen |= new
         classes = self.mask(np.array(found))
-        typed = (self._own if own else self._all).get(TYPE, [])
+        typed = (self._data_edges if data_only else self._all_edges).get(TYPE, [])
         return np.concatenate([NONE, *(nodes[classes[types]] for nodes, types in typed)])
 
     @cached_property
@@ -106,30 +108,30 @@ class Graph:
             below[upper].add(lower)
         return below
 
-    def _index(self, owners: Codes, values: Codes) -> tuple[Codes, Codes | None]:
+    def _index(self, sources: Codes, values: Codes) -> tuple[Codes, Codes | None]:
         # Most predicates have one value for a node, and then a table by code needs no sort. Zero means no value.
         table = np.zeros(len(self), np.int32)
-        table[owners] = values + 1
-        if np.array_equal(table[owners], values + 1):
+        table[sources] = values + 1
+        if np.array_equal(table[sources], values + 1):
             return table, None
-        owners, values = distinct_pairs(owners, values)
-        return values, owners
+        sources, values = distinct_pairs(sources, values)
+        return values, sources
 
 
-def joined(parts: Iterable[Pairs]) -> Pairs:
-    filled = [part for part in parts if len(part[0])]
-    if len(filled) < 2:
-        return filled[0] if filled else (NONE, NONE)
-    return np.concatenate([part[0] for part in filled]), np.concatenate([part[1] for part in filled])
+def concat_pairs(parts: Iterable[Pairs]) -> Pairs:
+    non_empty = [part for part in parts if len(part[0])]
+    if len(non_empty) < 2:
+        return non_empty[0] if non_empty else (NONE, NONE)
+    return np.concatenate([part[0] for part in non_empty]), np.concatenate([part[1] for part in non_empty])
 
 
-def keys(left: Codes, right: Codes) -> Codes:
+def pair_keys(left: Codes, right: Codes) -> Codes:
     """One integer for each pair."""
     return left.astype(np.int64) << 32 | right
 
 
-def unpaired(keyed: Codes) -> Pairs:
-    """The reverse of `keys`."""
+def split_keys(keyed: Codes) -> Pairs:
+    """The reverse of `pair_keys`."""
     return keyed >> 32, keyed & 0xFFFFFFFF
 
 
@@ -137,11 +139,11 @@ def distinct_pairs(left: Codes, right: Codes) -> Pairs:
     """Each pair once, in ascending order of the left."""
     if (left[1:] > left[:-1]).all():
         return left, right
-    ordered = np.sort(keys(left, right))
-    return unpaired(ordered[np.r_[True, ordered[1:] != ordered[:-1]]])
+    ordered = np.sort(pair_keys(left, right))
+    return split_keys(ordered[np.r_[True, ordered[1:] != ordered[:-1]]])
 
 
-def matches(wanted: Codes, ascending: Codes) -> Pairs:
+def merge_join(wanted: Codes, ascending: Codes) -> Pairs:
     """The positions of every pair of equal elements."""
     first = np.searchsorted(ascending, wanted)
     counts = np.searchsorted(ascending, wanted, "right") - first
@@ -152,13 +154,13 @@ def matches(wanted: Codes, ascending: Codes) -> Pairs:
 def _encode(columns: list[pa.Array]) -> tuple[pa.Array, list[Codes]]:
     """The distinct terms and each column's codes. Text that columns share is hashed once."""
     texts = [column.dictionary if pa.types.is_dictionary(column.type) else column for column in columns]
-    places = [(text.offset, len(text), *(buffer.address for buffer in text.buffers() if buffer)) for text in texts]
-    shared = dict(zip(places, texts, strict=True))
+    addresses = [(text.offset, len(text), *(buffer.address for buffer in text.buffers() if buffer)) for text in texts]
+    shared = dict(zip(addresses, texts, strict=True))
     # A dictionary may hold a null that no row refers to.
     encoded = pc.dictionary_encode(pa.chunked_array([text.fill_null("<>") for text in shared.values()], STRING))
     flat = np.concatenate([NONE, *(chunk.indices.to_numpy() for chunk in encoded.chunks)])
     codes = dict(zip(shared, np.split(flat, np.cumsum([len(text) for text in shared.values()])), strict=False))
     return encoded.chunks[-1].dictionary, [
-        codes[place] if text is column else codes[place][column.indices.to_numpy()]
-        for column, text, place in zip(columns, texts, places, strict=True)
+        codes[address] if text is column else codes[address][column.indices.to_numpy()]
+        for column, text, address in zip(columns, texts, addresses, strict=True)
     ]

@@ -27,8 +27,8 @@ _CLOCK = r"^[1-9]\d{3}-\d\d-\d\dT\d\d:\d\d:\d\d(\.\d{1,6})?"
 _ZONE = r"(Z|[+-](0\d|1[0-3]):[0-5]\d|[+-]14:00)"
 
 
-class Family(IntEnum):
-    """Values of one family compare with each other. pySHACL is asked about `OTHER` literals."""
+class ValueSpace(IntEnum):
+    """Values of one value space compare with each other. pySHACL is asked about `OTHER` literals."""
 
     NODE = 0
     OTHER = 1
@@ -39,13 +39,13 @@ class Family(IntEnum):
     ZONED_TIME = 6
 
 
-class Literals:
-    """Arrays by code: `kind` (the term's first character), `family`, a number's `value`, a time's `microseconds`."""
+class LiteralTable:
+    """Arrays by code: `kind` (the term's first character), `space`, a number's `value`, a time's `microseconds`."""
 
     def __init__(self, terms: pa.Array) -> None:
         _, offsets, characters = terms.buffers()
         self.kind = np.frombuffer(characters, np.uint8)[np.frombuffer(offsets, np.int64)[: len(terms)]]
-        self.family = np.zeros(len(terms), np.int8)
+        self.space = np.zeros(len(terms), np.int8)
         self.value = np.zeros(len(terms))
         self.microseconds = np.zeros(len(terms), np.int64)
         self._datatype = np.zeros(len(terms), np.int32)
@@ -53,7 +53,7 @@ class Literals:
         self._terms = terms
 
         codes = np.flatnonzero(self.kind == _LITERAL)
-        self.family[codes] = Family.OTHER
+        self.space[codes] = ValueSpace.OTHER
         halves = pc.split_pattern(terms.take(codes), '"', max_splits=1, reverse=True)
         suffixes = pc.dictionary_encode(pc.list_element(halves, 1))
         names = [_datatype(suffix) for suffix in suffixes.dictionary.to_pylist()]
@@ -74,27 +74,27 @@ class Literals:
         lengths = pc.utf8_length(terms).to_numpy() - 2
         suffix = np.array([0, *(0 if name == _XSD_STRING else len(name) + 2 for name in self._datatypes)])
         lengths -= suffix[self._datatype[nodes]]
-        odd = (self.family[nodes] == Family.OTHER) | (self.family[nodes] == Family.TEXT)
-        lengths[odd] = [len(lexical(each)) for each in terms.filter(odd).to_pylist()]
+        as_text = (self.space[nodes] == ValueSpace.OTHER) | (self.space[nodes] == ValueSpace.TEXT)
+        lengths[as_text] = [len(lexical(each)) for each in terms.filter(as_text).to_pylist()]
         return lengths
 
     def _read(self, datatype: str, codes: np.ndarray, forms: pa.Array) -> None:
         if datatype == _XSD_STRING:
-            self.family[codes] = Family.TEXT
+            self.space[codes] = ValueSpace.TEXT
         elif datatype == term("xsd:boolean"):
-            self.family[codes[_match(forms, "^(true|false)$")]] = Family.BOOLEAN
+            self.space[codes[_match(forms, "^(true|false)$")]] = ValueSpace.BOOLEAN
         elif datatype in _NUMBERS:
             plain = _match(forms, _NUMBERS[datatype])
-            self.family[codes[plain]] = Family.NUMBER
+            self.space[codes[plain]] = ValueSpace.NUMBER
             self.value[codes[plain]] = forms.filter(plain).cast(pa.float64()).to_numpy()
         else:
-            for family, pattern, zone in (
-                (Family.CLOCK_TIME, _CLOCK, None),
-                (Family.ZONED_TIME, _CLOCK + _ZONE, "UTC"),
+            for space, pattern, zone in (
+                (ValueSpace.CLOCK_TIME, _CLOCK, None),
+                (ValueSpace.ZONED_TIME, _CLOCK + _ZONE, "UTC"),
             ):
                 plain = _match(forms, f"{pattern}$")
                 times = _times(forms.filter(plain), zone)
-                self.family[codes[plain][~np.isnat(times)]] = family
+                self.space[codes[plain][~np.isnat(times)]] = space
                 self.microseconds[codes[plain]] = times.view(np.int64)
                 codes, forms = codes[~plain], forms.filter(~plain)
 

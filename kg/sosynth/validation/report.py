@@ -11,14 +11,16 @@ import pyoxigraph as ox
 from sosynth.observations.frame import TEXT
 from sosynth.rdf.namespaces import PREFIXES, term
 from sosynth.validation.literals import lexical
-from sosynth.validation.shapes import Route, Shapes, UnsupportedError, short
+from sosynth.validation.shapes import PropertyPath, ShapesGraph, UnsupportedShapeError, short
 
 COLUMNS = ("focus", "severity", "message", "path", "value", "shape", "component")
 SEVERITIES = ("violation", "warning", "info")
 EXAMPLES = 3
+ResultKey = tuple[str, str, str, str]
+"""A result's shape, component, path and message."""
 
 
-class Findings(NamedTuple):
+class ResultGroup(NamedTuple):
     """The focus nodes that break one constraint, as N-Triples terms. Path and message default to the shape's."""
 
     shape: str
@@ -30,7 +32,7 @@ class Findings(NamedTuple):
 
 
 @dataclass(frozen=True, eq=False)
-class Report:
+class ValidationReport:
     """What a check found."""
 
     checked: int
@@ -41,7 +43,8 @@ class Report:
     """The user's shapes file, if none of its shapes had a focus node."""
     details: Mapping[str, str] = field(default_factory=dict, repr=False)
     """The property and value of the observations that the summary names."""
-    routes: Mapping[str, Route] = field(default_factory=dict, repr=False)
+    terms: Mapping[ResultKey, str] = field(default_factory=dict, repr=False)
+    """What the W3C report says of each kind of result, besides its focus node and value, in Turtle."""
 
     @property
     def conforms(self) -> bool:
@@ -84,58 +87,61 @@ class Report:
         """A W3C validation report. There `sh:conforms` means no result of any severity, whatever was checked."""
         statements = ["[] a sh:ValidationReport", f"sh:conforms {str(self.results.empty).lower()}"]
         for row in self.results.to_dict("records"):
-            component = row["component"]
-            facts = {
-                "focusNode": _term(row["focus"]),
-                "resultSeverity": f"sh:{row['severity'].title()}",
-                "resultMessage": str(ox.Literal(row["message"])),
-                "resultPath": row["path"] and self.routes[row["path"]].turtle(),
-                "value": row["value"] and _term(row["value"]),
-                "sourceShape": _term(row["shape"]),
-                "sourceConstraintComponent": component if component[0] == "<" else term(component),
-            }
-            stated = "".join(f" ;\n        sh:{name} {value}" for name, value in facts.items() if value)
+            stated = _statements(focusNode=_term(row["focus"]), value=row["value"] and _term(row["value"]))
+            stated += self.terms[row["shape"], row["component"], row["path"], row["message"]]
             statements.append(f"sh:result [\n        a sh:ValidationResult{stated}\n    ]")
         return f"@prefix sh: <{PREFIXES['sh']}> .\n\n" + " ;\n    ".join(statements) + " .\n"
 
 
-def tabulate(found: Iterable[tuple[Shapes, Findings]]) -> tuple[pd.DataFrame, dict[str, Route]]:
-    """The results, gravest first and in the same order from either engine, and the paths that they name."""
+def result_table(groups: Iterable[tuple[ShapesGraph, ResultGroup]]) -> tuple[pd.DataFrame, dict[ResultKey, str]]:
+    """The results, gravest first and in the same order from either engine, and `ValidationReport.terms`."""
     columns: dict[str, list[str]] = {name: [] for name in COLUMNS}
-    routes: dict[str, Route] = {}
-    for shapes, each in found:
-        route = Route("predicate", each.predicate) if each.predicate else None
-        with suppress(UnsupportedError):
-            route = route or shapes.path(each.shape)
-        path = route.sparql() if route else ""
-        if route:
-            routes[path] = route
-        stated = shapes.values(each.shape, "sh:severity")
+    terms: dict[ResultKey, str] = {}
+    for shapes, each in groups:
+        path = PropertyPath("predicate", each.predicate) if each.predicate else None
+        with suppress(UnsupportedShapeError):
+            path = path or shapes.path(each.shape)
+        path_text = path.sparql() if path else ""
+        severity = next(iter(shapes.values(each.shape, "sh:severity")), term("sh:Violation"))
+        messages = [str(ox.Literal(each.message))] if each.message else shapes.messages(each.shape)
+        messages = messages or [str(ox.Literal(_stock_message(shapes, each, path_text)))]
         shared = {
-            "severity": next((name for name in SEVERITIES if term(f"sh:{name.title()}") in stated), "violation"),
-            "message": each.message or shapes.message(each.shape) or _stock_message(shapes, each, path),
-            "path": path,
+            # A severity of the user's own counts as a violation.
+            "severity": next((name for name in SEVERITIES if term(f"sh:{name.title()}") == severity), "violation"),
+            "message": lexical(messages[0]),
+            "path": path_text,
             "shape": _bare(each.shape),
             "component": each.component,
         }
+        terms[shared["shape"], shared["component"], path_text, shared["message"]] = _statements(
+            resultSeverity=severity,
+            resultMessage=", ".join(messages),
+            resultPath=path.turtle() if path else "",
+            sourceShape=each.shape,
+            sourceConstraintComponent=each.component if each.component[0] == "<" else term(each.component),
+        )
         columns["focus"] += map(_bare, each.focus)
         columns["value"] += map(_bare, each.values or [""] * len(each.focus))
         for name, text in shared.items():
             columns[name] += [text] * len(each.focus)
-    results = pd.DataFrame(columns, dtype=TEXT).drop_duplicates()
+    results = pd.DataFrame(columns, dtype=TEXT)
     # Shorter names first, so that observation 9 comes before observation 10.
     order = results.assign(rank=results["severity"].map(SEVERITIES.index), length=results["focus"].str.len())
-    order = order.sort_values(["rank", "message", "length", "focus", "component", "value", "shape"])
-    return results.loc[order.index].reset_index(drop=True), routes
+    order = order.sort_values(["rank", "message", "length", "focus", "component", "value", "shape", "path"])
+    return results.loc[order.index].reset_index(drop=True), terms
 
 
-def _stock_message(shapes: Shapes, found: Findings, path: str) -> str:
-    subject = path or (short(found.shape) if found.shape[0] == "<" else "the node")
-    if not found.component.startswith("sh:"):
-        return f"{subject} breaks {found.component}"
-    name = found.component.removeprefix("sh:").removesuffix("ConstraintComponent")
+def _statements(**objects: str) -> str:
+    return "".join(f" ;\n        sh:{name} {value}" for name, value in objects.items() if value)
+
+
+def _stock_message(shapes: ShapesGraph, results: ResultGroup, path: str) -> str:
+    subject = path or (short(results.shape) if results.shape[0] == "<" else "the node")
+    if not results.component.startswith("sh:"):
+        return f"{subject} breaks {results.component}"
+    name = results.component.removeprefix("sh:").removesuffix("ConstraintComponent")
     parameter = f"sh:{name.lower() if name.isupper() else name[0].lower() + name[1:]}"
-    arguments = [each for each in shapes.values(found.shape, parameter) if each[0] != "_"]
+    arguments = [each for each in shapes.values(results.shape, parameter) if each[0] != "_"]
     return " ".join([subject, "breaks", parameter, *(short(a) if a[0] == "<" else lexical(a) for a in arguments)])
 
 

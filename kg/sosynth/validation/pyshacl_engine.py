@@ -1,6 +1,5 @@
 """pySHACL, the reference engine. It is handed graphs in memory, and may fetch nothing."""
 
-import difflib
 import logging
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
@@ -17,12 +16,13 @@ from rdflib.plugins import sparql
 from sosynth.errors import InputError, SosynthError
 from sosynth.rdf.namespaces import term
 from sosynth.sparql.guard import refuse_network
-from sosynth.validation.graph import TYPE, Codes, Graph
+from sosynth.validation.graph import TYPE, Codes, DataGraph
 from sosynth.validation.literals import lexical
-from sosynth.validation.report import Findings
-from sosynth.validation.shapes import COMPARISONS, TARGETS, Shapes, local, short
+from sosynth.validation.report import ResultGroup
+from sosynth.validation.shapes import COMPARISONS, TARGETS, TRUE, ShapesGraph, local, short
 
 Triple = tuple[str, str, str]
+_SWITCHES = {term(f"sh:{name}") for name in ("closed", "deactivated", "qualifiedValueShapesDisjoint", "uniqueLang")}
 
 
 class _Unordered(rdflib.Literal):
@@ -39,20 +39,19 @@ class _Unordered(rdflib.Literal):
         return True
 
 
-def findings(graph: Graph, shapes: Shapes, focus: Mapping[str, Codes]) -> Iterator[Findings]:
+def results(graph: DataGraph, shapes: ShapesGraph, focus: Mapping[str, Codes]) -> Iterator[ResultGroup]:
     """What these shapes find on their focus nodes. The others lose their targets, and stay to be referred to."""
-    _refuse_unknown_terms(shapes)
     _refuse_network(shapes)
     dropped = {(node, TYPE) for node in shapes.targets}  # A shape that is a class is its own target.
     dropped |= {(node, term(f"sh:{name}")) for node in shapes.targets for name in TARGETS}
-    kept = [triple for triple in shapes.triples if triple[:2] not in dropped]
+    kept = [triple for triple in _normalised(shapes) if triple[:2] not in dropped]
     kept += [(node, term("sh:targetNode"), each) for node, nodes in focus.items() for each in graph.text(nodes)]
     for result in _validate(_triples(graph), kept, shapes.name):
         value, path, message = (result.get(name) for name in (SH.value, SH.resultPath, SH.resultMessage))
         component = short(result[SH.sourceConstraintComponent])
         # pySHACL's stock messages name the node, so they could not be grouped.
         authored = not component.startswith("sh:") or component == "sh:SPARQLConstraintComponent"
-        yield Findings(
+        yield ResultGroup(
             result[SH.sourceShape],
             component,
             [result[SH.focusNode]],
@@ -62,40 +61,51 @@ def findings(graph: Graph, shapes: Shapes, focus: Mapping[str, Codes]) -> Iterat
         )
 
 
-def selected(graph: Graph, shapes: Shapes, target: str) -> list[str]:
+def sparql_target(graph: DataGraph, shapes: ShapesGraph, target: str) -> list[str]:
     """The focus nodes of a SPARQL-based target."""
     _refuse_network(shapes)
     queries = shapes.values(target, "sh:select")
     if len(queries) != 1:
         raise InputError(f"{shapes.name}: a sh:target needs one sh:select; other kinds of target are not run")
-    with _confined(shapes.name):
+    with _sandboxed(shapes.name):
         rows: Any = _graph(_triples(graph)).query(_prologue(shapes) + lexical(queries[0]))
         return [_text(row["this"]) for row in rows]
 
 
-def holds(parameter: str, values: list[str], arguments: list[str]) -> list[bool]:
+def satisfied(parameter: str, values: list[str], arguments: list[str]) -> list[bool]:
     """Whether each value satisfies the parameter with its argument or, in a comparison, against the other value."""
     paired = parameter in COMPARISONS
     data: list[Triple] = []
     shapes: list[Triple] = []
-    names = {argument: f"<shape:{at}>" for at, argument in enumerate(arguments)}
-    for at, (value, argument) in enumerate(zip(values, arguments, strict=True)):
-        case, shape = f"<case:{at}>", "<shape:>" if paired else names[argument]
+    names = {argument: f"<shape:{index}>" for index, argument in enumerate(arguments)}
+    for index, (value, argument) in enumerate(zip(values, arguments, strict=True)):
+        case, shape = f"<case:{index}>", "<shape:>" if paired else names[argument]
         data += [(case, "<is:>", value), (case, "<other:>", argument)]
         shapes += [
             (shape, term("sh:targetNode"), case),
             (shape, term("sh:path"), "<is:>"),
             (shape, term(f"sh:{parameter}"), "<other:>" if paired else argument),
         ]
-    # pySHACL stops at a blank node in a comparison, where SHACL has a result.
+    # pySHACL stops index a blank node in a comparison, where SHACL has a result.
     comparable = [value[0] != "_" and argument[0] != "_" for value, argument in zip(values, arguments, strict=True)]
     results = _validate((each for each in data if each[2][0] != "_"), shapes, f"sh:{parameter}")
     failed = {result[SH.focusNode] for result in results}
-    return [fine and f"<case:{at}>" not in failed for at, fine in enumerate(comparable)]
+    return [is_comparable and f"<case:{index}>" not in failed for index, is_comparable in enumerate(comparable)]
+
+
+def _normalised(shapes: ShapesGraph) -> Iterator[Triple]:
+    """The shapes graph, rewritten where pySHACL would read it otherwise than the standard does."""
+    for subject, predicate, value in shapes.triples:
+        if predicate == term("sh:pattern") and value[0] == '"':
+            yield subject, predicate, str(ox.Literal(shapes.pattern(subject, value)))
+        elif predicate in _SWITCHES and value.endswith(term("xsd:boolean")):
+            yield subject, predicate, str(ox.Literal(value == TRUE))  # Only `true` switches one on, and not `1`.
+        elif predicate != term("sh:flags"):
+            yield subject, predicate, value
 
 
 def _validate(data: Iterable[Triple], shapes: Iterable[Triple], name: str) -> list[dict[rdflib.term.Node, str]]:
-    with _confined(name):
+    with _sandboxed(name):
         _, report, _ = pyshacl.validate(_graph(data), shacl_graph=_graph(shapes), inference="none", inplace=True)
         if isinstance(report, Exception):
             raise report
@@ -107,7 +117,7 @@ def _validate(data: Iterable[Triple], shapes: Iterable[Triple], name: str) -> li
 
 
 @contextmanager
-def _confined(name: str) -> Iterator[None]:
+def _sandboxed(name: str) -> Iterator[None]:
     """Keeps rdflib off the network and the terminal, where it logs a traceback for each ill-typed literal."""
     level, loading = logging.root.manager.disable, sparql.SPARQL_LOAD_GRAPHS
     logging.disable(logging.ERROR)
@@ -131,7 +141,7 @@ def _refuse_other_graphs(_: object, part: Any) -> None:
     raise NotImplementedError  # Leaves the part to rdflib.
 
 
-def _triples(graph: Graph) -> Iterator[Triple]:
+def _triples(graph: DataGraph) -> Iterator[Triple]:
     for predicate in graph.predicates:
         for subject, value in zip(*map(graph.text, graph.edges(predicate)), strict=True):
             yield subject, predicate, value
@@ -161,14 +171,7 @@ def _text(node: rdflib.term.Node) -> str:
     return str(ox.Literal(str(node), language=node.language, datatype=datatype))
 
 
-def _refuse_unknown_terms(shapes: Shapes) -> None:
-    """pySHACL would pass over a misspelt constraint, and so leave it unchecked."""
-    for name in sorted(each for each in shapes.used if each not in SH):
-        close = difflib.get_close_matches(name, [local(f"<{each}>") for each in dir(SH)], 1)
-        raise InputError(f"{shapes.name}: SHACL has no sh:{name}; {f'write sh:{close[0]}' if close else 'remove it'}")
-
-
-def _prologue(shapes: Shapes) -> str:
+def _prologue(shapes: ShapesGraph) -> str:
     declared = [
         (lexical(prefix), lexical(namespace))
         for node, predicate, prefix in shapes.triples
@@ -178,7 +181,7 @@ def _prologue(shapes: Shapes) -> str:
     return "".join(f"PREFIX {prefix}: <{namespace}>\n" for prefix, namespace in declared)
 
 
-def _refuse_network(shapes: Shapes) -> None:
+def _refuse_network(shapes: ShapesGraph) -> None:
     for _, predicate, query in shapes.triples:
         if predicate in (term("sh:select"), term("sh:ask")):
             try:
