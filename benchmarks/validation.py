@@ -22,7 +22,7 @@ import rdflib
 
 from sosynth import Workspace
 from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import Content
+from sosynth.mapping.part import PartData
 from sosynth.observations.frame import as_frame
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.rdf.namespaces import PREFIXES, SHAPES_FILE, data_folder, ontology
@@ -51,7 +51,7 @@ def steps(count: int) -> pd.DataFrame:
 
 
 def described(count: int) -> list[Block]:
-    return [block for piece in Content(as_frame(steps(count)), Iris(PART, PART)).described() for block in piece()]
+    return [block for piece in PartData(as_frame(steps(count)), Iris(PART, PART)).described() for block in piece()]
 
 
 def with_ontology(blocks: list[Block]) -> bytes:

@@ -24,10 +24,11 @@ from sosynth.generation.model import Model, configured, fit_model, random_stream
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import checked_sample, draw
 from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import Content
+from sosynth.mapping.part import PartData
 from sosynth.observations.frame import Kind
 from sosynth.plugin import Generator, Progress, Request, Training
 from sosynth.repository.backend import Backend
+from sosynth.repository.embedded import EmbeddedBackend
 from sosynth.repository.folder import Folder
 from sosynth.repository.write import gate
 from sosynth.services.fit import read_training
@@ -54,7 +55,7 @@ def check_generator(generator: type[Generator], **options: Any) -> None:
     with tempfile.TemporaryDirectory() as scratch:
         digests = {}
         for kind in generator.kinds:
-            backend = Backend(Folder(Path(scratch) / kind, None), Progress())
+            backend = EmbeddedBackend(Folder(Path(scratch) / kind, None), Progress())
             import_files(
                 backend, simulation.write(kind, Path(scratch) / f"{kind}.csv"), kind, "synthetic", False, False
             )
@@ -129,7 +130,7 @@ def _values_are_valid(trial: _Trial) -> None:
     vocabulary = trial.training.vocabulary
     counts = frame.loc[frame["property"].map(lambda name: vocabulary[name].whole), "value"]
     assert (counts % 1 == 0).all(), "counts are not whole; round them"
-    flags = gate(Content(frame, Iris("urn:check:1", "urn:check:1")), vocabulary)
+    flags = gate(PartData(frame, Iris("urn:check:1", "urn:check:1")), vocabulary)
     found = pd.concat([flags.violations, flags.warnings])
     assert found.empty, f"{frame.at[found.index[0], 'property']}: {found.iloc[0]}"
 
@@ -179,7 +180,7 @@ def _digests_elsewhere(
 
 def _print_digests(module: str, name: str, options: dict[str, Any], scratch: str, kinds: list[Kind]) -> None:
     generator = getattr(importlib.import_module(module), name)
-    backends = {kind: Backend(Folder(Path(scratch) / kind, None), Progress()) for kind in kinds}
+    backends = {kind: EmbeddedBackend(Folder(Path(scratch) / kind, None), Progress()) for kind in kinds}
     print(json.dumps([_Trial.run(generator, options, backend, kind).digest(0) for kind, backend in backends.items()]))
 
 

@@ -26,7 +26,9 @@ from sosynth.plugin.registry import DEFAULT_GENERATOR
 from sosynth.progress import Progress
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
+from sosynth.repository.embedded import EmbeddedBackend, MemoryBackend
 from sosynth.repository.folder import Folder
+from sosynth.repository.server import ServerBackend
 from sosynth.services.compare import compare
 from sosynth.services.declare import declare
 from sosynth.services.drop import drop
@@ -43,7 +45,6 @@ from sosynth.services.sample import sample
 from sosynth.services.synthesize import Synthesis, synthesize
 from sosynth.services.validate import validate
 from sosynth.sparql import library
-from sosynth.store.memory import MemoryStore
 from sosynth.store.remote.endpoint import Endpoint
 from sosynth.validation import ValidationReport
 
@@ -88,8 +89,8 @@ class Workspace:
 
     The path `:memory:` keeps the graphs in memory, which is quicker, and all is gone with this object.
 
-    With `endpoint`, the graphs are kept on that SPARQL server. `server` names its make, and `update_url` and
-    `graph_store_url` its other services where they are not the make's usual ones. `models_dir` is a folder for model
+    With `endpoint`, the graphs are kept on that SPARQL server. `server` names its product, and `update_url` and
+    `graph_store_url` its other services where they are not the product's usual ones. `models_dir` is a folder for model
     files, which a team can share. Each of these defaults to its environment variable, such as `SOSYNTH_ENDPOINT`.
     """
 
@@ -118,9 +119,12 @@ class Workspace:
         if remote and self.in_memory:
             raise UsageError(f"--workspace {MEMORY} would lose the models of what stays on the server; name a folder")
         folder = Folder(self.path, base_iri, _absolute(models) if models else None)
-        self._backend = Backend(
-            folder, progress or Progress(), remote, Executor(scheduler), MemoryStore() if self.in_memory else None
-        )
+        common = (folder, progress or Progress(), Executor(scheduler))
+        self._backend: Backend
+        if remote:
+            self._backend = ServerBackend(*common, server=remote)
+        else:
+            self._backend = MemoryBackend(*common) if self.in_memory else EmbeddedBackend(*common)
         self.location = str(self._backend)
         """The server's URL, or else the folder."""
 
@@ -130,7 +134,8 @@ class Workspace:
         return self._backend.models_folder()
 
     def __repr__(self) -> str:
-        return f"Workspace({str(self.path)!r}{f', endpoint={self.location!r}' if self._backend.server else ''})"
+        endpoint = "" if self.location == str(self.path) else f", endpoint={self.location!r}"
+        return f"Workspace({str(self.path)!r}{endpoint})"
 
     def synthesize(
         self,

@@ -1,6 +1,6 @@
-# Lists what a writer has staged, if it still has its turn, and leaves a receipt.
-INSERT { GRAPH graph:catalog { ?subject ?predicate ?object } GRAPH graph:writers { $writer sos:applied $added } }
+# Lists what a transaction has staged, if its lock token is still valid, and leaves a receipt.
+INSERT { GRAPH graph:catalog { ?subject ?predicate ?object } GRAPH graph:writers { $lease sos:applied $added } }
 WHERE {
-  GRAPH graph:writers { $writer sos:holdsTurn $turn }
+  GRAPH graph:writers { $lease sos:holdsTurn $token }
   GRAPH $added { ?subject ?predicate ?object }
 }

@@ -12,7 +12,7 @@ from pathlib import Path
 from sosynth.repository.folder import Folder
 from sosynth.repository.locks import locked
 from sosynth.progress import Progress
-with locked(Folder(Path(sys.argv[1]), None), Progress(), alone=False):
+with locked(Folder(Path(sys.argv[1]), None), Progress(), exclusive=False):
     print("held", flush=True)
     sys.stdin.read()
 """

@@ -11,8 +11,8 @@ from datetime import timedelta
 import pytest
 
 from sosynth import SosynthError, Workspace, simulation
-from sosynth.catalog import ontology, writers
-from sosynth.catalog.records import state
+from sosynth.catalog import leases, ontology
+from sosynth.catalog.resource import statements
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH, iri
 from sosynth.store.remote.endpoint import DIALECTS, Endpoint
 from sosynth.store.remote.store import RemoteStore
@@ -23,7 +23,7 @@ UNFINISHED = "https://example.org/sosynth/dataset/unfinished/1"
 DIES = f"""
 import os, sys
 from sosynth import Workspace
-with Workspace(sys.argv[1], endpoint=sys.argv[2])._backend.writing() as session, session.catalog.held():
+with Workspace(sys.argv[1], endpoint=sys.argv[2])._backend.writing() as session, session.catalog.locked():
     session.store.load({UNFINISHED!r}, [{TRIPLE!r}])
     os._exit(9)
 """
@@ -50,7 +50,7 @@ def midway(monkeypatch):
 
 def assert_clean(server, workspace):
     listed = {graph for each in workspace.datasets() for graph in each["graphs"]}
-    assert server.graphs() - {writers.WRITERS_GRAPH} == {CATALOG_GRAPH, ONTOLOGY_GRAPH, *listed}
+    assert server.graphs() - {leases.LEASES_GRAPH} == {CATALOG_GRAPH, ONTOLOGY_GRAPH, *listed}
 
 
 def test_of_clients_that_publish_at_once_one_gets_each_name(server, client, tidy, monkeypatch):
@@ -124,13 +124,13 @@ def test_a_view_of_data_that_was_dropped_meanwhile_is_neither_used_nor_cached(cl
 
 @only_oxigraph
 @pytest.mark.parametrize("sweeper", ["one", "two"])
-def test_a_killed_clients_graph_and_turn_are_taken_away(sweeper, server, client, tidy, monkeypatch):
+def test_a_killed_clients_graph_and_lock_are_taken_away(sweeper, server, client, tidy, monkeypatch):
     assert subprocess.run([sys.executable, "-c", DIES, client("one").path, server.endpoint]).returncode == 9
-    monkeypatch.setattr(writers, "TURN_SECONDS", 0.5 if sweeper == "two" else 1e9)
-    monkeypatch.setattr(writers, "_SETTLE_SECONDS", 0)
+    monkeypatch.setattr(leases, "LOCK_TIMEOUT_SECONDS", 0.5 if sweeper == "two" else 1e9)
+    monkeypatch.setattr(leases, "_GRACE_SECONDS", 0)
     client(sweeper).import_files(tidy(READING("a")), "a")
     assert (UNFINISHED in server.graphs()) == (sweeper == "two")
-    monkeypatch.setattr(writers, "ABANDONED", timedelta())
+    monkeypatch.setattr(leases, "EXPIRY", timedelta())
     client(sweeper).drop("a")
     assert_clean(server, client(sweeper))
 
@@ -139,9 +139,9 @@ def test_a_killed_clients_graph_and_turn_are_taken_away(sweeper, server, client,
 def test_a_client_that_wakes_after_its_upload_was_swept_publishes_nothing(server, client, tidy, midway, monkeypatch):
     def a_day_later():
         with monkeypatch.context() as patch:
-            patch.setattr(writers, "ABANDONED", timedelta())
+            patch.setattr(leases, "EXPIRY", timedelta())
             client("two").import_files(tidy(READING("b")), "b")
-        monkeypatch.setattr(writers, "LAPSED", timedelta())
+        monkeypatch.setattr(leases, "RENEWAL_LIMIT", timedelta())
 
     midway("load", "/dataset/", a_day_later)
     with pytest.raises(SosynthError, match="lapsed"):
@@ -150,10 +150,10 @@ def test_a_client_that_wakes_after_its_upload_was_swept_publishes_nothing(server
     assert_clean(server, client("one"))
 
 
-def test_a_client_that_lost_its_turn_changes_nothing_until_it_has_looked_again(client, tidy, midway, monkeypatch):
+def test_a_client_that_lost_the_lock_changes_nothing_until_it_has_looked_again(client, tidy, midway, monkeypatch):
     client("one").declare("first", "1")
-    monkeypatch.setattr(writers, "TURN_SECONDS", 0.2)
-    monkeypatch.setattr(writers, "_SETTLE_SECONDS", 0)
+    monkeypatch.setattr(leases, "LOCK_TIMEOUT_SECONDS", 0.2)
+    monkeypatch.setattr(leases, "_GRACE_SECONDS", 0)
     midway("load", "/writer/", lambda: client("two").import_files(tidy(READING("b")), "a"))
     with pytest.raises(SosynthError, match="named a exists"):
         client("one").import_files(tidy(READING("a")), "a")
@@ -165,8 +165,8 @@ def test_a_change_over_virtuosos_limit_goes_through(server, client):
     run, count = "https://example.org/sosynth/dataset/a/evaluation/1", DIALECTS["virtuoso"].change_limit + 1500
     with client("one")._backend.writing() as session:
         for value in (1, 2):
-            scores = [each for at in range(count) for each in state(f"{run}/score/{at}", "", {"dqv:value": value})]
-            session.catalog.change(scores, erase=[session.catalog.record(run)])
+            scores = [each for at in range(count) for each in statements(f"{run}/score/{at}", "", {"dqv:value": value})]
+            session.catalog.change(scores, erase=[session.catalog.resource(run)])
     rows = client("one").query("SELECT ?value (COUNT(*) AS ?n) { ?score dqv:value ?value } GROUP BY ?value")
     assert rows.to_numpy().tolist() == [[2, count]]
 
@@ -186,10 +186,10 @@ def test_a_model_fitted_during_a_withdrawal_is_not_missed(server, client, midway
 
 @only_oxigraph
 def test_a_long_upload_keeps_showing_that_it_is_alive(server, client, monkeypatch):
-    monkeypatch.setattr(writers, "HEARTBEAT_SECONDS", 0.05)
-    signs = f"SELECT * {{ GRAPH <{writers.WRITERS_GRAPH}> {{ ?writer <{iri('sos:lastSeen')}> ?time }} }}"
+    monkeypatch.setattr(leases, "HEARTBEAT_SECONDS", 0.05)
+    signs = f"SELECT * {{ GRAPH <{leases.LEASES_GRAPH}> {{ ?writer <{iri('sos:lastSeen')}> ?time }} }}"
     with client("one")._backend.writing() as session:
-        session.reserve(UNFINISHED)
+        session.store.lease.reserve([UNFINISHED])
         before, deadline = len(server.ask(signs)), time.monotonic() + 60
         while len(server.ask(signs)) == before:
             assert time.monotonic() < deadline

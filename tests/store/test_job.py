@@ -3,6 +3,7 @@
 import json
 import re
 from contextlib import nullcontext
+from dataclasses import replace
 
 import pandas as pd
 import pytest
@@ -51,7 +52,7 @@ def study(tmp_path_factory):
 
 @pytest.mark.parametrize("settings", [*MAKES, "other"], indirect=True)
 def test_the_named_queries_and_views_give_the_same_answers(study, settings, tmp_path, monkeypatch):
-    monkeypatch.setitem(makes.DIALECTS, "virtuoso", makes.DIALECTS["virtuoso"]._replace(recount_after=0))
+    monkeypatch.setitem(makes.DIALECTS, "virtuoso", replace(makes.DIALECTS["virtuoso"], recount_after=0))
     folder, original, _, expected = study
     workspace = Workspace(tmp_path / "w", **settings)
     workspace.restore(folder / "dump.nq")

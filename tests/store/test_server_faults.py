@@ -3,6 +3,7 @@
 import json
 import traceback
 from contextlib import closing, nullcontext
+from dataclasses import replace
 
 import httpx
 import pytest
@@ -28,22 +29,22 @@ SLOW = "SELECT ?x { ?a ?p ?x . ?b ?p ?y . ?c ?p ?z FILTER (?x + ?y + ?z < 10) }"
 @pytest.fixture
 def small_parts(monkeypatch):
     for name, make in DIALECTS.items():
-        monkeypatch.setitem(DIALECTS, name, make._replace(part_bytes=20_000))
+        monkeypatch.setitem(DIALECTS, name, replace(make, upload_bytes=20_000))
 
 
 def test_a_server_killed_mid_upload_shows_nothing_and_is_swept(server, client, tidy, small_parts, monkeypatch):
-    workspace, file, in_parts = client("w"), tidy(*READINGS), remote.in_parts
+    workspace, file, in_chunks = client("w"), tidy(*READINGS), remote.in_chunks
     workspace.import_files(file, "before")
 
     def dying(pieces, size):
-        parts = in_parts(pieces, size)
+        parts = in_chunks(pieces, size)
         yield next(parts)
         server.kill()
         yield from parts
 
     with monkeypatch.context() as patch, pytest.raises(SosynthError, match="see that the server is up"):
-        patch.setattr(remote, "in_parts", dying)
-        patch.setattr(connection, "WAITS", (0.05, 0.1))
+        patch.setattr(remote, "in_chunks", dying)
+        patch.setattr(connection, "RETRY_DELAYS", (0.05, 0.1))
         workspace.import_files(file, "a")
     server.start()
     assert [each["name"] for each in workspace.datasets()] == ["before"]

@@ -4,6 +4,7 @@ import math
 import pickle
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
+from dataclasses import replace
 from datetime import datetime, timedelta, timezone
 
 import pyoxigraph as ox
@@ -17,10 +18,10 @@ from sosynth.sparql.guard import QueryError, QueryTimeout
 from sosynth.sparql.scope import Scope
 from sosynth.sparql.terms import to_pandas
 from sosynth.store.embedded import EmbeddedStore
-from sosynth.store.remote import virtuoso
 from sosynth.store.remote.endpoint import DIALECTS, Endpoint
 from sosynth.store.remote.store import RemoteStore
-from sosynth.store.remote.uploads import in_parts
+from sosynth.store.remote.uploads import in_chunks
+from sosynth.store.remote.virtuoso import packing
 
 A, B, FOREIGN = (f"https://example.org/{name}" for name in ("a", "bé", "foreign"))
 ONLY_A = Scope((A,), (A,))
@@ -81,7 +82,7 @@ def test_values_come_back_exact(store):
 
 
 def test_a_long_result_is_whole_exact_and_in_order(store, monkeypatch):
-    monkeypatch.setattr(virtuoso, "SLICE_ROWS", 6000)
+    monkeypatch.setattr(packing, "SLICE_ROWS", 6000)
     values = [*ODD_VALUES, *(at / 7 for at in range(10_500))]
     store.load(A, [lines(values)])
     table = store.query(ALL, ONLY_A)
@@ -127,7 +128,7 @@ def test_every_form_of_query_gives_a_table(store):
 
 
 def test_graphs_are_added_to_changed_and_dropped(store, monkeypatch):
-    monkeypatch.setitem(DIALECTS, "oxigraph", DIALECTS["oxigraph"]._replace(drop_batch=1))
+    monkeypatch.setitem(DIALECTS, "oxigraph", replace(DIALECTS["oxigraph"], drop_batch=1))
     for piece in (lines([0, 1]), lines([1, 2], 1)):
         store.load(A, [piece])
     store.load(B, [lines([0])])
@@ -161,6 +162,6 @@ def test_workers_write_into_one_graph_at_once(server):
 @given(st.lists(st.lists(st.text("ab", max_size=9))), st.integers(1, 30))
 def test_parts_are_bounded_whole_lines(pieces, size):
     pieces = ["".join(f"{line}\n" for line in piece).encode() for piece in pieces]
-    parts = list(in_parts(pieces, size))
+    parts = list(in_chunks(pieces, size))
     assert b"".join(parts) == b"".join(pieces)
     assert all(part.endswith(b"\n") and len(part) < size + 10 for part in parts)

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyoxigraph as ox
 
-from sosynth.catalog.records import Record, check_name
+from sosynth.catalog.resource import Resource, check_name
 from sosynth.errors import SosynthError
 from sosynth.observations.vocabulary import Vocabulary, read_properties
 from sosynth.rdf.namespaces import CATALOG_GRAPH, iri, node
@@ -23,7 +23,7 @@ _NOUNS = {DATASET: "data set", MODEL: "model"}
 
 
 class Catalog:
-    """Reads from a copy, which is fetched again after each change. With no store it is empty."""
+    """Reads from a snapshot, which is fetched again after each change. With no store it is empty."""
 
     def __init__(self, store: Store | None) -> None:
         self._store = store
@@ -35,31 +35,36 @@ class Catalog:
     def _fetch(self) -> ox.Store:
         if not self._store:
             return ox.Store()
-        return as_graph(self._store.read(library.load("catalog", "records"), Scope(named=(CATALOG_GRAPH,))))
+        return as_graph(self._store.read(library.query("catalog/records"), Scope(named=(CATALOG_GRAPH,))))
+
+    @property
+    def is_blank(self) -> bool:
+        """Nothing was ever written to the store."""
+        return self._store is None
 
     def refresh(self) -> None:
         self.__dict__.pop("_graph", None)
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        """For a short block in which the copy is current and nobody else changes the catalog."""
+    def locked(self) -> Iterator[None]:
+        """For a short block in which the snapshot is current and nobody else changes the catalog."""
         yield
 
-    def record(self, identifier: str) -> Record:
-        return Record(self._graph, identifier)
+    def resource(self, identifier: str) -> Resource:
+        return Resource(self._graph, identifier)
 
-    def every(self, kind: str) -> list[Record]:
+    def every(self, kind: str) -> list[Resource]:
         """All nodes of a class, dropped or not."""
-        return self.record(iri(kind)).linked_from("rdf:type")
+        return self.resource(iri(kind)).linked_from("rdf:type")
 
-    def live(self, kind: str) -> list[Record]:
+    def live(self, kind: str) -> list[Resource]:
         """The data sets or the models, oldest first."""
         return sorted((each for each in self.every(kind) if not each.dropped), key=lambda each: each.created)
 
-    def find(self, name: str, *kinds: str) -> Record | None:
+    def find(self, name: str, *kinds: str) -> Resource | None:
         return next((each for kind in kinds for each in self.live(kind) if each.name == name), None)
 
-    def named(self, name: str, *kinds: str) -> Record:
+    def named(self, name: str, *kinds: str) -> Resource:
         if found := self.find(name, *kinds):
             return found
         names = [each.name for kind in kinds for each in self.live(kind)]
@@ -75,10 +80,10 @@ class Catalog:
 
     def free_name(self, stem: str) -> str:
         """A name that no data set and no model has."""
-        names = (stem if at == 1 else f"{stem}-{at}" for at in count(1))
+        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
         return next(name for name in names if not self.find(name, DATASET, MODEL))
 
-    def open_withdrawals(self) -> list[Record]:
+    def open_withdrawals(self) -> list[Resource]:
         """Those that have yet to erase what they took out."""
         return [each for each in self.every("sos:Withdrawal") if not each.get("prov:endedAtTime")]
 
@@ -95,14 +100,14 @@ class Catalog:
         self,
         add: Iterable[ox.Triple] = (),
         remove: Iterable[ox.Triple] = (),
-        erase: Sequence[Record] = (),
+        erase: Sequence[Resource] = (),
     ) -> None:
         """All or nothing. To `erase` a node removes all that is said about it and about the nodes under it."""
         assert self._store
-        steps = [library.bind(library.load("updates", "erase"), node=str(ox.Literal(each.iri))) for each in erase]
+        steps = [library.query("updates/erase", node=str(ox.Literal(each.iri))) for each in erase]
         for name, triples in (("retract", remove), ("publish", add)):
             if text := "\n".join(f"{each} ." for each in triples):
-                steps.append(library.bind(library.load("updates", name), graph="graph:catalog", triples=text))
+                steps.append(library.query(f"updates/{name}", graph="graph:catalog", triples=text))
         if steps:
             self._store.update(";\n".join(steps))
         self.refresh()
@@ -120,28 +125,28 @@ def listed_graphs(catalog: ox.Store) -> set[str]:
     return {quad.object.value for quad in links}
 
 
-def parts_of(dataset: Record) -> list[Record]:
+def parts_of(dataset: Resource) -> list[Resource]:
     return in_order(dataset.all("dct:hasPart"))
 
 
-def in_order(parts: Iterable[Record]) -> list[Record]:
+def in_order(parts: Iterable[Resource]) -> list[Resource]:
     return sorted(parts, key=lambda part: int(part.iri.rpartition("/")[2]))
 
 
-def graphs_of(parts: Iterable[Record], implausible: bool = True) -> tuple[str, ...]:
+def graphs_of(parts: Iterable[Resource], implausible: bool = True) -> tuple[str, ...]:
     links = GRAPH_LINKS if implausible else GRAPH_LINKS[:1]
     return tuple(graph.iri for part in parts for link in links for graph in part.all(link))
 
 
-def used(activity: Record, kind: str) -> list[Record]:
+def used(activity: Resource, kind: str) -> list[Resource]:
     return [each for each in activity.all("prov:used") if each.is_a(kind)]
 
 
-def model_of(dataset: Record) -> Record | None:
+def model_of(dataset: Resource) -> Resource | None:
     """The model that a data set was sampled from."""
     sampling = dataset.get("prov:wasGeneratedBy")
     return used(sampling, MODEL)[0] if sampling else None
 
 
-def size_of(parts: Iterable[Record]) -> int:
+def size_of(parts: Iterable[Resource]) -> int:
     return sum(part.get("sos:observations") for part in parts)

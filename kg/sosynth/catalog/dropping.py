@@ -3,21 +3,21 @@
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, Catalog, parts_of
-from sosynth.catalog.records import Record, now, state
+from sosynth.catalog.resource import Resource, now, statements
 
 _GRAPHS = ("sos:graph", "sos:mainGraph", "sos:implausibleGraph")
 
 
-def drop(catalog: Catalog, record: Record) -> None:
-    with catalog.held():
-        if not (current := catalog.record(record.iri)).dropped and current.name:
-            catalog.change(state(record.iri, "", {"prov:invalidatedAtTime": now()}), _graph_links(current))
+def drop(catalog: Catalog, record: Resource) -> None:
+    with catalog.locked():
+        if not (current := catalog.resource(record.iri)).dropped and current.name:
+            catalog.change(statements(record.iri, "", {"prov:invalidatedAtTime": now()}), _graph_links(current))
         release(catalog)
 
 
 def release(catalog: Catalog) -> None:
     """Unlist the parts that nothing needs, and forget what is dropped and no longer part of a lineage."""
-    with catalog.held():
+    with catalog.locked():
         _release(catalog)
 
 
@@ -29,7 +29,7 @@ def _release(catalog: Catalog) -> None:
         if not part.dropped and part not in needed and (owner(catalog, part).dropped or not _is_in_use(part))
     ]
     catalog.change(
-        [triple for part in unneeded for triple in state(part.iri, "", {"prov:invalidatedAtTime": now()})],
+        [triple for part in unneeded for triple in statements(part.iri, "", {"prov:invalidatedAtTime": now()})],
         [triple for part in unneeded for triple in _graph_links(part)],
     )
     while orphans := [each for kind in (DATASET, MODEL) for each in catalog.every(kind) if _is_orphan(each)]:
@@ -39,18 +39,18 @@ def _release(catalog: Catalog) -> None:
     catalog.change(erase=[each for each in declared if not each.linked_from("dct:subject")])
 
 
-def owner(catalog: Catalog, part: Record) -> Record:
-    return catalog.record(part.iri.rpartition("/")[0])
+def owner(catalog: Catalog, part: Resource) -> Resource:
+    return catalog.resource(part.iri.rpartition("/")[0])
 
 
-def _is_in_use(part: Record) -> bool:
+def _is_in_use(part: Resource) -> bool:
     fits = [each for each in part.linked_from("prov:used") if each.is_a("sos:Fit")]
     return any(not model.dropped for fit in fits for model in fit.linked_from("prov:wasGeneratedBy"))
 
 
-def _is_orphan(record: Record) -> bool:
+def _is_orphan(record: Resource) -> bool:
     return record.dropped and all(each.iri.startswith(f"{record.iri}/") for each in record.linked_from())
 
 
-def _graph_links(record: Record) -> list[ox.Triple]:
-    return list(state(record.iri, "", {name: record.all(name) for name in _GRAPHS}))
+def _graph_links(record: Resource) -> list[ox.Triple]:
+    return list(statements(record.iri, "", {name: record.all(name) for name in _GRAPHS}))

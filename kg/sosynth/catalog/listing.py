@@ -6,7 +6,7 @@ from datetime import datetime
 from typing import Any
 
 from sosynth.catalog.catalog import DATASET, MODEL, Catalog, graphs_of, in_order, model_of, parts_of, size_of, used
-from sosynth.catalog.records import Record
+from sosynth.catalog.resource import Resource
 
 _WORST_FIRST = ("fail", "warn", "unknown", "pass")
 
@@ -19,7 +19,7 @@ def models(catalog: Catalog) -> list[dict[str, Any]]:
     return [_model(each) for each in catalog.live(MODEL)]
 
 
-def privacy_verdict(dataset: Record) -> str | None:
+def privacy_verdict(dataset: Resource) -> str | None:
     """The worst of its evaluations, so that judging it against other data cannot wash a failure out.
 
     Only a failure outlives an append or a withdrawal.
@@ -35,7 +35,7 @@ def privacy_verdict(dataset: Record) -> str | None:
     return min(verdicts, key=_WORST_FIRST.index, default=None)
 
 
-def lineage(record: Record, parts: list[Record] | None = None) -> dict[str, Any]:
+def lineage(record: Resource, parts: list[Resource] | None = None) -> dict[str, Any]:
     """A data set or model with all that it came from, nested under `model` and `trained_on`."""
     if record.is_a(MODEL):
         fit = record.get("prov:wasGeneratedBy")
@@ -62,7 +62,7 @@ def lineage(record: Record, parts: list[Record] | None = None) -> dict[str, Any]
     }
 
 
-def imports_of(parts: Iterable[Record]) -> list[Record]:
+def imports_of(parts: Iterable[Resource]) -> list[Resource]:
     """The imports behind these parts, and behind the parts that they replaced."""
     return [
         run
@@ -71,7 +71,7 @@ def imports_of(parts: Iterable[Record]) -> list[Record]:
     ]
 
 
-def _dataset(record: Record, parts: list[Record]) -> dict[str, Any]:
+def _dataset(record: Resource, parts: list[Resource]) -> dict[str, Any]:
     model = model_of(record)
     return {
         "name": record.name,
@@ -88,7 +88,7 @@ def _dataset(record: Record, parts: list[Record]) -> dict[str, Any]:
     }
 
 
-def _model(record: Record) -> dict[str, Any]:
+def _model(record: Resource) -> dict[str, Any]:
     fit = record.get("prov:wasGeneratedBy")
     return {
         "name": record.name,
@@ -104,5 +104,5 @@ def _model(record: Record) -> dict[str, Any]:
     }
 
 
-def _common(record: Record) -> dict[str, Any]:
+def _common(record: Resource) -> dict[str, Any]:
     return {"created": record.created.isoformat(timespec="seconds"), "dropped": record.dropped, "iri": record.iri}

@@ -26,7 +26,7 @@ _STORED_ROWS = 25_000
 
 
 @dataclass(frozen=True)
-class Content:
+class PartData:
     """What one write puts in the store."""
 
     frame: pd.DataFrame

@@ -20,11 +20,11 @@ class Folder:
     def __init__(self, path: Path, base_iri: str | None, models: Path | None = None) -> None:
         self.path, self.shared_models = path, models
         self.store, self.models, self.cache = path / "store", models or path / "models", path / "cache"
-        self.settings, self.model_notes, self.writers = path / "workspace.json", path / "known-models", path / "writers"
+        self.settings, self.model_notes, self.leases = path / "workspace.json", path / "known-models", path / "writers"
         self._asked_base = _checked(base_iri) if base_iri else None
 
     def for_store(self, identifier: str, is_embedded: bool = False) -> "Folder":
-        """Each store has its own subfolders, so that sweeping for one leaves the others' files alone.
+        """Each store has its own subfolders, so that vacuuming one leaves the others' files alone.
 
         The embedded store has the workspace's folders themselves.
         """
@@ -41,9 +41,15 @@ class Folder:
     def exists(self) -> bool:
         return self.settings.exists()
 
+    def check_format(self) -> None:
+        """Raise unless this release can open the workspace, with the base IRI that was asked for."""
+        self._read_base_iri()
+
     @property
     def base_iri(self) -> str:
-        """Reading it also checks that this release can open the workspace."""
+        return self._read_base_iri()
+
+    def _read_base_iri(self) -> str:
         if not self.exists():
             return self._asked_base or DEFAULT_BASE_IRI
         try:

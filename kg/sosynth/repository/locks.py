@@ -17,24 +17,24 @@ from sosynth.repository.folder import Folder
 
 
 @contextmanager
-def locked(folder: Folder, progress: Progress, alone: bool) -> Iterator[None]:
-    """Oxigraph allows many readers or one writer, so others wait their turn."""
-    has_said = False
+def locked(folder: Folder, progress: Progress, exclusive: bool) -> Iterator[None]:
+    """A readers-writer lock on the workspace."""
+    has_noted = False
 
     def waited_for(acquire: Callable[[float], Any]) -> Any:
-        nonlocal has_said
+        nonlocal has_noted
         while True:  # In short waits, which Ctrl-C can end.
             with suppress(Timeout):
                 return acquire(1)
-            if not has_said:
+            if not has_noted:
                 progress.note(f"Waiting for another command that is using {folder.path}")
-            has_said = True
+            has_noted = True
 
     with ExitStack() as held:
         try:
             lock = held.enter_context(closing(ReadWriteLock(folder.path / "turns", is_singleton=False)))
-            take = lock.write_lock if alone else lock.read_lock
-            # Whoever waits bars the door, or readers who overlap could keep a writer out for ever.
+            take = lock.write_lock if exclusive else lock.read_lock
+            # A turnstile, so that overlapping readers cannot starve a writer.
             with waited_for(FileLock(folder.path / "door").acquire):
                 waited_for(lambda seconds: held.enter_context(take(seconds)))
         except (OSError, ValueError, sqlite3.Error) as error:
@@ -43,30 +43,30 @@ def locked(folder: Folder, progress: Progress, alone: bool) -> Iterator[None]:
 
 
 @contextmanager
-def new_writer(folder: Folder) -> Iterator[str]:
-    """A name for a command that writes to a server, by which this workspace can tell whether it still runs."""
+def new_lease(folder: Folder) -> Iterator[str]:
+    """A name for a lease on a server, by which this workspace can tell whether the lease's process still runs."""
     name = f"{_tag(folder)}-{uuid.uuid4().hex[:12]}"
     try:
-        with FileLock(folder.writers / name):
+        with FileLock(folder.leases / name):
             yield name
     finally:
-        (folder.writers / name).unlink(missing_ok=True)
+        (folder.leases / name).unlink(missing_ok=True)
 
 
-def has_ended(folder: Folder, writer: str) -> bool:
-    """Known only of this workspace's own writers."""
-    if not re.fullmatch(rf"{_tag(folder)}-\w+", writer):
+def has_exited(folder: Folder, lease: str) -> bool:
+    """Known only of this workspace's own leases."""
+    if not re.fullmatch(rf"{_tag(folder)}-\w+", lease):
         return False
     try:
-        with FileLock(folder.writers / writer, timeout=0):
+        with FileLock(folder.leases / lease, timeout=0):
             pass
     except Timeout:
         return False
-    (folder.writers / writer).unlink(missing_ok=True)
+    (folder.leases / lease).unlink(missing_ok=True)
     return True
 
 
 def _tag(folder: Folder) -> str:
     """Differs for a copy of the workspace."""
-    place = (socket.gethostname(), folder.path.resolve(), folder.settings.stat().st_mtime_ns)
-    return hashlib.sha256(repr(place).encode()).hexdigest()[:12]
+    identity = (socket.gethostname(), folder.path.resolve(), folder.settings.stat().st_mtime_ns)
+    return hashlib.sha256(repr(identity).encode()).hexdigest()[:12]

@@ -1,103 +1,105 @@
-"""What a command has during one turn at the workspace, and how it sweeps up."""
+"""One transaction on a backend: its store and catalog, and the garbage collection that every backend does alike."""
 
-from contextlib import ExitStack
+from abc import ABC, abstractmethod
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
 from sosynth.catalog.catalog import MODEL, Catalog, parts_of
 from sosynth.catalog.dropping import release
-from sosynth.catalog.records import Record, now, state
-from sosynth.catalog.writers import Writer
+from sosynth.catalog.resource import Resource, now, statements
 from sosynth.executor import LOCAL, Executor
 from sosynth.io.atomic import remove_drafts
+from sosynth.mapping.part import Piece
 from sosynth.progress import Progress
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH
+from sosynth.rdf.triples import ntriples
 from sosynth.repository import cache, model_files
 from sosynth.repository.folder import Folder
 from sosynth.store.base import Store
 from sosynth.store.embedded import EmbeddedStore
 from sosynth.store.memory import MemoryStore
-from sosynth.store.remote.endpoint import Endpoint
 
 
 @dataclass(frozen=True)
-class Session:
+class Session(ABC):
     folder: Folder
     store: Store
     catalog: Catalog
     progress: Progress
-    base_iri: str
-    server: Endpoint | None = None
     executor: Executor = LOCAL
-    writer: Writer | None = None
-    """In a writing turn at a server."""
-
-    def reserve(self, *graphs: str) -> None:
-        """Call it before workers write to these new graphs."""
-        if self.writer:
-            self.writer.reserve(graphs)
-
-    def next_part(self, dataset: Record) -> str:
-        """The IRI of a new part, which no other client is writing."""
-        taken = {part.iri for part in parts_of(dataset)}
-        with ExitStack() as turn:
-            if self.writer:
-                turn.enter_context(self.writer.holding(self.progress))
-                taken |= self.writer.reserved()
-            numbers = (each.removeprefix(f"{dataset.iri}/") for each in taken)
-            part = f"{dataset.iri}/{max(int(each) for each in numbers if each.isdigit()) + 1}"
-            self.reserve(part)
-        return part
-
-    def model_file(self, model: Record | str) -> Path:
-        return self.folder.model_file(_last(model if isinstance(model, str) else model.iri))
-
-    def new_model_file(self, model: str) -> Path:
-        """Where to write a model, which is swept up unless it is then published."""
-        model_files.note(self.folder, _last(model), self._writer_name)
-        return self.model_file(model)
-
-    def sweep(self) -> None:
-        """Remove what the catalog does not list, and finish a withdrawal, which must leave no trace in any file."""
-        withdrawals = self.catalog.open_withdrawals()
-        if withdrawals or not self.writer:
-            release(self.catalog)
-        noted = model_files.settled_notes(self.folder, self._writer_name)
-        if self.writer:
-            self._sweep_server(self.writer)
-        elif isinstance(self.store, EmbeddedStore | MemoryStore):
-            remove_drafts(self.folder.cache)
-            remove_drafts(self.folder.path / "models")
-            if isinstance(self.store, EmbeddedStore):
-                self.store.remove_leftovers()
-            strays = set(self.store.graphs()) - self.catalog.listed_graphs() - {CATALOG_GRAPH, ONTOLOGY_GRAPH}
-            if strays or withdrawals:
-                cache.clear(self.folder.cache)  # Cached views hold the data too, so they go first.
-                self.store.drop(strays, erase=bool(withdrawals))
-        model_files.keep_only(self.folder, noted, {_last(each.iri) for each in self.catalog.live(MODEL)})
-        if withdrawals:
-            with self.catalog.held():
-                ended = [each.iri for each in self.catalog.open_withdrawals() if each in withdrawals]
-                self.catalog.change(each for run in ended for each in state(run, "", {"prov:endedAtTime": now()}))
 
     @property
-    def _writer_name(self) -> str:
-        return _last(self.writer.iri) if self.writer else ""
+    def base_iri(self) -> str:
+        return self.folder.base_iri
 
-    def _sweep_server(self, writer: Writer) -> None:
-        """Drops only graphs that a writer has answered for, and never asks which graphs there are."""
-        abandoned: set[str] = set()
-        forgotten: list[str] = []
-        self.catalog.refresh()
-        if writer.any_gone():
-            with self.catalog.held():  # From here on, a gone writer that wakes cannot publish.
-                abandoned, forgotten = writer.left_behind()
-                self.catalog.refresh()
-        listed = self.catalog.listed_graphs()
-        cache.keep_only(self.folder.cache, listed)
-        self.store.drop((abandoned | writer.graphs) - listed)
-        writer.sign_off(forgotten)
+    def next_part(self, dataset: Resource) -> str:
+        """The IRI of a new part, which no other client is writing."""
+        return self._part_after(dataset, set())
+
+    def write_graph(self, graph: str, pieces: Iterable[Piece]) -> None:
+        self.store.load(graph, (text for piece in pieces for text in ntriples(piece())))
+
+    def model_file(self, model: Resource | str) -> Path:
+        return self.folder.model_file(_last_segment(model if isinstance(model, str) else model.iri))
+
+    def new_model_file(self, model: str) -> Path:
+        """Where to write a model, which is deleted again unless it is then published."""
+        model_files.note(self.folder, _last_segment(model), self._owner)
+        return self.model_file(model)
+
+    def vacuum(self) -> None:
+        """Remove what the catalog does not list, and finish a withdrawal, which must leave no trace in any file."""
+        withdrawals = self.catalog.open_withdrawals()
+        self._unlist_unneeded(bool(withdrawals))
+        noted = model_files.settled_notes(self.folder, self._owner)
+        self._drop_unlisted(bool(withdrawals))
+        model_files.keep_only(self.folder, noted, {_last_segment(each.iri) for each in self.catalog.live(MODEL)})
+        if withdrawals:
+            with self.catalog.locked():
+                ended = [each.iri for each in self.catalog.open_withdrawals() if each in withdrawals]
+                self.catalog.change(each for run in ended for each in statements(run, "", {"prov:endedAtTime": now()}))
+
+    @abstractmethod
+    def finish(self) -> None:
+        """Called when a transaction that may write has succeeded."""
+
+    @property
+    def _owner(self) -> str:
+        """Tells this transaction's files from those of others that write at the same time."""
+        return ""
+
+    def _unlist_unneeded(self, withdrawing: bool) -> None:
+        release(self.catalog)
+
+    @abstractmethod
+    def _drop_unlisted(self, withdrawing: bool) -> None: ...
+
+    @staticmethod
+    def _part_after(dataset: Resource, reserved: set[str]) -> str:
+        taken = reserved | {part.iri for part in parts_of(dataset)}
+        numbers = (each.removeprefix(f"{dataset.iri}/") for each in taken)
+        return f"{dataset.iri}/{max(int(each) for each in numbers if each.isdigit()) + 1}"
 
 
-def _last(iri: str) -> str:
+@dataclass(frozen=True)
+class LocalSession(Session):
+    """It holds the workspace's lock, so whatever the catalog does not list is garbage."""
+
+    store: EmbeddedStore | MemoryStore
+
+    def finish(self) -> None:
+        """Nothing is left to do."""
+
+    def _drop_unlisted(self, withdrawing: bool) -> None:
+        remove_drafts(self.folder.cache)
+        remove_drafts(self.folder.path / "models")
+        self.store.remove_leftovers()
+        unlisted = set(self.store.graphs()) - self.catalog.listed_graphs() - {CATALOG_GRAPH, ONTOLOGY_GRAPH}
+        if unlisted or withdrawing:
+            cache.clear(self.folder.cache)  # Cached views hold the data too, so they go first.
+            self.store.drop(unlisted, erase=withdrawing)
+
+
+def _last_segment(iri: str) -> str:
     return iri.rpartition("/")[2]

@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 
 from sosynth.catalog.catalog import graphs_of
 from sosynth.catalog.ontology import ontology_hash
-from sosynth.catalog.records import Record
+from sosynth.catalog.resource import Resource
 from sosynth.observations.frame import COLUMNS, TEXT, as_frame, daily_records
 from sosynth.observations.times import parse_iso
 from sosynth.rdf.namespaces import ONTOLOGY_GRAPH, iri
@@ -40,7 +40,7 @@ def read_view(session: Session, text: str, graphs: Sequence[str], beside: Sequen
     return table
 
 
-def observations(session: Session, parts: Sequence[Record]) -> pd.DataFrame:
+def observations(session: Session, parts: Sequence[Resource]) -> pd.DataFrame:
     """Every row of the parts in stored order, with the column `implausible`."""
     text = library.load("views", "observations")
     main = graphs_of(parts, implausible=False)
@@ -53,7 +53,7 @@ def observations(session: Session, parts: Sequence[Record]) -> pd.DataFrame:
     return pd.concat([frame, rest]).sort_values("position", ignore_index=True).drop(columns="position")
 
 
-def attributes(session: Session, parts: Sequence[Record]) -> pd.DataFrame:
+def attributes(session: Session, parts: Sequence[Resource]) -> pd.DataFrame:
     """Indexed by subject, with a text column for each attribute."""
     rows = read_view(session, library.load("views", "attributes"), graphs_of(parts, implausible=False))
     if rows.empty:
@@ -61,12 +61,12 @@ def attributes(session: Session, parts: Sequence[Record]) -> pd.DataFrame:
     return rows.pivot(index="subject", columns="attribute", values="text").rename_axis(columns=None).fillna("")
 
 
-def subjects(session: Session, parts: Sequence[Record]) -> pd.DataFrame:
+def subjects(session: Session, parts: Sequence[Resource]) -> pd.DataFrame:
     """Each `subject`, and whether its dates are `nominal`."""
     return read_view(session, library.load("catalog", "subjects"), graphs_of(parts, implausible=False))
 
 
-def nominal(session: Session, parts: Sequence[Record]) -> set[str]:
+def nominal(session: Session, parts: Sequence[Resource]) -> set[str]:
     """The subjects whose dates are nominal."""
     rows = subjects(session, parts)
     return set(rows.loc[rows["nominal"], "subject"])

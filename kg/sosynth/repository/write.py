@@ -1,7 +1,6 @@
 """The one write path, for real and synthetic data alike: the gate, then the graphs, then the catalog."""
 
 from collections.abc import Iterable, Iterator
-from contextlib import closing
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,19 +9,16 @@ import pyarrow as pa
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, parts_of
-from sosynth.catalog.records import Record, now, state
+from sosynth.catalog.resource import Resource, now, statements
 from sosynth.errors import SosynthError
 from sosynth.executor import LOCAL, Executor
-from sosynth.mapping.part import Content, Piece
+from sosynth.mapping.part import PartData, Piece
 from sosynth.observations.frame import kind_of
 from sosynth.observations.totals import day_totals
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin import Origin
 from sosynth.rdf.namespaces import node
-from sosynth.rdf.triples import ntriples
 from sosynth.repository.session import Session
-from sosynth.store.remote.endpoint import Endpoint
-from sosynth.store.remote.store import RemoteStore
 from sosynth.validation import check
 
 EXTENT = ("sos:kind", "sos:subjects")
@@ -41,7 +37,7 @@ class Flags:
     warnings: pd.Series
 
 
-def gate(content: Content, vocabulary: Vocabulary, executor: Executor = LOCAL) -> Flags:
+def gate(content: PartData, vocabulary: Vocabulary, executor: Executor = LOCAL) -> Flags:
     results = pd.concat(executor.map(partial(_findings, vocabulary), content.described()), ignore_index=True)
     rows = results["focus"].str.removeprefix(f"{content.iris.part}/o/")
     is_row, is_violation = rows.str.isdigit().astype(bool), results["severity"] == "violation"
@@ -61,7 +57,7 @@ def _findings(vocabulary: Vocabulary, piece: Piece) -> pd.DataFrame:
 
 
 def write_part(
-    session: Session, content: Content, warnings: pd.Series, totals: pd.DataFrame, run: str
+    session: Session, content: PartData, warnings: pd.Series, totals: pd.DataFrame, run: str
 ) -> list[ox.Triple]:
     """Put a part's graphs in the store. They stay invisible until the triples that come back are published."""
     part, implausible = content.iris.part, content.frame.index.isin(warnings.index)
@@ -70,11 +66,7 @@ def write_part(
         graphs[f"{part}/implausible"] = content.implausible_graph(warnings)
     pa.default_memory_pool().release_unused()  # The loader needs it, and takes it from another allocator.
     for graph in session.progress.track(graphs, f"Storing {len(content.frame):,} observations", len(graphs)):
-        if session.server and session.executor.scheduler:
-            session.reserve(graph)
-            list(session.executor.map(partial(_upload, session.server, graph), graphs[graph]))
-        else:
-            session.store.load(graph, (text for piece in graphs[graph] for text in ntriples(piece())))
+        session.write_graph(graph, graphs[graph])
     nodes = [ox.NamedNode(graph) for graph in graphs]
     facts = {
         "sos:mainGraph": nodes[0],
@@ -89,13 +81,13 @@ def write_part(
     }
     dataset = part.rpartition("/")[0]
     return [
-        *state(part, "sos:Part prov:Entity", facts),
-        *state(dataset, "", {"dct:hasPart": ox.NamedNode(part), "sos:graph": nodes}),
+        *statements(part, "sos:Part prov:Entity", facts),
+        *statements(dataset, "", {"dct:hasPart": ox.NamedNode(part), "sos:graph": nodes}),
     ]
 
 
 def replace_parts(
-    session: Session, dataset: Record, content: Content, vocabulary: Vocabulary, run: str
+    session: Session, dataset: Resource, content: PartData, vocabulary: Vocabulary, run: str
 ) -> tuple[list[ox.Triple], list[ox.Triple]]:
     """Graphs never change, so one new part takes the place of all the old ones. Older models keep theirs.
 
@@ -105,15 +97,10 @@ def replace_parts(
     totals = day_totals(content.frame.drop(index=warnings.index), vocabulary)
     added = [
         *write_part(session, content, warnings, totals, run),
-        *state(content.iris.part, "", {"prov:wasRevisionOf": parts_of(dataset)}),
+        *statements(content.iris.part, "", {"prov:wasRevisionOf": parts_of(dataset)}),
         *describe_extent(dataset.iri, content.frame),
     ]
-    return added, restate(dataset, "dct:hasPart", "sos:graph", *EXTENT)
-
-
-def _upload(server: Endpoint, graph: str, piece: Piece) -> None:
-    with closing(RemoteStore(server)) as store:
-        store.load(graph, ntriples(piece()))
+    return added, current_statements(dataset, "dct:hasPart", "sos:graph", *EXTENT)
 
 
 def describe_dataset(dataset: str, name: str, origin: Origin) -> Iterator[ox.Triple]:
@@ -123,13 +110,13 @@ def describe_dataset(dataset: str, name: str, origin: Origin) -> Iterator[ox.Tri
         "dct:identifier": dataset.rpartition("/")[2],
         "prov:generatedAtTime": now(),
     }
-    return state(dataset, DATASET_CLASSES[origin], facts)
+    return statements(dataset, DATASET_CLASSES[origin], facts)
 
 
-def restate(record: Record, *predicates: str) -> list[ox.Triple]:
+def current_statements(record: Resource, *predicates: str) -> list[ox.Triple]:
     """What the catalog says now, so that it can be taken back."""
-    return list(state(record.iri, "", {name: record.all(name) for name in predicates}))
+    return list(statements(record.iri, "", {name: record.all(name) for name in predicates}))
 
 
 def describe_extent(dataset: str, frame: pd.DataFrame) -> Iterable[ox.Triple]:
-    return state(dataset, "", dict(zip(EXTENT, (kind_of(frame), frame["subject"].nunique()), strict=True)))
+    return statements(dataset, "", dict(zip(EXTENT, (kind_of(frame), frame["subject"].nunique()), strict=True)))

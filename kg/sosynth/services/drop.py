@@ -11,11 +11,12 @@ from sosynth.repository.backend import Backend
 
 
 def drop(backend: Backend, name: str, *kinds: str) -> None:
-    if backend.server or not backend.folder.exists():  # Otherwise the turn first finishes a drop that was interrupted.
-        backend.catalog().named(name, *kinds)
+    catalog = backend.catalog()
+    if catalog.is_blank:  # Fail without creating a workspace. Elsewhere, first finish a drop that was interrupted.
+        catalog.named(name, *kinds)
     with backend.writing() as session:
         dropping.drop(session.catalog, session.catalog.named(name, *kinds))
-        session.sweep()
+        session.vacuum()
 
 
 class Undo:

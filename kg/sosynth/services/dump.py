@@ -12,7 +12,7 @@ from typing import IO, Any
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, listed_graphs
-from sosynth.catalog.records import Record, state
+from sosynth.catalog.resource import Resource, statements
 from sosynth.errors import InputError, SosynthError
 from sosynth.io.atomic import replacing
 from sosynth.io.source import Source
@@ -39,7 +39,7 @@ def dump(backend: Backend, out: Path) -> None:
             for graph in backend.progress.track(graphs, "Dumping", len(graphs)):
                 for piece in [described] if graph == CATALOG_GRAPH else session.store.dump(graph):
                     file.write(piece.replace(b" .\n", f" <{graph}> .\n".encode()))
-            closing = state(CATALOG_GRAPH, "", {"sos:baseIri": session.base_iri, "sos:formatVersion": FORMAT})
+            closing = statements(CATALOG_GRAPH, "", {"sos:baseIri": session.base_iri, "sos:formatVersion": FORMAT})
             file.write("".join(f"{each} <{CATALOG_GRAPH}> .\n" for each in closing).encode())
 
 
@@ -50,7 +50,7 @@ def restore(backend: Backend, file: Path) -> None:
     with tempfile.TemporaryFile() as scratch:
         spool, catalog = _Spool(Source(file), scratch), ox.Store()
         catalog.load(b"".join(spool.pieces(CATALOG_GRAPH)), ox.RdfFormat.N_TRIPLES)
-        about = Record(catalog, CATALOG_GRAPH)
+        about = Resource(catalog, CATALOG_GRAPH)
         if about.get("sos:formatVersion") is None:
             raise InputError(f"{file}: not a whole dump of a workspace; make one with `sosynth dump`")
         if about.get("sos:formatVersion") > FORMAT:
@@ -64,7 +64,7 @@ def restore(backend: Backend, file: Path) -> None:
             report = check(read_blocks(piece for graph in graphs for piece in spool.pieces(graph)), vocabulary)
             if not report.conforms:
                 raise InputError(
-                    f"{file}: {Record(catalog, dataset).name} is damaged; dump it again.\n{report.summary()}"
+                    f"{file}: {Resource(catalog, dataset).name} is damaged; dump it again.\n{report.summary()}"
                 )
         target = replace(
             backend, folder=Folder(backend.folder.path, about.get("sos:baseIri"), backend.folder.shared_models)

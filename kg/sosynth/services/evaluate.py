@@ -11,7 +11,7 @@ import pandas as pd
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, in_order, model_of, parts_of, used
-from sosynth.catalog.records import Record, now, state
+from sosynth.catalog.resource import Resource, now, statements
 from sosynth.disclosure import sensors
 from sosynth.errors import SosynthError
 from sosynth.evaluation import Comparison, Evaluation, evaluate
@@ -24,15 +24,15 @@ from sosynth.rdf.namespaces import node
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
-from sosynth.services.records import load_model, require_unchanged
+from sosynth.services.resources import load_model, require_unchanged
 
 
 @dataclass(frozen=True)
 class Assessment:
     comparison: Comparison
     evaluation: Evaluation
-    dataset: Record
-    references: list[Record]
+    dataset: Resource
+    references: list[Resource]
     """The real data set, and the unseen one where it is another."""
 
 
@@ -43,7 +43,7 @@ def assess(backend: Backend, name: str, against: str | None = None, unseen: str 
         for each in (found.dataset, *found.references):
             require_unchanged(session, parts_of(each), each.name)
         facts = _describe(run, found.evaluation, found.dataset, found.references, session.base_iri)
-        session.catalog.change(facts, erase=[session.catalog.record(run)])
+        session.catalog.change(facts, erase=[session.catalog.resource(run)])
     return found
 
 
@@ -55,22 +55,22 @@ def judge(backend: Backend, name: str, against: str | None = None, unseen: str |
     return Assessment(comparison, evaluate(comparison, backend.progress), dataset, references)
 
 
-def references_of(run: Record) -> list[Record]:
+def references_of(run: Resource) -> list[Resource]:
     """The `references` of a recorded evaluation. Only its IRI tells which of two is the unseen one."""
     dataset = run.get("sos:evaluated")
     references = [each for each in run.all("prov:used") if each != dataset]
     return references if _run_iri(dataset, references) == run.iri else references[::-1]
 
 
-def _run_iri(dataset: Record, references: list[Record]) -> str:
+def _run_iri(dataset: Resource, references: list[Resource]) -> str:
     """The same question asked again replaces its earlier answer."""
     question = hashlib.sha256(" ".join(each.iri for each in references).encode()).hexdigest()[:12]
     return f"{dataset.iri}/evaluation/{question}"
 
 
 def _gather(
-    session: Session, dataset: Record, against: str | None, unseen: str | None
-) -> tuple[Comparison, list[Record]]:
+    session: Session, dataset: Resource, against: str | None, unseen: str | None
+) -> tuple[Comparison, list[Resource]]:
     source = dataset.get("prov:wasDerivedFrom")
     reference = session.catalog.named(against, DATASET) if against else source
     record = model_of(dataset)
@@ -83,7 +83,7 @@ def _gather(
     model = load_model(session, record) if record and not record.dropped else None
     vocabulary, references = session.catalog.vocabulary(), [reference]
 
-    def real_rows(parts: list[Record]) -> pd.DataFrame:
+    def real_rows(parts: list[Resource]) -> pd.DataFrame:
         rows = views.observations(session, parts)
         rows = rows[~rows["implausible"] | bool(model and model.keep_implausible)].drop(columns="implausible")
         return _in_series_of(model, rows, vocabulary) if model else rows
@@ -156,10 +156,10 @@ def _in_series_of(model: Model, rows: pd.DataFrame, vocabulary: Vocabulary) -> p
 
 
 def _describe(
-    run: str, evaluation: Evaluation, dataset: Record, references: list[Record], base_iri: str
+    run: str, evaluation: Evaluation, dataset: Resource, references: list[Resource], base_iri: str
 ) -> Iterator[ox.Triple]:
     facts = {f"sos:{dimension}": verdict for dimension, verdict in evaluation.verdict.items()}
-    yield from state(
+    yield from statements(
         run,
         "sos:Evaluation prov:Activity",
         {
@@ -173,10 +173,10 @@ def _describe(
     for at, each in enumerate(evaluation.metrics):
         if each.value is not None:
             metric = f"{base_iri}metric/{quote(each.name, safe='')}"
-            yield from state(
+            yield from statements(
                 metric, "dqv:Metric", {"sos:name": each.name, "dqv:inDimension": node(f"sos:{each.dimension.title()}")}
             )
-            yield from state(
+            yield from statements(
                 f"{run}/score/{at}",
                 "dqv:QualityMeasurement",
                 {

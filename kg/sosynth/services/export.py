@@ -10,7 +10,7 @@ import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, graphs_of, model_of, parts_of, size_of, used
 from sosynth.catalog.listing import imports_of, privacy_verdict
-from sosynth.catalog.records import Record, state
+from sosynth.catalog.resource import Resource, statements
 from sosynth.errors import SosynthError, UsageError
 from sosynth.io.atomic import replacing
 from sosynth.observations.frame import as_frame
@@ -20,7 +20,7 @@ from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.repository.write import DATASET_CLASSES
-from sosynth.services.records import load_model
+from sosynth.services.resources import load_model
 
 DEFAULT_FORMAT = "tidy"
 
@@ -53,7 +53,7 @@ def export(backend: Backend, name: str, out: Path, format: str | None, force: bo
     return Exported(out, format, size_of(parts_of(dataset)), verdict, [_standing(dataset, verdict), *notes])
 
 
-def prepare_export(session: Session, dataset: Record, timezone: str | None = None, with_rows: bool = True) -> Export:
+def prepare_export(session: Session, dataset: Resource, timezone: str | None = None, with_rows: bool = True) -> Export:
     """Its `ntriples` reads from the session, so write it before that ends."""
     parts, vocabulary = parts_of(dataset), session.catalog.vocabulary()
     frame = views.observations(session, parts).drop(columns="implausible") if with_rows else as_frame({})
@@ -99,21 +99,21 @@ def write_export(content: Export, format: str, path: Path) -> list[str]:
         ) from error
 
 
-def source_imports(dataset: Record) -> list[Record]:
+def source_imports(dataset: Resource) -> list[Resource]:
     """The imports that a data set, or the training data of a sample, came from."""
     if model := model_of(dataset):
         return source_imports(used(model.get("prov:wasGeneratedBy"), DATASET)[0])
     return imports_of(parts_of(dataset))
 
 
-def layouts_of(dataset: Record) -> list[dict[str, Any]]:
+def layouts_of(dataset: Resource) -> list[dict[str, Any]]:
     return [
         json.loads(each)
         for each in dict.fromkeys(text for run in source_imports(dataset) for text in run.all("sos:layout"))
     ]
 
 
-def _aliases(session: Session, dataset: Record) -> dict[str, str]:
+def _aliases(session: Session, dataset: Resource) -> dict[str, str]:
     model = model_of(dataset)
     if not model or dataset.get("sos:sameSubjects") or not session.model_file(model).exists():
         return {}
@@ -136,7 +136,7 @@ def _format_for(out: Path) -> str:
     return DEFAULT_FORMAT if DEFAULT_FORMAT in fitting or not fitting else fitting[0]
 
 
-def _standing(dataset: Record, verdict: str | None) -> str:
+def _standing(dataset: Resource, verdict: str | None) -> str:
     if dataset.get("sos:origin") == "real":
         return "This is real data."
     if dataset.get("sos:sameSubjects"):
@@ -148,7 +148,7 @@ def _standing(dataset: Record, verdict: str | None) -> str:
     )
 
 
-def _provenance(dataset: Record, facts: dict[str, str]) -> Iterator[ox.Triple]:
+def _provenance(dataset: Resource, facts: dict[str, str]) -> Iterator[ox.Triple]:
     """Names, files, options and view text stay behind, since any of them can name a person or a cohort."""
     origin, run = dataset.get("sos:origin"), f"{dataset.iri}/sampling"
     made = (
@@ -162,9 +162,9 @@ def _provenance(dataset: Record, facts: dict[str, str]) -> Iterator[ox.Triple]:
         "prov:generatedAtTime": dataset.created,
     }
     classes = " ".join(name for name in DATASET_CLASSES[origin].split() if not name.startswith("sos:"))
-    yield from state(dataset.iri, classes, about | made)
+    yield from statements(dataset.iri, classes, about | made)
     if made:
-        yield from state(
+        yield from statements(
             run,
             "prov:Activity",
             {"sos:generator": facts["generator"], "sos:version": facts["version"], "sos:seed": int(facts["seed"])},

@@ -11,7 +11,7 @@ import pandas as pd
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of, used
-from sosynth.catalog.records import mint, now, state
+from sosynth.catalog.resource import mint, now, statements
 from sosynth.errors import SosynthError
 from sosynth.generation.holdout import DEFAULT_SHARE, check_share
 from sosynth.generation.model import configured, fit_model, random_stream
@@ -21,7 +21,7 @@ from sosynth.plugin import Generator, Training, registry
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
-from sosynth.services.records import require_unchanged
+from sosynth.services.resources import require_unchanged
 from sosynth.sparql import library
 
 
@@ -118,7 +118,10 @@ def fit(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> Non
             "prov:wasGeneratedBy": ox.NamedNode(f"{model}/fit"),
         }
         session.catalog.change(
-            [*state(f"{model}/fit", "sos:Fit mls:Run prov:Activity", run), *state(model, f"{MODEL} prov:Entity", facts)]
+            [
+                *statements(f"{model}/fit", "sos:Fit mls:Run prov:Activity", run),
+                *statements(model, f"{MODEL} prov:Entity", facts),
+            ]
         )
 
 

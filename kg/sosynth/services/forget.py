@@ -3,7 +3,7 @@
 import re
 import shlex
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 import pandas as pd
@@ -11,14 +11,14 @@ import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, Catalog, graphs_of, model_of, parts_of, used
 from sosynth.catalog.listing import imports_of, lineage
-from sosynth.catalog.records import Record, mint, now, state
+from sosynth.catalog.resource import Resource, mint, now, statements
 from sosynth.errors import SosynthError
 from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import Content
+from sosynth.mapping.part import PartData
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
-from sosynth.repository.write import replace_parts, restate
+from sosynth.repository.write import current_statements, replace_parts
 from sosynth.services.evaluate import references_of
 from sosynth.services.replay import fit_command, sample_command
 from sosynth.sparql import library
@@ -46,7 +46,7 @@ class Withdrawal:
 
 
 def forget(backend: Backend, subject: str, name: str, dry_run: bool) -> Withdrawal:
-    """One change to the catalog does it all. The sweep then erases, and if it is killed the next command's does."""
+    """One change to the catalog does it all. The vacuum then erases, and if it is killed the next command's does."""
     if backend.catalog().open_withdrawals():
         with backend.writing():
             backend.progress.note("Finished an earlier forget, which was interrupted.")
@@ -59,7 +59,7 @@ def forget(backend: Backend, subject: str, name: str, dry_run: bool) -> Withdraw
         plan.carry_out()
         try:
             for _ in backend.progress.track([None], "Erasing", 1):
-                session.sweep()
+                session.vacuum()
         except SosynthError as error:
             raise SosynthError(f"{subject} is out of {name}, but not yet erased from the files. {error}") from error
     return plan.withdrawal
@@ -106,28 +106,28 @@ class _Plan:
             "sos:observations": self.withdrawal.observations,
             "sos:erased": len(self._derived),
         }
-        facts, gone = list(state(run, "sos:Withdrawal prov:Activity", record)), [*self._emptied, *self._derived]
+        facts, gone = list(statements(run, "sos:Withdrawal prov:Activity", record)), [*self._emptied, *self._derived]
         for each in self._derived:
             if each.get("sos:privacy") == "fail" and (judged := each.get("sos:evaluated")) not in gone:
-                facts += state(judged.iri, "", {"sos:failedPrivacy": True})
+                facts += statements(judged.iri, "", {"sos:failedPrivacy": True})
         if not dataset or self._rest.empty:
             session.catalog.change(facts, erase=gone)
             return
         parts, part = parts_of(dataset), session.next_part(dataset)
         attributes = views.attributes(session, parts).drop(index=self._subject, errors="ignore")
-        content = Content(self._rest, Iris(part, part), attributes, views.nominal(session, parts))
+        content = PartData(self._rest, Iris(part, part), attributes, views.nominal(session, parts))
         added, removed = replace_parts(session, dataset, content, session.catalog.vocabulary(), run)
         for each in imports_of(parts):
             for file in each.all("prov:used"):
                 if file.get("sos:soleSubject") == self._subject:
                     gone.append(file)
-                    removed += state(each.iri, "", {"prov:used": file})
+                    removed += statements(each.iri, "", {"prov:used": file})
                 elif re.search(rf"(?i)(?<![^\W_]){re.escape(self._subject)}(?![^\W_])", file.get("dct:title")):
-                    removed += restate(file, "dct:title")
-                    added += state(file.iri, "", {"dct:title": "(withheld)"})
+                    removed += current_statements(file, "dct:title")
+                    added += statements(file.iri, "", {"dct:title": "(withheld)"})
         session.catalog.change([*facts, *added], removed, gone)
 
-    def _derived_from(self, record: Record, is_source: bool = True) -> Iterator[Record]:
+    def _derived_from(self, record: Resource, is_source: bool = True) -> Iterator[Resource]:
         """Models and samples, dropped or not. A model from before the subject was appended never saw them."""
         for run in record.linked_from("prov:used"):
             if not is_source or _may_hold(self._holders, used(run, "sos:Part")):
@@ -144,12 +144,12 @@ def _holders(session: Session, subject: str) -> set[str]:
     return {each[1:-1] for each in found["graph"].to_pylist()}
 
 
-def _may_hold(holders: set[str], parts: list[Record]) -> bool:
+def _may_hold(holders: set[str], parts: list[Resource]) -> bool:
     """Who was in a part that is gone cannot be told."""
     return any(each.dropped for each in parts) or not holders.isdisjoint(graphs_of(parts))
 
 
-def _holding(catalog: Catalog, holders: set[str]) -> list[Record]:
+def _holding(catalog: Catalog, holders: set[str]) -> list[Resource]:
     """With dropped imports, which are in the catalog only while something that came from them is."""
     datasets = [each for each in catalog.every(DATASET) if not (each.dropped and model_of(each))]
     return [each for each in datasets if _may_hold(holders, parts_of(each))]
@@ -157,16 +157,16 @@ def _holding(catalog: Catalog, holders: set[str]) -> list[Record]:
 
 def _other_stores(backend: Backend, subject: str) -> Iterator[str]:
     """What the same workspace keeps for another store, as after a move to a server."""
-    if not backend.server:
-        if any(backend.folder.model_notes.glob("*/*.*")):
-            yield "a server whose models this workspace has (--endpoint URL)"
-    elif backend.folder.store.exists():
-        with replace(backend, server=None).reading() as session:
+    for description, other in backend.other_stores().items():
+        if other is None:
+            yield description
+            continue
+        with other.reading() as session:
             for each in _holding(session.catalog, _holders(session, subject)):
-                yield f"{each.name} in the workspace's embedded store (--endpoint '')"
+                yield f"{each.name} in {description}"
 
 
-def _sources(catalog: Catalog, name: str) -> list[Record]:
+def _sources(catalog: Catalog, name: str) -> list[Resource]:
     """With dropped data sets of this name, whose models and samples may still be there."""
     named = [each for each in catalog.every(DATASET) if each.name == name] or [catalog.named(name, DATASET)]
     if imported := [each for each in named if not model_of(each)]:
@@ -175,7 +175,7 @@ def _sources(catalog: Catalog, name: str) -> list[Record]:
     raise SosynthError(f"{name} is a sample; forget the subject in its real data, with --dataset {source}")
 
 
-def _replay(records: list[Record]) -> list[str]:
+def _replay(records: list[Resource]) -> list[str]:
     """The commands behind these models, samples and evaluations, in the order in which they ran."""
     steps: list[tuple[str, list[str]]] = []
     for each in records:

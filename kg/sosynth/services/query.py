@@ -7,7 +7,7 @@ import pandas as pd
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, graphs_of, parts_of
-from sosynth.catalog.records import Record
+from sosynth.catalog.resource import Resource
 from sosynth.errors import UsageError
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH, PREFIXES, iri
 from sosynth.repository.backend import Backend
@@ -43,7 +43,7 @@ def scope_of(session: Session, origin: str | None, datasets: Sequence[str]) -> S
     return Scope(graphs, graphs)
 
 
-def dataset_graphs(datasets: Sequence[Record]) -> tuple[str, ...]:
+def dataset_graphs(datasets: Sequence[Resource]) -> tuple[str, ...]:
     return graphs_of(part for each in datasets for part in parts_of(each))
 
 

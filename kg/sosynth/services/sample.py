@@ -6,17 +6,17 @@ from dataclasses import asdict
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, used
-from sosynth.catalog.records import mint, now, state
+from sosynth.catalog.resource import mint, now, statements
 from sosynth.generation.model import configured
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
 from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import Content
+from sosynth.mapping.part import PartData
 from sosynth.observations.totals import day_totals
 from sosynth.plugin import registry
 from sosynth.repository.backend import Backend
 from sosynth.repository.write import describe_dataset, describe_extent, gate, write_part
-from sosynth.services.records import load_model, require_unchanged
+from sosynth.services.resources import load_model, require_unchanged
 
 
 def sample(backend: Backend, model_name: str, name: str, sample_config: SampleConfig, seed: int) -> None:
@@ -30,7 +30,7 @@ def sample(backend: Backend, model_name: str, name: str, sample_config: SampleCo
     drawn = draw(generator, model, sample_config, seed, vocabulary, backend.progress, backend.executor)
 
     dataset = mint(backend.folder.base_iri, "dataset")
-    content = Content(
+    content = PartData(
         drawn.frame, Iris(f"{dataset}/1", f"{dataset}/1"), drawn.attributes, set(drawn.frame["subject"].unique())
     )
     flags = gate(content, vocabulary, backend.executor)
@@ -62,7 +62,7 @@ def sample(backend: Backend, model_name: str, name: str, sample_config: SampleCo
                 *write_part(session, content, flags.warnings, totals, run),
                 *describe_dataset(dataset, name, "synthetic"),
                 *describe_extent(dataset, drawn.frame),
-                *state(dataset, "", origin),
-                *state(run, "sos:Sampling prov:Activity", sampling),
+                *statements(dataset, "", origin),
+                *statements(run, "sos:Sampling prov:Activity", sampling),
             ]
         )

@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Unpack
 
 from sosynth.catalog.catalog import DATASET, parts_of
-from sosynth.catalog.records import Record
+from sosynth.catalog.resource import Resource
 from sosynth.errors import SosynthError, UsageError
 from sosynth.evaluation import Evaluation
 from sosynth.generation.request import SampleConfig
@@ -102,7 +102,7 @@ def synthesize(
     return Synthesis(imported, name, evaluation, [out / each for each in written], notes)
 
 
-def _holds(dataset: Record, checked: Checked) -> bool:
+def _holds(dataset: Resource, checked: Checked) -> bool:
     """Whether these files are stored already, as after an earlier run."""
     hashes = [part.get("sos:contentHash") for part in parts_of(dataset)]
     return hashes == [checked.content.digest()] and layouts_of(dataset) == sorted(

@@ -1,6 +1,7 @@
 """The shipped queries, and users' queries given by name, file or text."""
 
 import re
+from functools import cache
 from os import PathLike
 from pathlib import Path
 
@@ -22,8 +23,14 @@ def questions(folder: str) -> dict[str, str]:
     return {name: file.read_text("utf-8").split("\n")[0].removeprefix("# ") for name, file in shipped(folder).items()}
 
 
+@cache
 def load(folder: str, name: str) -> str:
     return expanded(shipped(folder)[name].read_text("utf-8"))
+
+
+def query(path: str, **terms: str) -> str:
+    """A shipped query or update, named as in `catalog/graphs`, with N-Triples in the place of its `$names`."""
+    return bind(load(*path.split("/")), **terms)
 
 
 def resolve(folder: str, query: str | PathLike[str]) -> str:

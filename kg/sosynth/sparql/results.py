@@ -10,26 +10,26 @@ from pyarrow import csv
 from sosynth.sparql.guard import QueryError
 
 MAX_ROWS = 50_000_000
-PIECE_BYTES = 16 * 2**20
+CHUNK_BYTES = 16 * 2**20
 _TERMS = pa.dictionary(pa.int32(), pa.large_string())
 
 
 def whole_lines(stream: IO[bytes]) -> Iterator[bytes]:
-    while piece := stream.read(PIECE_BYTES):
-        yield piece + stream.readline()
+    while chunk := stream.read(CHUNK_BYTES):
+        yield chunk + stream.readline()
 
 
-def read_tsv(pieces: Iterable[bytes]) -> pa.Table:
-    """The pieces end at line ends, and the first starts with the header."""
+def read_tsv(chunks: Iterable[bytes]) -> pa.Table:
+    """The chunks end at line ends, and the first starts with the header."""
     names: list[str] | None = None
     tables, rows = [], 0
-    for piece in pieces:
+    for chunk in chunks:
         if names is None:
-            header, _, piece = piece.partition(b"\n")
+            header, _, chunk = chunk.partition(b"\n")
             names = [name.removeprefix("?") for name in header.decode().split("\t") if name]
-        if piece and names:
-            tables.append(_table(piece, names))
-        rows += piece.count(b"\n")
+        if chunk and names:
+            tables.append(_table(chunk, names))
+        rows += chunk.count(b"\n")
         check_size(rows)
     if not names:
         return pa.table({"": pa.nulls(rows)}).select([])
@@ -48,10 +48,10 @@ def check_size(rows: int) -> None:
         raise QueryError(f"the result has more than {MAX_ROWS:,} rows; aggregate it or add a LIMIT")
 
 
-def _table(piece: bytes, names: list[str]) -> pa.Table:
+def _table(chunk: bytes, names: list[str]) -> pa.Table:
     table = csv.read_csv(
-        pa.py_buffer(piece),
-        csv.ReadOptions(column_names=names, block_size=len(piece) + 1, use_threads=False),
+        pa.py_buffer(chunk),
+        csv.ReadOptions(column_names=names, block_size=len(chunk) + 1, use_threads=False),
         csv.ParseOptions(delimiter="\t", quote_char=False, ignore_empty_lines=False),
         csv.ConvertOptions(
             column_types=dict.fromkeys(names, pa.large_string()), null_values=[""], strings_can_be_null=True

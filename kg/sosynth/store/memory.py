@@ -64,5 +64,8 @@ class MemoryStore:
         for graph in graphs:
             self._store.remove_graph(ox.NamedNode(graph))
 
+    def remove_leftovers(self) -> None:
+        """Memory has none."""
+
     def close(self) -> None:
-        """The graphs stay for the next turn."""
+        """The graphs stay for the next session."""

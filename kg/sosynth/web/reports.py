@@ -5,7 +5,7 @@ import threading
 from typing import Any
 
 from sosynth.catalog.catalog import DATASET, Catalog, graphs_of, parts_of
-from sosynth.catalog.records import Record
+from sosynth.catalog.resource import Resource
 from sosynth.errors import SosynthError
 from sosynth.evaluation import DIMENSIONS
 from sosynth.repository.backend import Backend
@@ -22,7 +22,7 @@ def evaluations(catalog: Catalog) -> list[dict[str, Any]]:
     return sorted(map(_described, runs), key=lambda each: each["ended"], reverse=True)
 
 
-def _described(run: Record) -> dict[str, Any]:
+def _described(run: Resource) -> dict[str, Any]:
     return {
         "iri": run.iri,
         "id": run.iri.rpartition("/")[2],

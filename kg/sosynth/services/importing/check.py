@@ -5,13 +5,13 @@ from typing import Unpack
 
 import pandas as pd
 
-from sosynth.catalog.records import mint
+from sosynth.catalog.resource import mint
 from sosynth.errors import InputError
 from sosynth.executor import Executor
 from sosynth.ingest.reader import ParsedInput, Paths, ReadOptions, read_files
 from sosynth.ingest.summary import ImportSummary, explain_warnings, shortened
 from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import Content
+from sosynth.mapping.part import PartData
 from sosynth.plugin import Problem
 from sosynth.repository.backend import Backend
 from sosynth.repository.write import gate
@@ -22,7 +22,7 @@ class Checked:
     """Parsed input that has passed the gate."""
 
     parsed: ParsedInput
-    content: Content
+    content: PartData
     warnings: pd.Series = field(repr=False)
 
 
@@ -41,7 +41,7 @@ def read_and_check(backend: Backend, paths: Paths, skip_invalid: bool, **options
         raise _nothing_to_store(parsed)
     checked = check_parsed(
         parsed,
-        Content(parsed.frame, Iris(first, first), parsed.attributes, parsed.nominal),
+        PartData(parsed.frame, Iris(first, first), parsed.attributes, parsed.nominal),
         skip_invalid,
         backend.executor,
     )
@@ -50,7 +50,7 @@ def read_and_check(backend: Backend, paths: Paths, skip_invalid: bool, **options
     return checked
 
 
-def check_parsed(parsed: ParsedInput, content: Content, skip_invalid: bool, executor: Executor) -> Checked:
+def check_parsed(parsed: ParsedInput, content: PartData, skip_invalid: bool, executor: Executor) -> Checked:
     flags = gate(content, parsed.vocabulary, executor)
     if flags.violations.empty:
         return Checked(parsed, content, flags.warnings)

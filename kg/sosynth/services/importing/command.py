@@ -8,19 +8,19 @@ import pandas as pd
 from sosynth.catalog.catalog import DATASET, model_of, parts_of
 from sosynth.catalog.dropping import release
 from sosynth.catalog.listing import imports_of
-from sosynth.catalog.records import Record
+from sosynth.catalog.resource import Resource
 from sosynth.errors import SosynthError, UsageError
 from sosynth.ingest.overlap import ExistingData, added_totals, joined, new_attributes, skip_stored
 from sosynth.ingest.reader import Paths, ReadOptions, read_files
 from sosynth.ingest.summary import ImportSummary
 from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import Content
+from sosynth.mapping.part import PartData
 from sosynth.observations.totals import day_totals
 from sosynth.plugin import Origin
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
-from sosynth.repository.write import EXTENT, describe_extent, replace_parts, restate
+from sosynth.repository.write import EXTENT, current_statements, describe_extent, replace_parts
 from sosynth.services.importing.check import check_parsed, read_and_check, refuse_problems, summarise
 from sosynth.services.importing.publish import describe_import, store, write
 
@@ -48,7 +48,7 @@ def import_files(
 
 
 def _append(
-    session: Session, paths: Paths, dataset: Record, origin: Origin | None, skip_invalid: bool, options: ReadOptions
+    session: Session, paths: Paths, dataset: Resource, origin: Origin | None, skip_invalid: bool, options: ReadOptions
 ) -> ImportSummary:
     if model_of(dataset):
         raise SosynthError(f"{dataset.name} is a model's sample, which cannot be appended to; choose another --name")
@@ -72,7 +72,7 @@ def _append(
     refuse_problems(parsed, skip_invalid)
     replaced = skip_stored(parsed, stored)
     iris = Iris(session.next_part(dataset), parts[0].iri)
-    content = Content(parsed.frame, iris, new_attributes(parsed, stored), parsed.nominal, stored.frame)
+    content = PartData(parsed.frame, iris, new_attributes(parsed, stored), parsed.nominal, stored.frame)
     checked = check_parsed(parsed, content, skip_invalid, session.executor)
     if parsed.frame.empty and not (content.attributes != "").any(axis=None):
         return summarise(checked, dataset.name, own)
@@ -85,11 +85,11 @@ def _append(
     if totals is not None and not replaced.any() and (whole["period"][: len(kept)].array == kept["period"].array).all():
         content = replace(checked.content, frame=whole[len(kept) :].reset_index(drop=True))
         added = [*write(session, replace(checked, content=content), totals), *describe_extent(dataset.iri, whole)]
-        removed = restate(dataset, *EXTENT)
+        removed = current_statements(dataset, *EXTENT)
     else:
         attributes = stored.attributes.replace("", None).combine_first(parsed.attributes).fillna("")
         nominal, run = parsed.nominal | views.nominal(session, parts), f"{iris.part}/import"
-        content = Content(whole, Iris(iris.part, iris.part), attributes, nominal)
+        content = PartData(whole, Iris(iris.part, iris.part), attributes, nominal)
         added, removed = replace_parts(session, dataset, content, parsed.vocabulary, run)
         added += describe_import(session, run, parsed)
         if replaced.any():
@@ -98,5 +98,5 @@ def _append(
             )
     session.catalog.change(added, removed)
     release(session.catalog)
-    session.sweep()
+    session.vacuum()
     return summarise(checked, dataset.name, own)

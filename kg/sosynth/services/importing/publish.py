@@ -6,7 +6,7 @@ import pandas as pd
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET
-from sosynth.catalog.records import now, state
+from sosynth.catalog.resource import now, statements
 from sosynth.errors import InputError
 from sosynth.ingest.reader import ParsedInput
 from sosynth.ingest.summary import ImportSummary
@@ -50,10 +50,10 @@ def describe_import(session: Session, run: str, parsed: ParsedInput) -> Iterator
     for each in known.extended(parsed.vocabulary.declared).declared:
         if each.name not in known:
             yield from each.triples()
-            yield from state(each.iri, "", {"dct:source": ox.NamedNode(run)})
+            yield from statements(each.iri, "", {"dct:source": ox.NamedNode(run)})
     files = [ox.NamedNode(f"{run}/file/{position}") for position in range(len(parsed.sources))]
     facts = {"prov:used": files, "sos:layout": parsed.layouts, "prov:endedAtTime": now()}
-    yield from state(run, "sos:Import prov:Activity", facts)
+    yield from statements(run, "sos:Import prov:Activity", facts)
     for position, (source, format) in enumerate(parsed.sources.items()):
         about = {
             "dct:title": source.path.name.encode(errors="replace").decode(),
@@ -61,4 +61,4 @@ def describe_import(session: Session, run: str, parsed: ParsedInput) -> Iterator
             "sos:format": format,
             "sos:soleSubject": parsed.sole_subjects.get(position),
         }
-        yield from state(files[position].value, "sos:SourceFile prov:Entity", about)
+        yield from statements(files[position].value, "sos:SourceFile prov:Entity", about)

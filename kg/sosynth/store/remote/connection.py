@@ -12,13 +12,14 @@ from typing import Any, TypeVar
 import httpx
 
 from sosynth.errors import UsageError
-from sosynth.store.remote.endpoint import Endpoint, RefusedError, ServerError, UnreachableError
+from sosynth.store.remote.dialect import Dialect
+from sosynth.store.remote.endpoint import DIALECTS, Endpoint
+from sosynth.store.remote.errors import RefusedError, ServerError, UnreachableError
 
-Answer = TypeVar("Answer")
+Result = TypeVar("Result")
 
-WAITS = (0.1, 0.3, 1, 2, 4, 8)
+RETRY_DELAYS = (0.1, 0.3, 1, 2, 4, 8)
 """Seconds before each further try."""
-_VIRTUOSO_DEADLOCK = "Virtuoso 40001"
 
 
 @cache
@@ -31,15 +32,15 @@ class Connection:
     """Sends only requests that do no harm when they arrive twice."""
 
     def __init__(self, server: Endpoint) -> None:
-        self._server, self._has_answered = server, False
+        self._server, self._product, self._has_answered = server, server.product, False
         self._user, self._password = os.environ.get("SOSYNTH_USER", ""), os.environ.get("SOSYNTH_PASSWORD", "")
         self._token = os.environ.get("SOSYNTH_BEARER_TOKEN", "").strip()
         if not re.fullmatch(r"[!-~]*", self._token):
             raise UsageError("SOSYNTH_BEARER_TOKEN holds a space or a character that no token has; set it again")
-        patience = os.environ.get("SOSYNTH_TIMEOUT") or "900"
-        if not re.fullmatch(r"\d{1,7}(\.\d+)?", patience) or not float(patience):
-            raise UsageError(f"SOSYNTH_TIMEOUT={patience}: give a number of seconds above 0")
-        self.patience = float(patience)
+        timeout = os.environ.get("SOSYNTH_TIMEOUT") or "900"
+        if not re.fullmatch(r"\d{1,7}(\.\d+)?", timeout) or not float(timeout):
+            raise UsageError(f"SOSYNTH_TIMEOUT={timeout}: give a number of seconds above 0")
+        self._timeout = float(timeout)
         url = httpx.URL(server.endpoint)
         is_local = url.host in ("localhost", "127.0.0.1", "::1")
         headers = {"Authorization": f"Bearer {self._token}"} if self._token else {}
@@ -57,24 +58,27 @@ class Connection:
     def expects_challenge(self) -> bool:
         return bool(self._user and not self._client.auth)
 
-    def make(self) -> str:
-        """Which server it is, by the headers of any answer."""
-        headers = self.send("GET", self._server.endpoint, lambda response: response.headers, refusals=False)
-        signs = " ".join([headers.get("server", "").lower(), *headers])
-        return next((name for name in ("fuseki", "oxigraph", "virtuoso") if name in signs), "other")
+    @property
+    def dialect(self) -> Dialect:
+        """Unless the user named the product, the headers of any response tell it."""
+        if not self._product:
+            headers = self.send("GET", self._server.endpoint, lambda response: response.headers, refusals=False)
+            signs = " ".join([headers.get("server", "").lower(), *headers])
+            self._product = next((name for name in DIALECTS if name in signs), "other")
+        return DIALECTS[self._product]
 
     def send(
         self,
         method: str,
         url: str,
-        read: Callable[[httpx.Response], Answer],
+        read: Callable[[httpx.Response], Result],
         seconds: float | None = None,
         refusals: bool = True,
         **request: Any,
-    ) -> Answer:
+    ) -> Result:
         """Tries again after a broken connection or a busy server. One that was never there is reported at once."""
-        seconds = seconds or self.patience
-        timeout, waits = httpx.Timeout(seconds, connect=min(seconds, 10)), iter(WAITS)
+        seconds = seconds or self._timeout
+        timeout, delays = httpx.Timeout(seconds, connect=min(seconds, 10)), iter(RETRY_DELAYS)
         while True:
             try:
                 with self._client.stream(method, url, timeout=timeout, **request) as response:
@@ -83,15 +87,18 @@ class Connection:
                         continue
                     if response.is_success or (response.status_code != 401 and not refusals):
                         return read(response)
-                    error, passing = self._refusal(response)
+                    error, is_transient = self._refusal(response)
             except httpx.ReadTimeout:
-                error, passing = self._silence(f"no answer for {seconds:g} seconds", "raise SOSYNTH_TIMEOUT"), False
+                error, is_transient = (
+                    self._unreachable(f"no answer for {seconds:g} seconds", "raise SOSYNTH_TIMEOUT"),
+                    False,
+                )
             except httpx.HTTPError as cause:
-                error, passing = self._silence(f"no connection ({cause})", "check the URL"), self._has_answered
-            if not passing or (wait := next(waits, None)) is None:
+                error, is_transient = self._unreachable(f"no connection ({cause})", "check the URL"), self._has_answered
+            if not is_transient or (delay := next(delays, None)) is None:
                 self._has_answered = False
                 raise error
-            time.sleep(wait * random.SystemRandom().uniform(0.7, 1.3))
+            time.sleep(delay * random.SystemRandom().uniform(0.7, 1.3))
 
     def close(self) -> None:
         self._client.close()
@@ -108,22 +115,23 @@ class Connection:
         status, place = response.status_code, str(response.url).partition("?")[0]
         text = next(response.iter_bytes(2**16), b"").decode(errors="replace")
         sent = response.request.headers.get("authorization", "").partition(" ")[2]
-        said = "" if "html" in response.headers.get("content-type", "") else text.partition("\n\nSPARQL query:")[0]
-        said = " ".join(self._scrubbed(said, sent).split())[:300] or response.reason_phrase
-        if status in (401, 403) or re.search(r"(?i)access denied|no permission", said):
+        dialect = DIALECTS[self._product or "other"]
+        message = "" if "html" in response.headers.get("content-type", "") else dialect.error_message(text)
+        message = " ".join(self._redacted(message, sent).split())[:300] or response.reason_phrase
+        if status in (401, 403) or re.search(r"(?i)access denied|no permission", message):
             remedy = "set SOSYNTH_USER and SOSYNTH_PASSWORD, or SOSYNTH_BEARER_TOKEN, for an account that may do this"
         elif status in (404, 405) or response.is_redirect:
             remedy = "check the URL and --server, and that the server takes updates"
         else:
             remedy = "see the server's log and limits"
         kind = UnreachableError if status in (502, 504) else RefusedError
-        passing = _VIRTUOSO_DEADLOCK in text or (status in (429, 502, 503) and "timed out" not in said)
-        return kind(f"{place}: the server answered {status} ({said}); {remedy}"), passing
+        is_transient = dialect.is_transient(text) or (status in (429, 502, 503) and "timed out" not in message)
+        return kind(f"{place}: the server answered {status} ({message}); {remedy}"), is_transient
 
-    def _silence(self, cause: str, remedy: str) -> ServerError:
-        return UnreachableError(f"{self._server}: {self._scrubbed(cause)}; see that the server is up, or {remedy}")
+    def _unreachable(self, cause: str, remedy: str) -> ServerError:
+        return UnreachableError(f"{self._server}: {self._redacted(cause)}; see that the server is up, or {remedy}")
 
-    def _scrubbed(self, text: str, *more: str) -> str:
+    def _redacted(self, text: str, *more: str) -> str:
         for secret in filter(None, (*more, self._token, self._password)):
             text = text.replace(secret, "***")
         return text

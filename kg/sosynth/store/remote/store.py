@@ -3,22 +3,24 @@
 import io
 import time
 from collections.abc import Collection, Iterable, Iterator
-from functools import cached_property
 
 import httpx
 import pyarrow as pa
 import pyoxigraph as ox
 
 from sosynth.rdf.namespaces import ROOT
+from sosynth.sparql import library
 from sosynth.sparql.guard import QueryError, QueryTimeout
 from sosynth.sparql.outline import Outline, declarations, guarded_outline, outline
-from sosynth.sparql.results import PIECE_BYTES, count_rows, read_tsv
+from sosynth.sparql.results import CHUNK_BYTES, count_rows, read_tsv
 from sosynth.sparql.scope import Scope
 from sosynth.sparql.tsv import write_tsv
 from sosynth.store.remote.canonical import canonical
 from sosynth.store.remote.connection import Connection
-from sosynth.store.remote.endpoint import DIALECTS, Dialect, Endpoint, RefusedError, ServerError
-from sosynth.store.remote.uploads import in_parts, last_statement
+from sosynth.store.remote.dialect import Dialect, Services
+from sosynth.store.remote.endpoint import Endpoint
+from sosynth.store.remote.errors import RefusedError, ServerError, TruncatedResultError
+from sosynth.store.remote.uploads import in_chunks, last_statement
 
 _NO_GRAPH = f"{ROOT}graph/none"
 """Stands in for an empty list of graphs, which to a server means all of them."""
@@ -29,12 +31,6 @@ _TRIES = 5
 """Another client may write between a query and its count."""
 
 
-class CutShortError(QueryError):
-    def __init__(self, limit: int) -> None:
-        super().__init__(f"the server cuts results at {limit:,} rows; ask for fewer, or raise its limit")
-        self.limit = limit
-
-
 class RemoteStore:
     """An update may arrive twice, and only a single operation is all or nothing on every server."""
 
@@ -42,21 +38,17 @@ class RemoteStore:
         self.server = server
         self._connection = Connection(server)
 
-    @cached_property
-    def _name(self) -> str:
-        return self.server.make or self._connection.make()
-
     @property
-    def make(self) -> Dialect:
-        return DIALECTS[self._name]
+    def dialect(self) -> Dialect:
+        return self._connection.dialect
 
     def read(self, query: str, scope: Scope) -> pa.Table:
-        return self._answer(outline(query, scope), None)
+        return self._execute(outline(query, scope), None)
 
     def query(self, query: str, scope: Scope, seconds: float | None = None) -> pa.Table:
         deadline = seconds and time.monotonic() + seconds
         try:
-            return self._answer(guarded_outline(query, scope, seconds), deadline)
+            return self._execute(guarded_outline(query, scope, seconds), deadline)
         except (ServerError, QueryError, TimeoutError) as error:
             if seconds and deadline and time.monotonic() >= deadline:
                 raise QueryTimeout(seconds) from error
@@ -64,26 +56,30 @@ class RemoteStore:
 
     def update(self, update: str) -> None:
         def read(response: httpx.Response) -> None:
-            if "x-sql-state" in response.headers:
+            if self.dialect.timed_out(response):
                 raise ServerError(f"{self.server}: the server's time limit stopped an update; raise the limit")
             response.read()
 
-        # A Virtuoso thread keeps the mode that any earlier client set, in which it may commit row by row.
-        text = "define sql:log-enable 1\n" * (self._name == "virtuoso") + declarations(update) + update
-        self._connection.send("POST", self._url(1, "--update-url"), read, data={"update": text})
+        text = self.dialect.update_text(declarations(update) + update)
+        self._connection.send("POST", self._required(self._urls.update, "--update-url"), read, data={"update": text})
 
     def load(self, graph: str, ntriples: Iterable[bytes | pa.Buffer]) -> None:
-        """Ends by asking for a triple of each part, because a server that restarts may lose one that it had taken."""
-        url = str(httpx.URL(self._url(2, "--graph-store-url")).copy_add_param("graph", graph))
+        """Ends by asking for a triple of each chunk, because a server that restarts may lose one that it had taken."""
+        url = str(httpx.URL(self._required(self._urls.graph_store, "--graph-store-url")).copy_add_param("graph", graph))
         samples = set()
-        for at, part in enumerate(in_parts(ntriples, self.make.part_bytes)):
-            if not at and self._connection.expects_challenge:  # A server may hang up on a large request without one.
+        for index, chunk in enumerate(in_chunks(ntriples, self.dialect.upload_bytes)):
+            if (
+                index == 0 and self._connection.expects_challenge
+            ):  # A server may hang up on a large request without one.
                 self.drop([_NO_GRAPH])
-            to = url + self.make.bulk * (len(part) > _BULK_BYTES)
-            self._connection.send("POST", to, httpx.Response.read, content=part, headers={"Content-Type": _NTRIPLES})
-            samples.update(last_statement(part))
-        for sample in samples:
-            if not len(self.read(f"SELECT ?object {{ {sample} ?object }} LIMIT 1", Scope((graph,)))):
+            target = url + self.dialect.bulk_parameter if len(chunk) > _BULK_BYTES else url
+            headers = {"Content-Type": _NTRIPLES}
+            self._connection.send("POST", target, httpx.Response.read, content=chunk, headers=headers)
+            samples.update(last_statement(chunk))
+        for subject, predicate in samples:
+            if not len(
+                self.read(library.query("graphs/any-object", subject=subject, predicate=predicate), Scope((graph,)))
+            ):
                 raise ServerError(f"{self.server}: the server lost a part of the upload; see its log, and try again")
 
     def dump(self, graph: str) -> Iterator[bytes]:
@@ -91,75 +87,72 @@ class RemoteStore:
         from sosynth.sparql.terms import triples_text
 
         scope = Scope((graph,))
-        counts = self.read("SELECT ?p (COUNT(*) AS ?n) { ?s ?p ?o } GROUP BY ?p", scope)
+        counts = self.read(library.query("graphs/predicate-counts"), scope)
         if sum(map(int, counts["n"].to_pylist())) <= _DUMP_ROWS:
-            rows = self.read("SELECT ?s ?p ?o { ?s ?p ?o }", scope)
+            rows = self.read(library.query("graphs/triples"), scope)
             yield triples_text(rows["s"], rows["p"], rows["o"])
             return
         for predicate in sorted(counts["p"].to_pylist()):
-            rows = self.read(f"SELECT ?s ?o {{ ?s {predicate} ?o }}", scope)
+            rows = self.read(library.query("graphs/predicate-triples", predicate=predicate), scope)
             for start in range(0, len(rows), _DUMP_ROWS):
-                some = rows.slice(start, _DUMP_ROWS)
-                yield triples_text(some["s"], predicate, some["o"])
+                batch = rows.slice(start, _DUMP_ROWS)
+                yield triples_text(batch["s"], predicate, batch["o"])
 
     def drop(self, graphs: Collection[str], erase: bool = False) -> None:
-        if graphs and (batch := self.make.drop_batch):
-            sizes = self.read("SELECT ?g (COUNT(*) AS ?n) { GRAPH ?g { ?s ?p ?o } } GROUP BY ?g", Scope((), (*graphs,)))
+        if graphs and (batch := self.dialect.drop_batch):
+            sizes = self.read(library.query("graphs/sizes"), Scope((), (*graphs,)))
             for row in sizes.to_pylist():
-                triples = f"GRAPH {row['g']} {{ ?s ?p ?o }}"
                 for _ in range(int(row["n"]) // batch):
-                    self.update(f"DELETE {{ {triples} }} WHERE {{ SELECT * {{ {triples} }} LIMIT {batch} }}")
+                    self.update(library.query("updates/delete-batch", graph=row["g"], size=str(batch)))
         if graphs:
-            self.update(" ;\n".join(f"DROP SILENT GRAPH {ox.NamedNode(graph)}" for graph in graphs))
+            drops = (library.query("updates/drop-graph", graph=str(ox.NamedNode(graph))) for graph in graphs)
+            self.update(";\n".join(drops))
 
     def close(self) -> None:
         self._connection.close()
 
-    def _url(self, service: int, flag: str) -> str:
-        if url := self.server.urls(self._name, self._connection.signed_in)[service]:
+    @property
+    def _urls(self) -> Services:
+        return self.server.urls(self.dialect, self._connection.signed_in)
+
+    def _required(self, url: str | None, flag: str) -> str:
+        if url:
             return url
         raise ServerError(f"{self.server}: cannot tell where this server takes writes; pass --server, or {flag}")
 
-    def _answer(self, query: Outline, deadline: float | None) -> pa.Table:
+    def _execute(self, query: Outline, deadline: float | None) -> pa.Table:
         def select(body: str) -> pa.Table:
-            return self._ask(query._replace(body=body), deadline, raw=True)
+            return self._request(query._replace(body=body), deadline, raw=True)
 
         if query.form != "select":
-            return self._ask(query, deadline)
+            return self._request(query, deadline)
         try:
             for _ in range(_TRIES):
-                started, table = time.monotonic(), self._ask(query, deadline)
-                is_sure = time.monotonic() - started < self.make.recount_after
-                if is_sure or count_rows(select, query.body) == len(table):
+                started, table = time.monotonic(), self._request(query, deadline)
+                is_trusted = time.monotonic() - started < self.dialect.recount_after
+                if is_trusted or count_rows(select, query.body) == len(table):
                     return table.select([name for name in query.names if name in table.column_names])
-            raise CutShortError(len(table))
-        except CutShortError as error:
-            if self._name != "virtuoso":
-                raise
-            from sosynth.store.remote.virtuoso import read_whole
+            raise TruncatedResultError(len(table))
+        except TruncatedResultError as error:
+            return self.dialect.read_past_limit(select, query, error)
 
-            return read_whole(select, query.body, query.names, error.limit)
-
-    def _ask(self, query: Outline, deadline: float | None, raw: bool = False) -> pa.Table:
-        text = f"{query.prologue}\n{query.body}"
+    def _request(self, query: Outline, deadline: float | None, raw: bool = False) -> pa.Table:
         graphs = {f"{kind}-graph-uri": list(each or [_NO_GRAPH]) for kind, each in query.scope._asdict().items()}
-        if self._name == "virtuoso":  # It repeats parameters in a header, which many graphs would overflow.
-            text = "".join(f"define input:{kind} <{graph}>\n" for kind in graphs for graph in graphs[kind]) + text
-            graphs = {}
+        text, parameters = self.dialect.query_request(f"{query.prologue}\n{query.body}", graphs)
         seconds = deadline and max(deadline - time.monotonic(), 0.001)
-        if seconds and self.make.time_unit:
-            graphs["timeout"] = [str(int(seconds + 2) * self.make.time_unit)]
-        wanted = {"select": _JSON if self._name == "other" else _TSV, "ask": _JSON, "graph": _NTRIPLES}[query.form]
+        if seconds and self.dialect.timeout_unit:
+            parameters["timeout"] = [str(int(seconds + 2) * self.dialect.timeout_unit)]
+        wanted = {"select": _TSV if self.dialect.has_tsv else _JSON, "ask": _JSON, "graph": _NTRIPLES}[query.form]
 
         def read(response: httpx.Response) -> pa.Table:
-            if "x-sql-state" in response.headers:
+            if self.dialect.timed_out(response):
                 raise QueryError(f"{self.server}: the server's time limit cut the result short; raise the limit")
-            if limit := response.headers.get("x-sparql-maxrows"):
-                raise CutShortError(int(limit))
+            if limit := self.dialect.row_limit(response):
+                raise TruncatedResultError(limit)
             try:
-                pieces = _whole_lines(response, deadline) if wanted == _TSV else [_as_tsv(response.read(), wanted)]
-                table = read_tsv(pieces)
-                return table if raw else canonical(table, has_decimals=self._name != "virtuoso")
+                chunks = _whole_lines(response, deadline) if wanted == _TSV else [_as_tsv(response.read(), wanted)]
+                table = read_tsv(chunks)
+                return table if raw else canonical(table, self.dialect.has_decimals)
             except (ValueError, SyntaxError):
                 raise ServerError(
                     f"{self.server}: the answer is not a whole SPARQL result; check the URL, and the server's "
@@ -168,11 +161,11 @@ class RemoteStore:
 
         try:
             return self._connection.send(
-                "POST", self._url(0, ""), read, seconds, data={"query": text, **graphs}, headers={"Accept": wanted}
+                "POST", self._urls.query, read, seconds, data={"query": text, **parameters}, headers={"Accept": wanted}
             )
         except RefusedError as error:
-            if "SR353" in str(error):  # Virtuoso will not sort past this many rows.
-                raise CutShortError(10_000) from error
+            if limit := self.dialect.row_limit(error):
+                raise TruncatedResultError(limit) from error
             raise
 
 
@@ -186,7 +179,7 @@ def _whole_lines(response: httpx.Response, deadline: float | None) -> Iterator[b
             raise TimeoutError
         pending += chunk
         size += len(chunk)
-        if len(pending) > PIECE_BYTES and (end := pending.rfind(b"\n") + 1):
+        if len(pending) > CHUNK_BYTES and (end := pending.rfind(b"\n") + 1):
             yield bytes(pending[:end])
             del pending[:end]
     if not size or pending[-1:] not in (b"", b"\n"):

@@ -1,15 +1,15 @@
-"""N-Triples in parts of a bounded size."""
+"""N-Triples in chunks of a bounded size."""
 
 from collections.abc import Iterable, Iterator
 
 import pyarrow as pa
 
 
-def in_parts(pieces: Iterable[bytes | pa.Buffer], size: int) -> Iterator[bytes]:
-    """Whole lines. A part is over `size` by less than one line."""
+def in_chunks(ntriples: Iterable[bytes | pa.Buffer], size: int) -> Iterator[bytes]:
+    """Whole lines. A chunk is over `size` by less than one line."""
     pending = bytearray()
-    for piece in pieces:
-        view = memoryview(piece)
+    for text in ntriples:
+        view = memoryview(text)
         for start in range(0, len(view), size):
             pending += view[start : start + size]
             while end := pending.find(b"\n", size - 1) + 1:
@@ -19,7 +19,10 @@ def in_parts(pieces: Iterable[bytes | pa.Buffer], size: int) -> Iterator[bytes]:
         yield bytes(pending)
 
 
-def last_statement(part: bytes) -> list[str]:
-    """The subject and predicate of its last line, unless that has no name."""
-    line = part[part.rfind(b"\n", 0, -1) + 1 :]
-    return [b" ".join(line.split(None, 2)[:2]).decode()] if line.startswith(b"<") else []
+def last_statement(chunk: bytes) -> list[tuple[str, str]]:
+    """The subject and predicate of its last line, unless that subject is a blank node."""
+    line = chunk[chunk.rfind(b"\n", 0, -1) + 1 :]
+    if not line.startswith(b"<"):
+        return []
+    subject, predicate, _ = line.decode().split(None, 2)
+    return [(subject, predicate)]

@@ -10,8 +10,8 @@ import pyarrow as pa
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, GRAPH_LINKS, MODEL, Catalog, as_graph
-from sosynth.catalog.records import Record
-from sosynth.catalog.writers import ConflictError, Writer
+from sosynth.catalog.leases import ConflictError, Lease
+from sosynth.catalog.resource import Resource
 from sosynth.progress import Progress
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH, iri, node
 from sosynth.sparql import library
@@ -23,10 +23,10 @@ _TRIES = 5
 _DETAIL = re.compile(r"/(score/\d+|import(/file/\d+)?)$")
 
 
-class SharedStore(RemoteStore):
+class LeasedStore(RemoteStore):
     """Reserves what it writes, and fails a read of a graph that was dropped meanwhile and so may have been partial."""
 
-    writer: Writer | None = None
+    lease: Lease | None = None
 
     def query(self, query: str, scope: Scope, seconds: float | None = None) -> pa.Table:
         result = super().query(query, scope, seconds)
@@ -38,54 +38,54 @@ class SharedStore(RemoteStore):
         self._require_listed({graph})
 
     def load(self, graph: str, ntriples: Iterable[bytes | pa.Buffer]) -> None:
-        assert self.writer
+        assert self.lease
         if graph != ONTOLOGY_GRAPH:
-            self.writer.reserve([graph])
+            self.lease.reserve([graph])
         super().load(graph, ntriples)
 
     def _require_listed(self, graphs: set[str]) -> None:
         """A graph is taken out of the catalog before it is dropped."""
-        if graphs := graphs - {CATALOG_GRAPH, ONTOLOGY_GRAPH, *(self.writer.graphs if self.writer else ())}:
-            listed = self.read(library.load("catalog", "graphs"), _CATALOG)["graph"].to_pylist()
+        if graphs := graphs - {CATALOG_GRAPH, ONTOLOGY_GRAPH, *(self.lease.graphs if self.lease else ())}:
+            listed = self.read(library.query("catalog/graphs"), _CATALOG)["graph"].to_pylist()
             if graphs - {each[1:-1] for each in listed}:
                 raise ConflictError("the data that was being read", "dropped or replaced")
 
 
-class _TurnLostError(ConflictError):
+class _LockLostError(ConflictError):
     def __init__(self) -> None:
         super().__init__("the catalog", "took over")
 
 
-class SharedCatalog(Catalog):
-    """A change is refused where others have changed what it rests on since this copy was fetched."""
+class RemoteCatalog(Catalog):
+    """Optimistic concurrency: a change is refused where others have changed what it rests on since the snapshot."""
 
-    def __init__(self, store: SharedStore, progress: Progress) -> None:
+    def __init__(self, store: LeasedStore, progress: Progress) -> None:
         super().__init__(store)
-        self._shared, self._progress = store, progress
+        self._remote, self._progress = store, progress
 
     @property
-    def _writer(self) -> Writer:
-        assert self._shared.writer
-        return self._shared.writer
+    def _lease(self) -> Lease:
+        assert self._remote.lease
+        return self._remote.lease
 
     @contextmanager
-    def held(self) -> Iterator[None]:
-        with self._writer.holding(self._progress):
+    def locked(self) -> Iterator[None]:
+        with self._lease.catalog_lock(self._progress):
             self.refresh()
             yield
 
     def change(
-        self, add: Iterable[ox.Triple] = (), remove: Iterable[ox.Triple] = (), erase: Sequence[Record] = ()
+        self, add: Iterable[ox.Triple] = (), remove: Iterable[ox.Triple] = (), erase: Sequence[Resource] = ()
     ) -> None:
         added, removed, before = _stored_form(add), _stored_form(remove), self._graph
-        for left in reversed(range(_TRIES if added or removed or erase else 0)):
+        for tries_left in reversed(range(_TRIES if added or removed or erase else 0)):
             try:
-                with self.held():
+                with self.locked():
                     self._check(before, added, removed, erase)
                     removed |= {triple for each in erase for triple in self._under(each)}
                     return self._commit(added, removed - added)
-            except _TurnLostError:
-                if self._writer.turn or not left:
+            except _LockLostError:
+                if self._lease.lock_token or not tries_left:
                     raise
             finally:
                 self.refresh()
@@ -93,20 +93,20 @@ class SharedCatalog(Catalog):
 
     def _fetch(self) -> ox.Store:
         graph = super()._fetch()
-        while not self._shared.make.snapshots and not self._writer_has_turn() and len(graph):
+        while not self._remote.dialect.snapshot_isolation and not self._holds_lock() and len(graph):
             earlier, graph = graph, super()._fetch()  # One read may have met half of an update.
             if set(earlier) == set(graph):
                 break
         return graph
 
-    def _writer_has_turn(self) -> bool:
-        return bool(self._shared.writer and self._shared.writer.turn)
+    def _holds_lock(self) -> bool:
+        return bool(self._remote.lease and self._remote.lease.lock_token)
 
-    def _under(self, record: Record) -> set[ox.Triple]:
-        query = library.bind(library.load("catalog", "under"), node=str(ox.Literal(record.iri)))
-        return {each.triple for each in as_graph(self._shared.read(query, _CATALOG))}
+    def _under(self, record: Resource) -> set[ox.Triple]:
+        query = library.query("catalog/under", node=str(ox.Literal(record.iri)))
+        return {each.triple for each in as_graph(self._remote.read(query, _CATALOG))}
 
-    def _check(self, before: ox.Store, added: set[Any], removed: set[Any], erase: Sequence[Record]) -> None:
+    def _check(self, before: ox.Store, added: set[Any], removed: set[Any], erase: Sequence[Resource]) -> None:
         now = self._graph
         for triple in (each for each in added if each.predicate == node("sos:name")):
             for kind in (DATASET, MODEL):
@@ -116,28 +116,30 @@ class SharedCatalog(Catalog):
         erased = [ox.NamedNode(each.iri) for each in erase]
         for each in {triple.subject for triple in added | removed}.difference(erased):
             if _facts(now, each) not in (_facts(before, each), _facts(stated, each) or None):
-                raise ConflictError(_called(each, before, now))
+                raise ConflictError(_display_name(each, before, now))
         for each in {triple.object for triple in added if isinstance(triple.object, ox.NamedNode)}:
-            old, new = Record(before, each.value), Record(now, each.value)
+            old, new = Resource(before, each.value), Resource(now, each.value)
             if _facts(before, each) and (new.dropped > old.dropped or not _facts(now, each)):
-                raise ConflictError(_called(each, before), "dropped")
+                raise ConflictError(_display_name(each, before), "dropped")
             if each.value.startswith(iri("prop:")) and _facts(before, each) not in (set(), _facts(now, each)):
-                raise ConflictError(_called(each, before))
+                raise ConflictError(_display_name(each, before))
         for each in erased:
-            if set(Record(now, each.value).linked_from()) - set(Record(before, each.value).linked_from()):
-                raise ConflictError(_called(each, before, now), "used")
+            if set(Resource(now, each.value).linked_from()) - set(Resource(before, each.value).linked_from()):
+                raise ConflictError(_display_name(each, before, now), "used")
         # A withdrawal must know of all that was made from a data set, so nothing else about that may cross it.
         if _withdrawals(stated) or _withdrawals(now) - _withdrawals(before):
             touched = {*erased, *(term for triple in added | removed for term in (triple.subject, triple.object))}
-            for each in touched & {ox.NamedNode(each.iri) for each in Record(before, iri(DATASET)).linked_from()}:
-                if _around(now, each) != _around(before, each):
-                    raise ConflictError(_called(each, before))
+            for each in touched & {ox.NamedNode(each.iri) for each in Resource(before, iri(DATASET)).linked_from()}:
+                if _neighbourhood(now, each) != _neighbourhood(before, each):
+                    raise ConflictError(_display_name(each, before))
 
     def _commit(self, added: set[Any], removed: set[Any]) -> None:
         """Past a server's limit, scores and source files go ahead in batches. Nothing else is ever half there."""
-        limit = self._shared.make.change_limit
+        limit = self._remote.dialect.change_limit
         if limit and removed and len(added) + len(removed) > limit:
-            old, new = ([each for each in side if _DETAIL.search(each.subject.value)] for side in (removed, added))
+            old, new = (
+                [each for each in triples if _DETAIL.search(each.subject.value)] for triples in (removed, added)
+            )
             for start in range(0, len(old), limit):
                 self._apply([], old[start : start + limit])
             self._apply(new, [])
@@ -148,15 +150,17 @@ class SharedCatalog(Catalog):
         """From staged graphs, because a server may limit an update's text and keep only one operation whole."""
         if not added and not removed:
             return
-        writer, links = self._writer, [node(name) for name in GRAPH_LINKS]
-        staged = {name: f"{writer.iri}/{uuid.uuid4().hex[:12]}" for name in ("added", "removed")}
-        writer.take([*staged.values(), *(each.object.value for each in removed if each.predicate in links)])
+        lease, links = self._lease, [node(name) for name in GRAPH_LINKS]
+        staged = {name: f"{lease.iri}/{uuid.uuid4().hex[:12]}" for name in ("added", "removed")}
+        lease.adopt([*staged.values(), *(each.object.value for each in removed if each.predicate in links)])
         for graph, triples in zip(staged.values(), (added, removed), strict=True):
-            self._shared.load(graph, [ox.serialize(triples, format=ox.RdfFormat.N_TRIPLES) or b""])
-        terms = {name: f"<{value}>" for name, value in (staged | {"writer": writer.iri, "turn": writer.turn}).items()}
-        self._shared.update(library.bind(library.load("updates", "swap-staged" if removed else "add-staged"), **terms))
-        if not writer.has_applied(staged["added"]):
-            raise _TurnLostError
+            self._remote.load(graph, [ox.serialize(triples, format=ox.RdfFormat.N_TRIPLES) or b""])
+        terms = {
+            name: f"<{value}>" for name, value in (staged | {"lease": lease.iri, "token": lease.lock_token}).items()
+        }
+        self._remote.update(library.query("updates/swap-staged" if removed else "updates/add-staged", **terms))
+        if not lease.has_applied(staged["added"]):
+            raise _LockLostError
 
 
 def _stored_graph(triples: Iterable[Any]) -> ox.Store:
@@ -175,15 +179,15 @@ def _facts(graph: ox.Store, subject: ox.NamedNode) -> set[Any]:
     return {each for each in graph.quads_for_pattern(subject, None, None) if each.predicate != node("dct:source")}
 
 
-def _around(graph: ox.Store, subject: ox.NamedNode) -> set[Any]:
+def _neighbourhood(graph: ox.Store, subject: ox.NamedNode) -> set[Any]:
     return {*_facts(graph, subject), *graph.quads_for_pattern(None, None, subject)}
 
 
-def _withdrawals(graph: ox.Store) -> set[Record]:
-    return set(Record(graph, iri("sos:Withdrawal")).linked_from("rdf:type"))
+def _withdrawals(graph: ox.Store) -> set[Resource]:
+    return set(Resource(graph, iri("sos:Withdrawal")).linked_from("rdf:type"))
 
 
-def _called(subject: ox.NamedNode, *graphs: ox.Store) -> str:
+def _display_name(subject: ox.NamedNode, *graphs: ox.Store) -> str:
     """By its name, or that of the data set or model that it lies under."""
     top = re.sub(r"(.*(?:dataset|model)/\w+)/.*", r"\1", subject.value)
-    return next(filter(None, (Record(graph, top).name for graph in graphs)), top)
+    return next(filter(None, (Resource(graph, top).name for graph in graphs)), top)

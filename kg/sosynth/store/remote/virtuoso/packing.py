@@ -34,7 +34,7 @@ _RESPELLINGS = {
 _REMEDY = "or raise ResultSetMaxRows in virtuoso.ini"
 
 
-def read_whole(select: Callable[[str], pa.Table], body: str, names: list[str], limit: int) -> pa.Table:
+def read_packed(select: Callable[[str], pa.Table], body: str, names: list[str], limit: int) -> pa.Table:
     """`select` runs a query whose result is under the `limit` of rows."""
     order = _ORDER.search(top_level(body))
     inner = body[: order.start()] if order else body
@@ -52,10 +52,13 @@ def read_whole(select: Callable[[str], pa.Table], body: str, names: list[str], l
     quote, tab, newline = marks
     row = f', "{tab}", '.join(_cell(f"?{name}", quote) for name in names)
 
-    def pieces() -> Iterator[bytes]:
+    def chunks() -> Iterator[bytes]:
         yield "\t".join(names).encode() + b"\n"
-        for at in range(slices):
-            low, high = f"{at * 0xFFFF // slices:04x}", f"{(at + 1) * 0xFFFF // slices:04x}" if at + 1 < slices else "g"
+        for index in range(slices):
+            low, high = (
+                f"{index * 0xFFFF // slices:04x}",
+                f"{(index + 1) * 0xFFFF // slices:04x}" if index + 1 < slices else "g",
+            )
             packed = select(
                 f'SELECT (GROUP_CONCAT(CONCAT({row}, "{newline}"); separator="") AS ?_rows) {{ {{ {inner} }} '
                 f'BIND (MD5({key}) AS ?_hash) FILTER (?_hash >= "{low}" && ?_hash < "{high}") '
@@ -68,7 +71,7 @@ def read_whole(select: Callable[[str], pa.Table], body: str, names: list[str], l
                 yield text.encode()
 
     try:
-        table = canonical(read_tsv(pieces()), False, _RESPELLINGS)
+        table = canonical(read_tsv(chunks()), False, _RESPELLINGS)
     except ValueError as error:
         raise QueryError(f"the server cuts results at {limit:,} rows; ask for fewer, {_REMEDY}") from error
     if len(table) != total or not all(_agrees(sample[name], table[name]) for name in names):
@@ -86,8 +89,8 @@ def _cell(v: str, quote: str) -> str:
 
 def _spreading_key(sample: pa.Table, names: list[str]) -> str:
     """Few columns that tell rows apart. Numbers come last, since a sum can differ in its last digit between runs."""
-    steady = [name for name in names if not Terms(sample[name]).is_number.any()]
-    choices = [*([name] for name in steady), steady or names]
+    stable = [name for name in names if not Terms(sample[name]).is_number.any()]
+    choices = [*([name] for name in stable), stable or names]
     chosen = next((each for each in choices if len(sample.group_by(each).aggregate([])) == len(sample)), names)
     return "CONCAT(" + ", ".join(f'COALESCE(STR(?{name}), "")' for name in chosen) + ', "")'
 
@@ -95,9 +98,9 @@ def _spreading_key(sample: pa.Table, names: list[str]) -> str:
 def _agrees(plain: pa.ChunkedArray, packed: pa.ChunkedArray) -> bool:
     """Whether what Virtuoso printed by itself came through the packing alike."""
     printed, found = (each.combine_chunks().dictionary for each in (plain, packed))
-    steady = printed.filter(pc.invert(pc.match_substring_regex(printed, r"^_:|^-?\d|#double>$")))
+    stable = printed.filter(pc.invert(pc.match_substring_regex(printed, r"^_:|^-?\d|#double>$")))
     return (
-        len(pc.unique(found.filter(pc.is_in(found, steady)))) == len(steady) and packed.null_count >= plain.null_count
+        len(pc.unique(found.filter(pc.is_in(found, stable)))) == len(stable) and packed.null_count >= plain.null_count
     )
 
 

@@ -2,13 +2,13 @@
 
 import hashlib
 
-from sosynth.catalog.records import Record
+from sosynth.catalog.resource import Resource
 from sosynth.errors import SosynthError
 from sosynth.generation.model import Model
 from sosynth.repository.session import Session
 
 
-def load_model(session: Session, record: Record) -> Model:
+def load_model(session: Session, record: Resource) -> Model:
     file = session.model_file(record)
     if not file.exists():
         raise SosynthError(
@@ -21,7 +21,7 @@ def load_model(session: Session, record: Record) -> Model:
     return Model.unpack(packed)
 
 
-def require_unchanged(session: Session, records: list[Record], name: str) -> None:
-    current = [session.catalog.record(each.iri) for each in records]
+def require_unchanged(session: Session, records: list[Resource], name: str) -> None:
+    current = [session.catalog.resource(each.iri) for each in records]
     if any(each.dropped or not each.get("sos:contentHash") for each in current):
         raise SosynthError(f"{name} was dropped or replaced while this command ran; nothing was stored")

@@ -19,14 +19,14 @@ _READERS: dict[str, Callable[[str], Any]] = {
 }
 
 
-class Record:
-    """A node in a copy of the catalog."""
+class Resource:
+    """A node in a snapshot of the catalog."""
 
     def __init__(self, graph: ox.Store, identifier: str) -> None:
         self._graph, self.iri = graph, identifier
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Record) and other.iri == self.iri
+        return isinstance(other, Resource) and other.iri == self.iri
 
     def __hash__(self) -> int:
         return hash(self.iri)
@@ -37,7 +37,7 @@ class Record:
             each.object for each in self._graph.quads_for_pattern(ox.NamedNode(self.iri), node(predicate), None)
         ]
         return [
-            Record(self._graph, each.value)
+            Resource(self._graph, each.value)
             if isinstance(each, ox.NamedNode)
             else _READERS.get(each.datatype.value, str)(each.value)
             for each in sorted(found, key=lambda each: each.value)
@@ -46,9 +46,9 @@ class Record:
     def get(self, predicate: str) -> Any:
         return next(iter(self.all(predicate)), None)
 
-    def linked_from(self, predicate: str | None = None) -> list["Record"]:
+    def linked_from(self, predicate: str | None = None) -> list["Resource"]:
         found: Any = self._graph.quads_for_pattern(None, node(predicate) if predicate else None, ox.NamedNode(self.iri))
-        return [Record(self._graph, each) for each in sorted({quad.subject.value for quad in found})]
+        return [Resource(self._graph, each) for each in sorted({quad.subject.value for quad in found})]
 
     def is_a(self, name: str) -> bool:
         return ox.Quad(ox.NamedNode(self.iri), node("rdf:type"), node(name)) in self._graph
@@ -67,18 +67,18 @@ class Record:
         return datetime.fromisoformat(self.get("prov:generatedAtTime"))
 
 
-def state(subject: str, classes: str, facts: Mapping[str, Any]) -> Iterator[ox.Triple]:
+def statements(subject: str, classes: str, facts: Mapping[str, Any]) -> Iterator[ox.Triple]:
     """Triples about one node. A list states each of its values, `None` states nothing, and a dict is kept as JSON."""
-    me = ox.NamedNode(subject)
-    yield from (ox.Triple(me, node("rdf:type"), node(name)) for name in classes.split())
+    resource = ox.NamedNode(subject)
+    yield from (ox.Triple(resource, node("rdf:type"), node(name)) for name in classes.split())
     for predicate, values in facts.items():
         for value in values if isinstance(values, list) else [values]:
             if value is not None:
-                yield ox.Triple(me, node(predicate), _term(value))
+                yield ox.Triple(resource, node(predicate), _term(value))
 
 
 def _term(value: Any) -> ox.NamedNode | ox.Literal:
-    if isinstance(value, Record):
+    if isinstance(value, Resource):
         return ox.NamedNode(value.iri)
     if isinstance(value, datetime):
         return ox.Literal(value.isoformat(timespec="milliseconds"), datatype=node("xsd:dateTime"))

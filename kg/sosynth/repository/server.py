@@ -1,0 +1,124 @@
+"""The backend on a SPARQL server, which several clients write to at once."""
+
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from sosynth.catalog.dropping import release
+from sosynth.catalog.leases import Lease
+from sosynth.catalog.ontology import is_current, store_identifier, store_ontology
+from sosynth.catalog.remote import LeasedStore, RemoteCatalog
+from sosynth.catalog.resource import Resource
+from sosynth.mapping.part import Piece
+from sosynth.rdf.triples import ntriples
+from sosynth.repository import cache, locks
+from sosynth.repository.backend import Backend
+from sosynth.repository.embedded import EmbeddedBackend
+from sosynth.repository.folder import FORMAT
+from sosynth.repository.session import Session
+from sosynth.store.remote.endpoint import Endpoint
+from sosynth.store.remote.errors import ServerError
+from sosynth.store.remote.store import RemoteStore
+
+
+@dataclass(frozen=True)
+class ServerBackend(Backend):
+    """Writers work side by side under leases, and only a change to the catalog takes a lock."""
+
+    server: Endpoint = field(kw_only=True)
+
+    def __str__(self) -> str:
+        return str(self.server)
+
+    def other_stores(self) -> dict[str, Backend | None]:
+        if self.folder.store.exists():
+            return {"the workspace's embedded store (--endpoint '')": EmbeddedBackend(self.folder, self.progress)}
+        return {}
+
+    @contextmanager
+    def _open_for_reading(self) -> Iterator[Session | None]:
+        """Writes nothing to the server, so an account that may only read will do."""
+        self.folder.check_format()
+        with closing(LeasedStore(self.server)) as store, ExitStack() as scratch:
+            catalog = RemoteCatalog(store, self.progress)
+            if not (identifier := store_identifier(catalog, FORMAT, str(self))):
+                yield None
+                return
+            folder = self.folder.for_store(identifier)
+            if self.folder.exists():
+                cache.keep_only(folder.cache, catalog.listed_graphs())
+            else:
+                folder.cache = Path(scratch.enter_context(tempfile.TemporaryDirectory()))
+            yield ServerSession(folder, store, catalog, self.progress, self.executor)
+
+    @contextmanager
+    def _open_for_writing(self) -> Iterator[Session]:
+        self.folder.check_format()
+        with locks.new_lease(self.folder) as name, closing(LeasedStore(self.server)) as store:
+            store.lease = Lease(name, store, partial(locks.has_exited, self.folder))
+            catalog = RemoteCatalog(store, self.progress)
+            with store.lease.kept_alive():
+                if not store_identifier(catalog, FORMAT, str(self)) or not is_current(catalog, shared=True):
+                    with catalog.locked():
+                        if not is_current(catalog, shared=True):
+                            store_ontology(store, catalog, FORMAT)
+                folder = self.folder.for_store(store_identifier(catalog, FORMAT, str(self)))
+                yield ServerSession(folder, store, catalog, self.progress, self.executor)
+
+
+@dataclass(frozen=True)
+class ServerSession(Session):
+    store: LeasedStore
+
+    @property
+    def _lease(self) -> Lease:
+        assert self.store.lease, "a read-only transaction has no lease"
+        return self.store.lease
+
+    @property
+    def _owner(self) -> str:
+        return self._lease.name
+
+    def next_part(self, dataset: Resource) -> str:
+        with self._lease.catalog_lock(self.progress):
+            part = self._part_after(dataset, self._lease.reserved_by_anyone())
+            self._lease.reserve([part])
+        return part
+
+    def write_graph(self, graph: str, pieces: Iterable[Piece]) -> None:
+        if not self.executor.scheduler:
+            super().write_graph(graph, pieces)
+            return
+        self._lease.reserve([graph])
+        list(self.executor.map(partial(_upload, self.store.server, graph), pieces))
+
+    def finish(self) -> None:
+        with suppress(ServerError):  # The job is done, and the next transaction removes what is left.
+            self.vacuum()
+
+    def _unlist_unneeded(self, withdrawing: bool) -> None:
+        """It takes the catalog's lock, and `drop` does it anyway, so only a withdrawal is worth it."""
+        if withdrawing:
+            release(self.catalog)
+
+    def _drop_unlisted(self, withdrawing: bool) -> None:
+        """Drops only graphs that some lease reserved, and never asks which graphs there are."""
+        abandoned: set[str] = set()
+        obsolete: list[str] = []
+        self.catalog.refresh()
+        if self._lease.any_expired():
+            with self.catalog.locked():  # From here on, the holder of an expired lease cannot publish.
+                abandoned, obsolete = self._lease.garbage()
+                self.catalog.refresh()
+        listed = self.catalog.listed_graphs()
+        cache.keep_only(self.folder.cache, listed)
+        self.store.drop((abandoned | self._lease.graphs) - listed)
+        self._lease.release(obsolete)
+
+
+def _upload(server: Endpoint, graph: str, piece: Piece) -> None:
+    with closing(RemoteStore(server)) as store:
+        store.load(graph, ntriples(piece()))

@@ -1,2 +1,0 @@
-# Forgets a writer whose graphs are listed or dropped.
-DELETE WHERE { GRAPH graph:writers { $writer ?predicate ?object } }
