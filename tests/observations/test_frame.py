@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sosynth.observations.frame import is_repeat
+from sosynth.observations.frame import homes, is_repeat, kind_of
 from sosynth.observations.totals import day_totals
 from sosynth.observations.zones import attach_zone, zone_named
 from sosynth.plugin import (
@@ -100,12 +100,6 @@ def test_the_hour_that_comes_twice_is_told_apart_by_order():
     assert list(elapsed(zoned)) == [3600] * 4
 
 
-def test_time_that_two_sensors_cover_counts_once():
-    spans = [("2024-01-01T10:00:01", "2024-01-01T10:10:01"), ("2024-01-01T10:05:01", "2024-01-01T10:25:01")]
-    rows = frame(*spans, value=[1000.0, 800.0], sensor=["Watch", "Phone"])
-    assert list(day_totals(rows, VOCABULARY)["value"]) == [1000 + 800 * 0.75]
-
-
 def test_hours_are_not_added_to_minutes_or_to_days():
     hour, minute, day = (
         ("2024-01-01T10:00", "2024-01-01T11:00"),
@@ -114,6 +108,14 @@ def test_hours_are_not_added_to_minutes_or_to_days():
     )
     assert list(day_totals(frame(hour, minute, value=[60.0, 1.0]), VOCABULARY)["value"]) == [60]
     assert day_totals(frame(hour, day), VOCABULARY).empty
+
+
+def test_one_door_event_does_not_make_a_person_a_home():
+    hours = [(f"2024-01-01T{hour}:00", None) for hour in (10, 11, 12)]
+    person = frame(*hours, property=["heart-rate", "heart-rate", "sensor-state"])
+    home = frame(*hours, subject="flat", property=["light-level", "heart-rate", "sensor-state"])
+    assert list(homes(pd.concat([person, home], ignore_index=True))) == ["flat"]
+    assert (kind_of(person), kind_of(home)) == ("series", "home")
 
 
 def test_a_sensor_that_flickers_within_a_timestamp_keeps_its_last_state():

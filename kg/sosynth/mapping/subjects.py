@@ -6,7 +6,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sosynth.mapping.iris import Iris
-from sosynth.observations.frame import UNKNOWN_PREFIX, foot_of, people_of
+from sosynth.observations.frame import UNKNOWN_PREFIX, foot_of, homes, people_of
 from sosynth.rdf.namespaces import term
 from sosynth.rdf.triples import STRING, Block, describe, strings
 
@@ -28,7 +28,7 @@ def subject_blocks(
 
     names = new("subject")["subject"]
     classes = pd.Series(term("sos:Person"), index=names.index)
-    classes[names.isin(frame.loc[frame["property"] == "sensor-state", "subject"].unique())] = term("sos:Home")
+    classes[names.isin(homes(frame))] = term("sos:Home")
     classes[people_of(names) == UNKNOWN_PREFIX] = term("sos:UnknownPerson")
     true = f'"true"^^{term("xsd:boolean")}'
     subjects = iris.subjects(names)

@@ -14,10 +14,13 @@ A series is one property at one period; series are never pooled.
 
 import re
 from collections.abc import Mapping
+from functools import cache
 from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
+
+from sosynth.rdf.namespaces import iri, node, ontology
 
 Kind = Literal["daily", "series", "home", "gait"]
 KINDS: tuple[Kind, ...] = ("daily", "series", "home", "gait")
@@ -132,11 +135,26 @@ def is_phase(frame: pd.DataFrame) -> pd.Series:
     return frame["label"].isin(PHASES) & frame["end"].notna()
 
 
+def homes(frame: pd.DataFrame) -> pd.Index:
+    """The subjects that are homes: those with sensor events, most of whose observations are of home properties."""
+    with_events = frame.loc[frame["property"] == "sensor-state", "subject"].unique()
+    if not len(with_events):
+        return pd.Index([], dtype=TEXT)
+    share = frame["property"].isin(_home_properties()).groupby(frame["subject"]).mean()[with_events]
+    return share.index[share > 0.5]
+
+
+@cache
+def _home_properties() -> list[str]:
+    typed = ontology().quads_for_pattern(None, node("rdf:type"), node("sos:HomeProperty"))
+    return [str(quad.subject)[1:-1].removeprefix(iri("prop:")) for quad in typed]
+
+
 def kind_of(frame: pd.DataFrame) -> Kind:
     """Which of the four kinds of recording this is."""
     if len(frame) and is_phase(frame).mean() > 0.5:
         return "gait"
-    if (frame["property"] == "sensor-state").any():
+    if (n_homes := len(homes(frame))) and n_homes >= frame["subject"].nunique() / 2:
         return "home"
     return "daily" if (frame["period"] == "day").all() else "series"
 

@@ -4,62 +4,125 @@ import numpy as np
 import pandas as pd
 
 from sosynth.observations.frame import DAY, as_frame, elapsed, utc
+from sosynth.observations.sleep import SLEEP_PROPERTIES, SLEEP_STAGES, sleep_episodes
 from sosynth.observations.vocabulary import Vocabulary
 
 KEY = ["subject", "property", "time"]
-_TRACK = ["subject", "property"]
-_SOURCE = [*_TRACK, "period", "sensor"]
+_SUBJECT_PROPERTY = ["subject", "property"]
+_SOURCE = [*_SUBJECT_PROPERTY, "period", "sensor", "derived"]
+_DECIMALS = 6
+"""Of a share of a value. Differences of running sums leave noise beyond them."""
 
 
 def day_totals(frame: pd.DataFrame, vocabulary: Vocabulary) -> pd.DataFrame:
     """Each day's total, where a subject has no daily series of the property. `period` names its main source.
 
-    Each moment counts once, from the best source that covers it: a watch, since it is on the body when a phone is
-    not, and then the sensor and period that cover the most time. A value counts on the day on which it starts.
+    A source is one sensor at one period. Each may miss some of what happened, as a phone on a table does, so where
+    sources overlap the total is the least that agrees with them all. A value counts on the day on which it starts,
+    and sleep on the day of its episode.
     """
-    rows = frame[frame["property"].isin([name for name, each in vocabulary.items() if each.cumulative])]
-    rows = rows[~(rows["period"] == "day").groupby([rows[name] for name in _TRACK]).transform("any").astype(bool)]
-    start = (utc(rows) - utc(rows).min()).dt.total_seconds()
-    rows = rows[[*_SOURCE, "value"]].assign(
-        time=rows["time"].dt.normalize(), start=start, stop=start + elapsed(rows).fillna(0)
-    )
-    rows = rows[rows["value"].notna() & (rows["stop"] - rows["start"] <= DAY.total_seconds())]
-    rows = rows.sort_values(["start", "value"], ascending=[True, False], ignore_index=True)
-    rows["seconds"] = rows["stop"] - rows["start"]
+    cumulative = frame["property"].isin([name for name, each in vocabulary.items() if each.cumulative])
+    rows = frame[cumulative & frame["value"].notna()]
+    daily = rows["period"] == "day"
+    daily_series = pd.MultiIndex.from_frame(rows.loc[daily, _SUBJECT_PROPERTY].drop_duplicates())
+    rows = rows[~daily & ~(elapsed(rows) > DAY.total_seconds())]
+
+    is_sleep = rows["property"].isin(SLEEP_PROPERTIES)
+    spans = _spans(rows[~is_sleep])
+    if is_sleep.any():
+        spans = pd.concat([spans, _sleep_spans(rows[is_sleep])], ignore_index=True)
+    if len(daily_series):
+        spans = spans[~pd.MultiIndex.from_frame(spans[_SUBJECT_PROPERTY]).isin(daily_series)]
     # An instant covers no time, so beside periods there is no telling whether it is counted already.
-    rows = rows[(rows["seconds"] > 0) | (rows.groupby(KEY)["seconds"].transform("max") == 0)].copy()
+    if (spans["seconds"] == 0).any():
+        spans = spans[(spans["seconds"] > 0) | (spans.groupby(KEY)["seconds"].transform("max") == 0)]
 
-    source = rows.groupby(_SOURCE, sort=False).ngroup()
-    reached = rows["stop"].groupby(source).cummax().groupby(source).shift().fillna(-np.inf)
-    rows["start"] = rows["start"].clip(reached, None).clip(None, rows["stop"])
-    rows["counted"] = rows["stop"] - rows["start"]
-    rows["rank"] = -rows["seconds"].groupby(source).transform("sum").round()
-    rows["other"] = ~rows["sensor"].str.contains("watch", case=False)
-    rows = rows.assign(source=source).sort_values(["other", "rank", "period", "sensor"], kind="stable")
-    for _, own in rows[rows.groupby(_TRACK)["source"].transform("nunique") > 1].groupby(_TRACK):
-        rows.loc[own.index, "counted"] = _uncovered_seconds(own)
-    rows["value"] *= (rows["counted"] / rows["seconds"]).round(9).where(rows["seconds"] > 0, 1)
-    totals = rows.groupby(KEY, as_index=False).agg(value=("value", "sum"), period=("period", "first"))
+    spans = _without_overlap(spans.sort_values(["start", "value"], ascending=[True, False], ignore_index=True))
+    periods = spans[spans["seconds"] > 0]
+    several = periods.groupby(_SUBJECT_PROPERTY)["source"].transform("nunique") > 1
+    for _, own in periods[several].groupby(_SUBJECT_PROPERTY):
+        spans.loc[own.index, "value"] = _not_yet_counted(own)
+
+    spans["coverage"] = spans.groupby("source")["seconds"].transform("sum").round()
+    spans = spans.sort_values(["derived", "coverage", "period"], ascending=[True, False, True], kind="stable")
+    totals = spans.groupby(KEY, as_index=False).agg(value=("value", "sum"), period=("period", "first"))
     return as_frame(totals.assign(end=totals["time"] + DAY))
-
-
-def _uncovered_seconds(rows: pd.DataFrame) -> np.ndarray:
-    """How much of each row no earlier source covers."""
-    start, stop, sources = (rows[name].to_numpy() for name in ("start", "stop", "source"))
-    seconds, taken = stop - start, np.zeros(len(rows), bool)
-    for source in pd.unique(sources):
-        own = sources == source
-        if taken.any():
-            bounds = np.concatenate([start[taken], stop[taken]])
-            order = np.argsort(bounds, kind="stable")
-            is_open = np.cumsum(np.where(order < taken.sum(), 1, -1))[:-1] > 0
-            so_far = np.concatenate([[0], np.cumsum(np.diff(bounds[order]) * is_open)])
-            seconds[own] -= np.interp(stop[own], bounds[order], so_far) - np.interp(start[own], bounds[order], so_far)
-        taken |= own
-    return seconds.clip(0)
 
 
 def with_day_totals(frame: pd.DataFrame, vocabulary: Vocabulary) -> pd.DataFrame:
     """The frame, with its day totals as rows of daily series."""
     totals = day_totals(frame, vocabulary).assign(period="day")
     return pd.concat([frame, totals], ignore_index=True) if len(totals) else frame
+
+
+def _spans(rows: pd.DataFrame) -> pd.DataFrame:
+    """Each row with its day as `time`, its `start` in seconds on one axis, and its length in `seconds`."""
+    return rows[["subject", "property", "period", "sensor", "value"]].assign(
+        time=rows["time"].dt.normalize(),
+        start=(utc(rows) - pd.Timestamp(0).as_unit("us")).dt.total_seconds(),
+        seconds=elapsed(rows).fillna(0),
+        derived=False,
+    )
+
+
+def _sleep_spans(rows: pd.DataFrame) -> pd.DataFrame:
+    """Sleep on the day of its episode, with stages also counted as time asleep, and one sensor's recording of each."""
+    episodes = sleep_episodes(rows)
+    spans = _spans(rows).assign(time=episodes["day"], episode=episodes["episode"])
+    spans = pd.concat([spans, _asleep_in_stages(spans)], ignore_index=True)
+
+    # Sensors disagree about stages, so mixing them would give more stages than there was sleep.
+    spans["measure"] = spans["property"].mask(spans["property"].isin(SLEEP_STAGES), "stages")
+    spans["stop"] = spans["start"] + spans["seconds"]
+    spans["recording"] = spans.groupby(["episode", "measure", "sensor"], sort=False).ngroup()
+    recordings = spans.groupby("recording").agg(
+        episode=("episode", "first"), measure=("measure", "first"), start=("start", "min"), stop=("stop", "max")
+    )
+    minutes = spans.groupby(["recording", "derived"])["value"].sum().groupby("recording").max()
+    recordings = recordings.assign(minutes=minutes).sort_values(["minutes", "start"], ascending=[False, True])
+    same_episode = recordings.groupby(["episode", "measure"])
+    best = same_episode[["start", "stop"]].transform("first")
+    # A sensor that took over from the best one, before or after it, still counts.
+    apart = (recordings["start"] >= best["stop"]) | (recordings["stop"] <= best["start"])
+    kept = (same_episode.cumcount() == 0) | (apart & (recordings["stop"] > recordings["start"]))
+    return spans[spans["recording"].map(kept)].drop(columns=["episode", "measure", "stop", "recording"])
+
+
+def _asleep_in_stages(spans: pd.DataFrame) -> pd.DataFrame:
+    """Stages as `sleep-duration`, where a sensor gives an episode's stages and no summary of its time asleep."""
+    is_summary = (spans["property"] == "sleep-duration") & ~np.isclose(spans["value"], spans["seconds"] / 60)
+    flags = pd.DataFrame({"summary": is_summary, "staged": spans["property"] == SLEEP_STAGES[0]})
+    flags = flags.groupby([spans["episode"], spans["sensor"]]).transform("any")
+    stages = spans[spans["property"].isin(SLEEP_STAGES) & flags["staged"] & ~flags["summary"]]
+    same_span = ["subject", "sensor", "episode", "time", "start", "seconds"]
+    asleep = stages.groupby(same_span, as_index=False, sort=False).agg(value=("value", "sum"))
+    return asleep.assign(property="sleep-duration", period="variable", derived=True).astype(spans.dtypes)
+
+
+def _without_overlap(spans: pd.DataFrame) -> pd.DataFrame:
+    """Where one source's rows overlap, the later keeps the share of its value that lies beyond the earlier ones."""
+    source = spans.groupby(_SOURCE, sort=False).ngroup()
+    stop = spans["start"] + spans["seconds"]
+    reached = stop.groupby(source).cummax().groupby(source).shift().fillna(-np.inf)
+    start = spans["start"].clip(reached, None).clip(None, stop)
+    share = ((stop - start) / spans["seconds"]).round(_DECIMALS).where(spans["seconds"] > 0, 1)
+    # Sleep that mostly lies within other sleep is a second record of the same night.
+    share = share.mask(spans["property"].isin(SLEEP_PROPERTIES) & (share < 0.5), 0)
+    return spans.assign(source=source, start=start, seconds=stop - start, value=spans["value"] * share)
+
+
+def _not_yet_counted(spans: pd.DataFrame) -> pd.Series:
+    """What each row adds to the finer sources' amounts in its span, taking each amount as spread evenly."""
+    sources = spans.groupby("source", sort=False).agg(length=("seconds", "median"), total=("value", "sum"))
+    added = spans["value"].copy()
+    running_sums: list[tuple[np.ndarray, np.ndarray]] = []
+    for source in sources.sort_values(["length", "total"], ascending=[True, False], kind="stable").index:
+        own = spans[spans["source"] == source]
+        bounds = np.column_stack([own["start"], own["start"] + own["seconds"]])
+        amounts = own["value"].to_numpy()
+        if running_sums:
+            counted = sum(np.diff(np.interp(bounds, times, sums))[:, 0] for times, sums in running_sums)
+            amounts = np.where(counted > 0, (amounts - counted).round(_DECIMALS).clip(0), amounts)
+        added[own.index] = amounts
+        running_sums.append((bounds.ravel(), np.repeat(np.r_[0, amounts.cumsum()], 2)[1:-1]))
+    return added

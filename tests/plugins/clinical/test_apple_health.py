@@ -101,7 +101,8 @@ def test_two_exports_are_two_people():
     ],
 )
 def test_records_arrive_in_canonical_units(tmp_path, element, name, value):
-    assert values(read(tmp_path, element)) == [(name, value)]
+    asleep = [("sleep-duration", value)] if name.endswith("-sleep") else []
+    assert values(read(tmp_path, element)) == [(name, value), *asleep]
 
 
 def test_every_type_maps_to_a_property(tmp_path):

@@ -63,6 +63,7 @@ SLEEP = {
         "AsleepREM": "rem-sleep",
     }.items()
 }
+_SLEEP_STAGES = ("light-sleep", "deep-sleep", "rem-sleep")
 _DISTANCES = {"Walking": "distance", "Running": "distance", "Hiking": "distance", "Cycling": "cycling-distance"}
 _SEXES = {f"HKBiologicalSex{sex.title()}": sex for sex in ("female", "male", "other")}
 _UNREAD = ("ClinicalRecord", "Audiogram", "VisionPrescription")
@@ -140,7 +141,8 @@ class Records:
             self._batch.skipped[NOT_MODELLED] += 1
             return
         sensor = own.get("sourceName", "")
-        self._rows.append((observed, start, "" if end == start else end, value, unit, sensor, "", line))
+        for name in (observed, "sleep-duration") if observed in _SLEEP_STAGES else (observed,):
+            self._rows.append((name, start, "" if end == start else end, value, unit, sensor, "", line))
 
     def _start_workout(self, own: Attributes, line: int) -> None:
         self._workout, self._totalled = own | {"endDate": _workout_end(own)}, set()
