@@ -1,4 +1,16 @@
 """The rules for data that is meant to be handed on."""
 
 MIN_GROUP_SIZE = 5
-"""What rests on fewer people is withheld."""
+"""The default, and the least, minimum group size. What rests on fewer people is withheld."""
+
+_NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+def in_words(count: int) -> str:
+    """A count as a sentence has it: `five`, but `12`."""
+    return _NUMBER_WORDS[count] if count < len(_NUMBER_WORDS) else f"{count:,}"
+
+
+def headline(may_be_shared: bool) -> str:
+    """The decision, in the words with which the terminal, the report and `list` open."""
+    return "May be shared" if may_be_shared else "Do not share"

@@ -9,6 +9,10 @@ from typing import Any, Literal
 import numpy as np
 import pandas as pd
 
+from sosynth.disclosure import MIN_GROUP_SIZE
+from sosynth.disclosure.contributions import bounded_data
+from sosynth.disclosure.rounding import rounded_throughout
+from sosynth.evaluation.decision import Decision
 from sosynth.observations.vocabulary import Vocabulary
 
 Verdict = Literal["pass", "warn", "fail", "unknown"]
@@ -37,6 +41,8 @@ class Comparison:
     """By subject, the attributes of the people in `real` and `unseen`, as text. An unknown one is empty."""
     synthetic_attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
     """The same for the subjects in `synthetic`."""
+    min_group: int = MIN_GROUP_SIZE
+    """The fewest people on whom a figure may rest."""
 
     @cached_property
     def narrowed(self) -> "Comparison":
@@ -45,6 +51,27 @@ class Comparison:
             return self
         unseen = None if self.unseen is None else self.wanted(self.unseen)
         return replace(self, real=real, unseen=None if unseen is None or unseen.empty else unseen, wanted=None)
+
+    @cached_property
+    def bounded(self) -> "Comparison":
+        """`narrowed`, with each person's contribution bounded and with no name in its text.
+
+        Every figure that describes the data is computed from this. Only the privacy tests see the data as it is.
+        """
+        own = self.narrowed
+        real, unseen, synthetic, real_attributes, synthetic_attributes = bounded_data(
+            own.real, own.unseen, own.synthetic, own.real_attributes, own.synthetic_attributes, self.min_group
+        )
+        return replace(
+            own,
+            real=real,
+            unseen=unseen,
+            synthetic=synthetic,
+            implausible=None if own.implausible is None else own.implausible.iloc[synthetic.index],
+            wanted=None,
+            real_attributes=real_attributes,
+            synthetic_attributes=synthetic_attributes,
+        )
 
 
 @dataclass(frozen=True)
@@ -76,7 +103,7 @@ class Metric:
 
 @dataclass(frozen=True)
 class Evaluation:
-    """Three verdicts and the figures behind them. It holds aggregates only, so it can be handed on."""
+    """Three verdicts and the figures behind them. It holds aggregates only, and `published` can be handed on."""
 
     verdict: Mapping[str, Verdict]
     reasons: Mapping[str, str]
@@ -84,15 +111,26 @@ class Evaluation:
     metrics: Sequence[Metric]
     score: float = 0.0
     """From 0 to 1, higher is better: ranks samples of the same data that have the same verdicts."""
+    decision: Decision = field(default_factory=Decision)
 
     def metric(self, name: str, series: str | None = None) -> Metric:
         """The metric of this name and series. Raises `KeyError` where there is none."""
         return {(each.name, each.series): each for each in self.metrics}[name, series]
 
+    def published(self, min_group: int = MIN_GROUP_SIZE) -> "Evaluation":
+        """With every number rounded, as the report and `evaluation.json` give it."""
+        return rounded_throughout(self, min_group)
+
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON: no NaN and no infinity."""
         metrics = [asdict(each) for each in self.metrics]
-        return {"verdict": dict(self.verdict), "reasons": dict(self.reasons), "score": self.score, "metrics": metrics}
+        return {
+            "decision": {"headline": self.decision.headline, **plain(asdict(self.decision))},
+            "verdict": dict(self.verdict),
+            "reasons": dict(self.reasons),
+            "score": self.score,
+            "metrics": metrics,
+        }
 
 
 def plain(value: Any) -> Any:

@@ -14,8 +14,7 @@ from sosynth.evaluation.fidelity.distributions import distribution_metrics, miss
 from sosynth.evaluation.fidelity.dynamics import dynamics_metrics, gait_curve
 from sosynth.evaluation.fidelity.events import home_metrics, state_shares
 from sosynth.evaluation.panels import Panels, record_numbers, series_names, to_panels
-from sosynth.evaluation.privacy.copies import copy_metrics
-from sosynth.evaluation.privacy.membership import membership_metrics
+from sosynth.evaluation.privacy.run import assess_privacy
 from sosynth.evaluation.result import Comparison, Evaluation, Metric, Verdict
 from sosynth.evaluation.utility.tstr import utility_metrics
 from sosynth.evaluation.verdicts import conclude
@@ -29,16 +28,14 @@ def run(comparison: Comparison, progress: Progress) -> Evaluation:
     with np.errstate(all="ignore"), warnings.catch_warnings():
         warnings.simplefilter("ignore", RuntimeWarning)
         warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
-        narrowed, panels = comparison.narrowed, to_panels(comparison)
-        narrowed_panels = panels if narrowed is comparison else to_panels(narrowed) or panels
-        metrics = [*_implausible(comparison), _coverage(narrowed, panels)]
-        if panels and narrowed_panels:
-            everyone = RecordFeatures(panels)
-            wanted = everyone if narrowed_panels is panels else RecordFeatures(narrowed_panels)
-            steps = (_fidelity(wanted), utility_metrics(wanted), copy_metrics(everyone), membership_metrics(everyone))
-            for step in progress.track(steps, "Evaluating", len(steps)):
+        panels = to_panels(comparison.bounded)
+        metrics = [*_implausible(comparison), _coverage(comparison.bounded, panels)]
+        if panels:
+            features = RecordFeatures(panels)
+            for step in progress.track((_fidelity(features), utility_metrics(features)), "Evaluating", 2):
                 metrics += step
-    return conclude(metrics, panels)
+        privacy = assess_privacy(comparison, progress)
+    return conclude(metrics, panels, privacy)
 
 
 def _fidelity(features: RecordFeatures) -> Iterator[Metric]:

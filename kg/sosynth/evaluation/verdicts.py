@@ -5,26 +5,23 @@ from collections.abc import Sequence
 import pandas as pd
 
 from sosynth.evaluation.panels import Panels
-from sosynth.evaluation.privacy.verdict import privacy_verdict
+from sosynth.evaluation.privacy.verdict import PrivacyResult
 from sosynth.evaluation.reasons import Conclusion, list_problems, worst_metrics
 from sosynth.evaluation.result import DIMENSIONS, Evaluation, Metric
 
 
-def conclude(metrics: Sequence[Metric], panels: Panels | None) -> Evaluation:
+def conclude(metrics: Sequence[Metric], panels: Panels | None, privacy: PrivacyResult) -> Evaluation:
+    metrics = [*metrics, *privacy.metrics]
     deciding = {name: [each for each in metrics if each.dimension == name and each.verdict] for name in DIMENSIONS}
     conclusions: dict[str, Conclusion] = {"fidelity": _fidelity(deciding["fidelity"])}
     if panels is None:
-        conclusions |= dict.fromkeys(
-            DIMENSIONS[1:], ("unknown", "The sample has no series in common with the real data.")
-        )
+        conclusions["utility"] = "unknown", "The sample has no series in common with the real data."
     else:
-        conclusions |= {
-            "utility": _utility([each for each in metrics if each.name == "tstr"]),
-            "privacy": privacy_verdict(deciding["privacy"], panels),
-        }
+        conclusions["utility"] = _utility([each for each in metrics if each.name == "tstr"])
+    conclusions["privacy"] = privacy.verdict, privacy.decision.reason
     verdicts = {name: verdict for name, (verdict, _) in conclusions.items()}
     reasons = {name: reason for name, (_, reason) in conclusions.items()}
-    return Evaluation(verdicts, reasons, list(metrics), _score(metrics) if panels else 0.0)
+    return Evaluation(verdicts, reasons, metrics, _score(metrics) if panels else 0.0, privacy.decision)
 
 
 def _fidelity(metrics: Sequence[Metric]) -> Conclusion:

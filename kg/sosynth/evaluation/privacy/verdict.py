@@ -1,12 +1,20 @@
 """The privacy verdict and its reason."""
 
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from sosynth.disclosure import MIN_GROUP_SIZE
+from sosynth.evaluation.decision import Decision
 from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.privacy.membership import LINKABLE_PEOPLE
 from sosynth.evaluation.reasons import Conclusion, list_problems, worst_metrics
-from sosynth.evaluation.result import Metric
+from sosynth.evaluation.result import Metric, Verdict
+
+
+class PrivacyResult(NamedTuple):
+    metrics: list[Metric]
+    verdict: Verdict
+    decision: Decision
 
 
 def privacy_verdict(metrics: Sequence[Metric], panels: Panels) -> Conclusion:
