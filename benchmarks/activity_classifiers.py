@@ -15,9 +15,9 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 from sklearn.tree import DecisionTreeClassifier
 
-from sosynth_plugins.generators.neural.networks import dense
-from sosynth_plugins.generators.neural.runtime import seeded, tensor
-from sosynth_plugins.generators.neural.training import batches, descend
+from sosynth_plugins.generators.common.neural.networks import dense
+from sosynth_plugins.generators.common.neural.runtime import seeded, tensor
+from sosynth_plugins.generators.common.neural.training import batches, descend
 
 FEATURES = 5
 LEVELS = 5

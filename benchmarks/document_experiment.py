@@ -24,11 +24,11 @@ from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
 from sosynth.ingest import read_files
 from sosynth.plugin import Progress, SosynthError, Training, Vocabulary
-from sosynth_plugins.generators.cohort.stored import unpack
 from sosynth_plugins.generators.dsg import Dsg
-from sosynth_plugins.generators.dsg.author import Author
-from sosynth_plugins.generators.dsg.spelling import measured
+from sosynth_plugins.generators.dsg.generator import load_parts
+from sosynth_plugins.generators.dsg.number_format import measured
 from sosynth_plugins.generators.dsg.text import Codebook
+from sosynth_plugins.generators.dsg.writer import DocumentWriter
 
 TEMPERATURES = (0.9, 1.0)
 SCORED = 500
@@ -63,11 +63,11 @@ def texts(codebook: Codebook, frame: pd.DataFrame) -> pd.DataFrame:
 
 def bleu_table(model: Model, frame: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """As in the paper, the real timelines prompt the network here, so that each line has a real one to match."""
-    _, _, codebook, ties = unpack(model.state["parts"])
+    _, _, codebook, ties = load_parts(model.state)
     frame = codebook.arranged(measured(frame, VOCABULARY).assign(person=pd.factorize(frame["subject"])[0]))
     traits, rivals = codebook.traits(frame, rng), {}
     for temperature in TEMPERATURES:
-        author = Author(codebook, ties, model.state["weights"], temperature, VOCABULARY)
+        author = DocumentWriter(codebook, ties, model.state["weights"], temperature, VOCABULARY)
         rivals[f"temperature {temperature}"] = author.fill(frame, traits, rng)
     rivals["real values shuffled"] = frame.assign(value=frame.groupby("series")["value"].transform(rng.permutation))
     real, metric = texts(codebook, frame).sample(frac=1, random_state=rng), BLEU(effective_order=True)

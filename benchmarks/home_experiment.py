@@ -33,7 +33,7 @@ from sosynth.ingest import read_files
 from sosynth.plugin import DAY, Export, SosynthError, Training
 from sosynth_plugins.exporters.tidy import Tidy
 from sosynth_plugins.generators.synsys import Synsys
-from sosynth_plugins.generators.synsys.hmm import BREAK, Hmm, Walk, pick
+from sosynth_plugins.generators.synsys.hmm import BREAK, Hmm, HmmSampler, pick
 
 DISTANCES = ("euclidean", "dtw", "event-pairs")
 SIZES = (5_000, 10_000, 15_000, 20_000)
@@ -71,7 +71,7 @@ def hmm_and_poisson(real: pd.DataFrame, rng: np.random.Generator) -> pd.DataFram
     encode = OneHotEncoder().fit(grid).transform
     features = encode(np.column_stack([hidden, real["time"].dt.hour])[known])
     means = PoissonRegressor(max_iter=1000).fit(features, gaps[known]).predict(encode(grid)).reshape(-1, 24)
-    walk, state, now, made = Walk(hmm, event.max() + 1), BREAK, 0, []
+    walk, state, now, made = HmmSampler(hmm, event.max() + 1), BREAK, 0, []
     end = (day_numbers(real).max() + 1) * DAY.total_seconds()
     while now < end:
         symbol = pick(walk.chances[state, :BREAK], rng.random())

@@ -5,12 +5,13 @@ exponential tail that continues the values inside the bound. Where that tail is 
 part of the way to the bound instead. So none comes through, none moves outwards, and an outlier leaves no trace.
 """
 
-from typing import TypedDict
+from typing import NotRequired, TypedDict
 
 import numpy as np
 import pandas as pd
 
 from sosynth.disclosure import MIN_GROUP_SIZE
+from sosynth.disclosure.withheld import share_of
 
 _WINDOW = 20
 """The fewest values inside a bound from which its tail is fitted."""
@@ -24,18 +25,29 @@ class Tails(TypedDict):
     low_scale: float
     high_scale: float
     decimals: int
+    low_share: NotRequired[float]
+    high_share: NotRequired[float]
+    """Of the real values that lie beyond each bound."""
 
 
-def fit_tails(values: pd.Series, people: pd.Series) -> Tails:
+def fit_tails(values: pd.Series, people: pd.Series, min_group: int = MIN_GROUP_SIZE) -> Tails:
     own = values.groupby(people).agg(["min", "max", "median"])
-    low, high = own["min"].nsmallest(MIN_GROUP_SIZE).iloc[-1], own["max"].nlargest(MIN_GROUP_SIZE).iloc[-1]
+    low, high = own["min"].nsmallest(min_group).iloc[-1], own["max"].nlargest(min_group).iloc[-1]
     if low > high:  # As with the weights of eight people: no value has five people on both sides.
         low = high = (low + high) / 2
     numbers = values.to_numpy()
     decimals = next((digits for digits in range(6) if np.mean(numbers.round(digits) == numbers) > 0.99), 6)
     between_people = (own["median"] - own["median"].median()).abs().median() / np.log(2)
     scales = _scale(-numbers, -high, -low, between_people), _scale(numbers, low, high, between_people)
-    return Tails(low=float(low), high=float(high), low_scale=scales[0], high_scale=scales[1], decimals=decimals)
+    return Tails(
+        low=float(low),
+        high=float(high),
+        low_scale=scales[0],
+        high_scale=scales[1],
+        decimals=decimals,
+        low_share=share_of(values < low, people),
+        high_share=share_of(values > high, people),
+    )
 
 
 def _scale(values: np.ndarray, low: float, high: float, otherwise: float) -> float:

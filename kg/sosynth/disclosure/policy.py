@@ -10,9 +10,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sosynth.disclosure import MIN_GROUP_SIZE, sensors
+from sosynth.disclosure import MIN_GROUP_SIZE, in_words, sensors
 from sosynth.disclosure.extremes import Tails, fit_tails, redraw
 from sosynth.disclosure.relations import find_orders, fitting_the_day, keeping_orders
+from sosynth.disclosure.withheld import Withheld, percent
 from sosynth.observations.frame import (
     PHASES,
     SERIES,
@@ -26,7 +27,6 @@ from sosynth.observations.frame import (
 )
 from sosynth.observations.vocabulary import Vocabulary
 
-_FEW = "fewer than five people"
 _PLAIN = re.compile(r"[\w-]{1,40}( [\w-]{1,20}){0,2}")
 """An activity's or a state's name. Anything longer may be a note."""
 
@@ -50,6 +50,7 @@ class Policy:
     """The same for how many seconds its bouts last."""
     orders: list[list[str]] = field(default_factory=list)
     """From `find_orders`."""
+    min_group: int = MIN_GROUP_SIZE
 
     def is_withheld(self, frame: pd.DataFrame) -> pd.Series:
         found = frame["property"].isin(self.rare_properties) | frame["state"].isin(self.rare_states)
@@ -99,7 +100,7 @@ class Policy:
         def kept(values: tuple[str, ...]) -> list[str]:
             facts: dict[str, str] = {}
             for name, value in sorted(zip(attributes, values, strict=True), key=lambda fact: -len(holders[fact])):
-                if len(sharing(*facts.items(), (name, value))) >= MIN_GROUP_SIZE:
+                if len(sharing(*facts.items(), (name, value))) >= self.min_group:
                     facts[name] = value
             return [facts.get(name, "") for name in attributes]
 
@@ -109,41 +110,62 @@ class Policy:
             pd.DataFrame([allowed[row] for row in rows], attributes.index, attributes.columns) if rows else attributes
         )
 
-    def withheld(self) -> list[str]:
-        """In words that may themselves be shared."""
-        tails = [name for name, each in self.tails.items() if each["low_scale"] or each["high_scale"]]
-        counted = {"activity labels": self.rare_labels, "sensor states": self.rare_states}
-        return [
-            *(f"{series_name(*each)}: recorded by {_FEW}" for each in self.rare_series),
-            *(f"{len(names)} of the {what}: rare, or like free text" for what, names in counted.items() if names),
-            *([f"extremes that {_FEW} reach, in {', '.join(tails)}: redrawn from a fitted tail"] if tails else []),
-            *([f"{len(self.sensors)} of the sensor names: replaced by numbers"] if self.sensors else []),
+    def withheld(self) -> list[Withheld]:
+        too_few = f"fewer than {in_words(self.min_group)} people"
+        found = [
+            Withheld("series", f"{name}: recorded by {too_few}", name, 1.0)
+            for name in (series_name(*series) for series in self.rare_series)
         ]
+        if self.rare_labels:
+            found.append(Withheld("label", f"{len(self.rare_labels)} of the activity labels: rare, or like free text"))
+        if self.rare_states:
+            found.append(Withheld("state", f"{len(self.rare_states)} of the sensor states: rare, or like free text"))
+        for name, tails in self.tails.items():
+            for side, scale, share in (
+                ("low", tails["low_scale"], tails.get("low_share")),
+                ("high", tails["high_scale"], tails.get("high_share")),
+            ):
+                if scale or share:
+                    size = "" if share is None else f" ({percent(share)} of readings)"
+                    text = f"{name}: {side} extremes that {too_few} reach{size}: redrawn from a fitted tail"
+                    found.append(Withheld("tail", text, name, share, "low" if side == "low" else "high"))
+        if self.sensors:
+            found.append(Withheld("sensor-name", f"{len(self.sensors)} of the sensor names: replaced by numbers"))
+        return found
 
 
-def derive_policy(frame: pd.DataFrame, attributes: pd.DataFrame, vocabulary: Vocabulary | None = None) -> Policy:
-    """Where all the data is fewer than five people's, only names, notes and attributes are withheld."""
+def derive_policy(
+    frame: pd.DataFrame, attributes: pd.DataFrame, vocabulary: Vocabulary | None = None, min_group: int = MIN_GROUP_SIZE
+) -> Policy:
+    """Where all the data is of too few people, only names, notes and attributes are withheld."""
     known = attributes[people_of(attributes.index.to_series().astype(TEXT)) == attributes.index]
     facts = {who: {name: value for name, value in row.items() if value} for who, row in known.to_dict("index").items()}
     count, people = count_people(frame["subject"]), people_of(frame["subject"])
 
-    def rare(by: str | list[str], witnesses: pd.Series = people) -> list[Any]:
-        counts = frame.assign(witness=witnesses).groupby(by)["witness"].nunique()
-        return [each for each in counts.index[counts < MIN_GROUP_SIZE] if each]
+    def rare(by: str | list[str], contributors: pd.Series = people) -> list[Any]:
+        counts = frame.assign(contributor=contributors).groupby(by)["contributor"].nunique()
+        return [each for each in counts.index[counts < min_group] if each]
 
-    rare_sensors = set(rare("sensor") if count >= MIN_GROUP_SIZE else ())
+    rare_sensors = set(rare("sensor") if count >= min_group else ())
     aliases = sensors.aliases(frame["sensor"].unique(), frame["subject"].unique(), rare_sensors)
-    if count < MIN_GROUP_SIZE:
+    if count < min_group:
         labels, states = ([text for text in frame[name].unique() if _is_note(text)] for name in ("label", "state"))
         # A home's annotators pick from a list. Elsewhere, a label that hardly recurs may be a remark.
         seldom = [] if kind_of(frame) == "home" else rare("label", frame["time"].dt.normalize())
-        return Policy(count, aliases, facts, rare_labels=sorted({*labels, *seldom} - {*PHASES}), rare_states=states)
+        return Policy(
+            count,
+            aliases,
+            facts,
+            rare_labels=sorted({*labels, *seldom} - {*PHASES}),
+            rare_states=states,
+            min_group=min_group,
+        )
     rare_series, tails, lengths = rare(SERIES), {}, {}
     for key, own in frame[frame["value"].notna()].groupby(SERIES):
         if key not in rare_series:
-            tails[series_name(*key)] = fit_tails(own["value"], people[own.index])
+            tails[series_name(*key)] = fit_tails(own["value"], people[own.index], min_group)
             if key[1] == "variable" and not is_phase(own).any():
-                lengths[series_name(*key)] = fit_tails(elapsed(own), people[own.index])
+                lengths[series_name(*key)] = fit_tails(elapsed(own), people[own.index], min_group)
     return Policy(
         count,
         aliases,
@@ -155,6 +177,7 @@ def derive_policy(frame: pd.DataFrame, attributes: pd.DataFrame, vocabulary: Voc
         tails=tails,
         lengths=lengths,
         orders=list(find_orders(frame, vocabulary or Vocabulary())),
+        min_group=min_group,
     )
 
 

@@ -13,7 +13,7 @@ DEFAULT_SHARE = 0.2
 MAX_SHARE = 0.5
 ENOUGH_PEOPLE = 12
 _PEOPLE_PART = 0.6
-"""How much of the share is whole people. A membership attack needs all the strangers that it can get."""
+"""How much of the share is whole people. A membership attack needs all the non-members that it can get."""
 
 
 @dataclass(frozen=True)
@@ -45,7 +45,7 @@ def draw_split(table: pd.DataFrame, share: float, rng: np.random.Generator) -> S
     records = pd.DataFrame({"subject": table["subject"], "start": _starts(table)}).dropna().drop_duplicates()
     subjects = records["subject"].drop_duplicates().sort_values()
     unknown = people_of(subjects) == UNKNOWN_PREFIX
-    # One stranger is too few for a membership attack, and would be missed by the test that takes its place.
+    # One non-member is too few for a membership attack, and would be missed by the test that takes its place.
     known = int((~unknown).sum())
     is_enough = known >= ENOUGH_PEOPLE and round(known * share * _PEOPLE_PART) > 1
     people = _draw(subjects[~unknown], share * _PEOPLE_PART, rng) if is_enough else []
@@ -53,9 +53,9 @@ def draw_split(table: pd.DataFrame, share: float, rng: np.random.Generator) -> S
     held = len(records) - unknown.sum() - len(rest)
     day_share = np.clip((share * (len(rest) + held) - held) / max(len(rest), 1), share / 4, share)
     kept = {}
-    for subject, own in rest.sort_values(["subject", "start"]).groupby("subject")["start"]:
-        count = min(int(len(own) * day_share + rng.random()), len(own) - 1)
-        seen = own.iloc[count:] if rng.random() < 0.5 else own.iloc[: len(own) - count]
+    for subject, starts in rest.sort_values(["subject", "start"]).groupby("subject")["start"]:
+        count = min(int(len(starts) * day_share + rng.random()), len(starts) - 1)
+        seen = starts.iloc[count:] if rng.random() < 0.5 else starts.iloc[: len(starts) - count]
         if count:
             kept[subject] = (seen.iloc[0].isoformat(), seen.iloc[-1].isoformat())
     return Split(people + _draw(subjects[unknown], share, rng), kept)

@@ -5,22 +5,19 @@ from contextlib import contextmanager
 from dataclasses import asdict, dataclass, replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 from pydantic import ValidationError
 
-from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.disclosure.policy import Policy, derive_policy
 from sosynth.errors import SosynthError, TooLittleDataError, UsageError
 from sosynth.generation import model_file
 from sosynth.generation.holdout import Split, check_share, draw_split
+from sosynth.generation.seeds import Purpose, random_stream
 from sosynth.observations.frame import TEXT, people_of
 from sosynth.observations.levels import daily_levels
 from sosynth.plugin import Generator, State, Training
 from sosynth.plugin.registry import PluginError
 from sosynth.repository.views import is_frame, shaped
-
-MAX_SEED = 2**63 - 1
 
 
 @dataclass(frozen=True)
@@ -37,7 +34,7 @@ class Model:
     """How many people have a day at each activity level."""
     keep_implausible: bool
     is_small_cohort: bool
-    """The view picked fewer than five people out of more."""
+    """The view picked fewer people than the minimum group, out of more."""
 
     def pack(self) -> bytes:
         return model_file.pack(vars(self) | {"split": self.split.to_json(), "policy": asdict(self.policy)})
@@ -56,15 +53,8 @@ def configured(generator: type[Generator], options: Mapping[str, Any]) -> Genera
         raise UsageError(f"{causes}. The options are: {', '.join(generator.Options.model_fields) or 'none'}") from error
 
 
-def random_stream(seed: int, *purpose: int) -> np.random.Generator:
-    """Streams of one seed are independent, so that, for one, every generator gets the same split."""
-    if not 0 <= seed <= MAX_SEED:
-        raise UsageError(f"--seed is a whole number from 0 to {MAX_SEED}")
-    return np.random.default_rng(np.random.SeedSequence(seed, spawn_key=purpose))
-
-
 @contextmanager
-def blamed(generator: Generator, step: str) -> Iterator[None]:
+def plugin_errors(generator: Generator, step: str) -> Iterator[None]:
     try:
         yield
     except SosynthError:
@@ -104,16 +94,16 @@ def fit_model(
         raise SosynthError("some of the view's rows have no ?subject, ?property or ?time; bind them in every row")
     frame = table if is_frame(table) or observations is None else observations
     frame = frame[frame["subject"].isin(table["subject"].unique())]
-    split = draw_split(frame, holdout, random_stream(seed, 0))
+    split = draw_split(frame, holdout, random_stream(seed, Purpose.HOLDOUT))
     table, frame = (each[~split.is_unseen(each)] for each in (table, frame))
     table = shaped(table.sort_values(["subject", "time"], kind="stable", ignore_index=True), view)
     attributes = training.attributes[training.attributes.index.isin(table["subject"].unique())]
-    policy = derive_policy(frame, attributes, training.vocabulary)
+    policy = derive_policy(frame, attributes, training.vocabulary, training.min_group)
     days = table["time"].dt.normalize().groupby(table["subject"]).nunique().to_dict()
     series = frame[["property", "period"]].drop_duplicates().to_numpy().tolist()
     levels = _people_by_level(frame, training)
-    with blamed(generator, "fit"):
-        state = generator.fit(replace(training, table=table, attributes=attributes), random_stream(seed, 1))
+    with plugin_errors(generator, "fit"):
+        state = generator.fit(replace(training, table=table, attributes=attributes), random_stream(seed, Purpose.FIT))
         # Sampling always starts from the file's bytes, so a reloaded model cannot differ.
         return Model.unpack(
             Model(
@@ -125,7 +115,7 @@ def fit_model(
                 series,
                 levels,
                 keep_implausible,
-                policy.people < MIN_GROUP_SIZE <= people,
+                policy.people < policy.min_group <= people,
             ).pack()
         )
 

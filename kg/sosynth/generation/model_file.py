@@ -10,7 +10,7 @@ import numpy as np
 
 from sosynth.errors import SosynthError
 
-FORMAT = 1
+FORMAT = 2
 _TAG = "$sosynth"
 
 
@@ -27,7 +27,7 @@ def pack(content: dict[str, Any]) -> bytes:
         if isinstance(value, dict) and all(isinstance(key, str) and key != _TAG for key in value):
             return {key: encode(each, f"{place}[{key!r}]") for key, each in value.items()}
         if isinstance(value, list | tuple):
-            return [encode(each, f"{place}[{at}]") for at, each in enumerate(value)]
+            return [encode(each, f"{place}[{index}]") for index, each in enumerate(value)]
         if isinstance(value, float) and not math.isfinite(value):
             return {_TAG: "float", "text": str(value)}
         if value is None or isinstance(value, str | int | float):
@@ -39,8 +39,8 @@ def pack(content: dict[str, Any]) -> bytes:
     with zipfile.ZipFile(packed, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as archive:
         with archive.open("model.json", "w") as member:
             member.write(text.encode())
-        for at, array in enumerate(arrays):
-            with archive.open(f"{at}.npy", "w", force_zip64=True) as member:
+        for index, array in enumerate(arrays):
+            with archive.open(f"{index}.npy", "w", force_zip64=True) as member:
                 np.lib.format.write_array(member, array, allow_pickle=False)
     return packed.getvalue()
 

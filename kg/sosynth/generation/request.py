@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from sosynth.disclosure import MIN_GROUP_SIZE
+from sosynth.disclosure import in_words
 from sosynth.errors import SosynthError, UsageError
 from sosynth.generation.model import Model
 from sosynth.observations.levels import ACTIVITY_LEVEL
@@ -21,12 +21,18 @@ class SampleConfig:
     days: int | None = None
     where: Mapping[str, str] = field(default_factory=dict)
     same_subjects: bool = False
+    backoff: int = 0
+    """See `Request.backoff`."""
 
     def __post_init__(self) -> None:
         if self.subjects is not None and self.subjects < 1:
             raise UsageError("--subjects must be at least 1")
         if self.days is not None and not 1 <= self.days <= MAX_DAYS:
             raise UsageError(f"--days must be from 1 to {MAX_DAYS:,}")
+
+    @property
+    def attribute_conditions(self) -> dict[str, str]:
+        return {name: value for name, value in self.where.items() if name != ACTIVITY_LEVEL}
 
     def check_offered(self, generator: Generator) -> None:
         for flag, wanted, offered in (
@@ -38,9 +44,9 @@ class SampleConfig:
 
 
 def check_conditions(model: Model, sample_config: SampleConfig) -> None:
-    policy = model.policy
+    policy, too_few = model.policy, f"fewer than {in_words(model.policy.min_group)}"
     if model.is_small_cohort and not sample_config.same_subjects:
-        raise SosynthError("the model's view has fewer than five people, whom a sample would single out; widen it")
+        raise SosynthError(f"the model's view has {too_few} people, whom a sample would single out; widen it")
     known: dict[str, set[str]] = {}
     for name, value in (fact for person in policy.attributes.values() for fact in person.items()):
         known.setdefault(name, set()).add(value)
@@ -54,39 +60,42 @@ def check_conditions(model: Model, sample_config: SampleConfig) -> None:
         if value not in known[name]:
             choices = ", ".join(sorted(known[name])[:20])
             raise SosynthError(f"--where {name}={value}: nobody in the training data has that; choose from {choices}")
-    facts = {name: value for name, value in sample_config.where.items() if name != ACTIVITY_LEVEL}
-    counts = [policy.matching(facts)] * bool(facts) + [
-        model.levels[sample_config.where[name]] for name in sample_config.where.keys() - facts.keys()
-    ]
-    if counts and min(counts) < (1 if sample_config.same_subjects else min(MIN_GROUP_SIZE, policy.people)):
+    counts = []
+    if sample_config.attribute_conditions:
+        counts.append(policy.matching(sample_config.attribute_conditions))
+    if ACTIVITY_LEVEL in sample_config.where:
+        counts.append(model.levels[sample_config.where[ACTIVITY_LEVEL]])
+    if counts and min(counts) < (1 if sample_config.same_subjects else min(policy.min_group, policy.people)):
         conditions = " ".join(f"--where {name}={value}" for name, value in sample_config.where.items())
         raise SosynthError(
-            f"{conditions}: fewer than five real people meet that, so a sample would single them out; widen it"
+            f"{conditions}: {too_few} real people meet that, so a sample would single them out; widen it"
         )
 
 
-def plan(model: Model, sample_config: SampleConfig, rng: np.random.Generator) -> dict[str, int]:
+def longest_recording(model: Model) -> int:
+    """In days, of those that enough people reach."""
+    lengths = sorted(model.days.values())
+    return lengths[-model.policy.min_group] if len(lengths) >= model.policy.min_group else lengths[-1]
+
+
+def plan_days(model: Model, sample_config: SampleConfig, rng: np.random.Generator) -> dict[str, int]:
     """Each subject to make, with its number of days."""
     count = sample_config.subjects or len(model.days)
     if count * (sample_config.days or np.mean(list(model.days.values()))) * model.rows_per_day > MAX_OBSERVATIONS:
         raise SosynthError(f"that would be over {MAX_OBSERVATIONS:,} observations; ask for fewer --subjects or --days")
     if sample_config.same_subjects:
-        facts = {name: value for name, value in sample_config.where.items() if name != ACTIVITY_LEVEL}
+        facts = sample_config.attribute_conditions
         names = [name for name in model.days if facts.items() <= model.policy.attributes.get(name, {}).items()]
         if sample_config.subjects and sample_config.subjects > len(names):
             raise SosynthError(f"--same-subjects has {len(names)} subjects to choose from; ask for no more than that")
         return {name: sample_config.days or model.days[name] for name in names[: sample_config.subjects]}
     lengths = np.sort(list(model.days.values()))
-    if model.policy.people >= MIN_GROUP_SIZE:
+    if len(lengths) >= (min_group := model.policy.min_group):
         # The longest and shortest recordings are extremes too.
-        for ends in (
-            (slice(MIN_GROUP_SIZE), slice(-MIN_GROUP_SIZE, None))
-            if len(lengths) >= 2 * MIN_GROUP_SIZE
-            else [slice(None)]
-        ):
-            lengths[ends] = round(lengths[ends].mean())
+        lengths = lengths.clip(*sorted((lengths[min_group - 1], lengths[-min_group])))
     drawn = np.concatenate([rng.permutation(lengths) for _ in range(-(-count // len(lengths)))])
     prefix = "synthetic-"
     while any(name.startswith(prefix) for name in (*model.days, *model.split.people)):
         prefix = f"new-{prefix}"
-    return {f"{prefix}{at + 1:0{max(3, len(str(count)))}}": sample_config.days or int(drawn[at]) for at in range(count)}
+    width = max(3, len(str(count)))
+    return {f"{prefix}{index + 1:0{width}}": sample_config.days or int(drawn[index]) for index in range(count)}

@@ -1,5 +1,6 @@
 """Draws a sample from a model, holds the generator to its contract, and applies the rules for sharing."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
 from itertools import islice
@@ -7,10 +8,12 @@ from itertools import islice
 import numpy as np
 import pandas as pd
 
+from sosynth.disclosure import in_words
 from sosynth.errors import SosynthError
 from sosynth.executor import LOCAL, Executor
-from sosynth.generation.model import Model, blamed, random_stream
-from sosynth.generation.request import SampleConfig, check_conditions, plan
+from sosynth.generation.model import Model, plugin_errors
+from sosynth.generation.request import SampleConfig, check_conditions, longest_recording, plan_days
+from sosynth.generation.seeds import Purpose, random_stream
 from sosynth.observations.frame import TEXT, as_frame, elapsed, is_repeat, periods
 from sosynth.observations.levels import ACTIVITY_LEVEL, steps_of
 from sosynth.observations.vocabulary import SHORT_NAME, Vocabulary
@@ -43,15 +46,10 @@ def draw(
     vocabulary, progress = vocabulary or Vocabulary(), progress or Progress()
     sample_config.check_offered(generator)
     check_conditions(model, sample_config)
-    wanted = plan(model, sample_config, random_stream(seed, 2))
-    size = max(1, int(_REQUEST_ROWS * len(wanted) / (sum(wanted.values()) * model.rows_per_day)))
-    pending = iter(wanted.items())
-    requests = [
-        Request(dict(islice(pending, size)), sample_config.same_subjects, sample_config.where, vocabulary)
-        for _ in range(0, len(wanted), size)
-    ]
+    request = _planned_request(generator, model, sample_config, vocabulary, random_stream(seed, Purpose.PLAN))
+    requests = list(_in_batches(request, model.rows_per_day))
     samples = []
-    answers = executor.map(partial(_answer, generator, model, seed), enumerate(requests))
+    answers = executor.map(partial(_sample_batch, generator, model, seed), enumerate(requests))
     for made, notes in progress.track(answers, "Sampling", len(requests)):
         samples += made
         for note in notes:
@@ -61,7 +59,10 @@ def draw(
     del samples, made
     withheld = []
     if not sample_config.same_subjects:
-        frame, withheld = model.policy.apply(frame, random_stream(seed, 4)), model.policy.withheld()
+        frame, withheld = (
+            model.policy.apply(frame, random_stream(seed, Purpose.DISCLOSURE)),
+            [item.text for item in model.policy.withheld()],
+        )
         common = model.policy.common_attributes(attributes)
         if (common != attributes).any(axis=None):
             withheld.append("attributes in combinations that fewer than five people share")
@@ -75,41 +76,80 @@ def draw(
     return Drawn(frame.assign(period=periods(frame)), attributes, withheld)
 
 
-def _answer(
+def _planned_request(
+    generator: Generator, model: Model, config: SampleConfig, vocabulary: Vocabulary, rng: np.random.Generator
+) -> Request:
+    """For all subjects, with the generator's own plan of them where it makes one."""
+    request = Request(
+        plan_days(model, config, rng),
+        config.same_subjects,
+        config.where,
+        vocabulary,
+        min_group=model.policy.min_group,
+        backoff=min(config.backoff, generator.backoff_steps),
+    )
+    if config.same_subjects:
+        return request
+    with plugin_errors(generator, "plan"):
+        plan = generator.plan(model.state, request, rng)
+        if plan is None or config.days:
+            return replace(request, plan=plan)
+        # No recording is longer than those of enough real people.
+        days = plan.loc[list(request.days), "days"].clip(1, longest_recording(model)).astype(int)
+    return replace(request, days=days.to_dict(), plan=plan)
+
+
+def _in_batches(request: Request, rows_per_day: float) -> Iterator[Request]:
+    size = max(1, int(_REQUEST_ROWS * len(request.days) / (sum(request.days.values()) * rows_per_day)))
+    pending = iter(request.days.items())
+    while days := dict(islice(pending, size)):
+        yield _for_subjects(request, days)
+
+
+def _for_subjects(request: Request, days: dict[str, int]) -> Request:
+    return replace(request, days=days, plan=None if request.plan is None else request.plan.loc[list(days)])
+
+
+def _sample_batch(
     generator: Generator, model: Model, seed: int, numbered: tuple[int, Request]
 ) -> tuple[list[Sample], list[str]]:
     """Each request has a random stream of its own, so it does not matter who answers it, or how often."""
-    at, request = numbered
+    batch, request = numbered
     notes = Notes()
-    return _fill(generator, model, replace(request, progress=notes), random_stream(seed, 3, at)), notes.kept
+    return _fill(
+        generator, model, replace(request, progress=notes), random_stream(seed, Purpose.SAMPLE, batch)
+    ), notes.kept
 
 
 def _fill(generator: Generator, model: Model, request: Request, rng: np.random.Generator) -> list[Sample]:
-    """A subject who loses days, because all that they hold is withheld, is drawn again with days to spare."""
+    """A subject who loses days, because all that they hold is withheld, is drawn again with days to spare.
+
+    Where that does not help, somebody else takes their place.
+    """
     samples, wanted = [], dict(request.days)
     for attempt in range(_TRIES):
         spare = 1 + attempt // 2
-        sample = checked_sample(
-            generator, model, replace(request, days={name: days * spare for name, days in wanted.items()}), rng
-        )
+        retry = _for_subjects(request, {name: days * spare for name, days in wanted.items()})
+        sample = checked_sample(generator, model, retry if attempt < _TRIES / 2 else replace(retry, plan=None), rng)
         frame = sample.observations
         frame = frame if request.same_subjects else frame[~model.policy.is_withheld(frame)]
         day, asked = frame["time"].dt.normalize().groupby(frame["subject"]).rank("dense"), frame["subject"].map(wanted)
-        whole = set(frame.loc[day == asked, "subject"].unique())
-        kept = frame[frame["subject"].isin(whole) & (day <= asked)]
-        samples += [Sample(kept, sample.attributes[sample.attributes.index.isin(whole)])] * bool(whole)
-        wanted = {name: days for name, days in wanted.items() if name not in whole}
+        complete = set(frame.loc[day == asked, "subject"].unique())
+        kept = frame[frame["subject"].isin(complete) & (day <= asked)]
+        if complete:
+            samples.append(Sample(kept, sample.attributes[sample.attributes.index.isin(complete)]))
+        wanted = {name: days for name, days in wanted.items() if name not in complete}
         if not wanted:
             return samples
     raise SosynthError(
-        "what this model makes was recorded by fewer than five people, and is withheld; "
+        f"what this model makes was recorded by fewer than {in_words(request.min_group)} people, and is withheld; "
         "train on more people, or use --same-subjects for data that you will not share"
     )
 
 
 def checked_sample(generator: Generator, model: Model, request: Request, rng: np.random.Generator) -> Sample:
     """The generator's own output, once it is known to be what was asked for."""
-    with blamed(generator, "sample"):
+    with plugin_errors(generator, "sample"):
         sample = generator.sample(model.state, request, rng)
         frame = as_frame(sample.observations)
         days = frame["time"].dt.normalize().groupby(frame["subject"]).nunique().to_dict()
@@ -141,12 +181,12 @@ def _on_fresh_calendar(frame: pd.DataFrame) -> pd.DataFrame:
 def _valid_values(frame: pd.DataFrame, vocabulary: Vocabulary, keep_implausible: bool) -> pd.Series:
     """Counts whole, and values inside the plausible range, which a redrawn tail may have left."""
     values = frame["value"].copy()
-    for name, own in frame.groupby("property")["value"]:
+    for name, numbers in frame.groupby("property")["value"]:
         observed = vocabulary[name]
-        own = own.round() if observed.whole else own
+        numbers = numbers.round() if observed.whole else numbers
         if not keep_implausible:
-            own = own.clip(observed.minimum, observed.maximum)
+            numbers = numbers.clip(observed.minimum, observed.maximum)
             if observed.cumulative and observed.unit == "min":
-                own = own.clip(upper=(elapsed(frame.loc[own.index]) / 60).fillna(np.inf))
-        values[own.index] = own + 0.0  # Rounding leaves -0.0 behind.
+                numbers = numbers.clip(upper=(elapsed(frame.loc[numbers.index]) / 60).fillna(np.inf))
+        values[numbers.index] = numbers + 0.0  # Rounding leaves -0.0 behind.
     return values

@@ -1,6 +1,6 @@
 """The public plugin API: all that an importer, a generator or an exporter may use of the core."""
 
-from sosynth.disclosure import MIN_GROUP_SIZE
+from sosynth.disclosure import MIN_GROUP_SIZE, in_words
 from sosynth.errors import InputError, SosynthError, TooLittleDataError, UsageError
 from sosynth.io.csv_writer import FORMULA, csv_text, number_text
 from sosynth.io.rdf_reader import check_rdf_limits, parse_rdf
@@ -19,6 +19,7 @@ from sosynth.observations.frame import (
     elapsed,
     foot_of,
     from_daily_records,
+    homes,
     is_phase,
     kind_of,
     people_of,
@@ -26,10 +27,14 @@ from sosynth.observations.frame import (
     record_starts,
     utc,
 )
-from sosynth.observations.levels import activity_level
+from sosynth.observations.levels import ACTIVITY_LEVEL, activity_level, daily_levels
+from sosynth.observations.resolution import resolution, round_to
+from sosynth.observations.sleep import sleep_episodes
 from sosynth.observations.times import format_iso, parse_iso
 from sosynth.observations.units import UnitError, from_canonical, to_canonical, ucum
 from sosynth.observations.vocabulary import SHORT_NAME, Property, Vocabulary, read_properties
+from sosynth.parts import PART_TAG, Array, ModelPart, pack, unpack
+from sosynth.plugin.distributions import CartSampler, NormalScores, subsample_indices
 from sosynth.plugin.exporter import Export, Exporter
 from sosynth.plugin.generator import FRESH_START, Generator, GeneratorOptions, Request, Sample, State, Training
 from sosynth.plugin.importer import NOMINAL_START, Batch, Importer, ImportSettings, Origin, Problem
@@ -37,6 +42,7 @@ from sosynth.progress import Progress
 from sosynth.rdf.namespaces import PREFIXES, iri, ontology
 
 __all__ = [
+    "ACTIVITY_LEVEL",
     "CLOCK",
     "DAY",
     "FORMULA",
@@ -44,12 +50,15 @@ __all__ = [
     "KINDS",
     "MIN_GROUP_SIZE",
     "NOMINAL_START",
+    "PART_TAG",
     "PHASES",
     "PREFIXES",
     "SERIES",
     "SHORT_NAME",
     "TEXT",
+    "Array",
     "Batch",
+    "CartSampler",
     "Export",
     "Exporter",
     "Generator",
@@ -58,6 +67,8 @@ __all__ = [
     "Importer",
     "InputError",
     "Kind",
+    "ModelPart",
+    "NormalScores",
     "Origin",
     "Problem",
     "Progress",
@@ -77,25 +88,34 @@ __all__ = [
     "check_rdf_limits",
     "count_people",
     "csv_text",
+    "daily_levels",
     "daily_records",
     "elapsed",
     "foot_of",
     "format_iso",
     "from_canonical",
     "from_daily_records",
+    "homes",
+    "in_words",
     "iri",
     "is_phase",
     "kind_of",
     "number_text",
     "ontology",
+    "pack",
     "parse_iso",
     "parse_rdf",
     "people_of",
     "period_length",
     "read_properties",
     "record_starts",
+    "resolution",
+    "round_to",
+    "sleep_episodes",
+    "subsample_indices",
     "to_canonical",
     "ucum",
+    "unpack",
     "unpacked_limit",
     "utc",
 ]

@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.observations.frame import KINDS, Kind
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin.base import Plugin
@@ -37,6 +38,8 @@ class Training:
     """Indexed by subject, with a text column for each attribute. Empty text is unknown."""
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     progress: Progress = field(default_factory=Progress)
+    min_group: int = MIN_GROUP_SIZE
+    """The fewest people on whom anything in a shared sample may rest."""
 
 
 @dataclass(frozen=True)
@@ -48,9 +51,15 @@ class Request:
     same_subjects: bool = False
     """The names are those of training subjects, and the data should be more of theirs."""
     where: Mapping[str, str] = field(default_factory=dict)
-    """Conditions that every subject or record must meet. The core has checked that five real people meet them."""
+    """Conditions that every subject or record must meet. The core has checked that enough real people meet them."""
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
     progress: Progress = field(default_factory=Progress)
+    min_group: int = MIN_GROUP_SIZE
+    """As in `Training`."""
+    backoff: int = 0
+    """From 0 to the generator's `backoff_steps`. Each step keeps new people further from real ones."""
+    plan: pd.DataFrame | None = None
+    """These subjects' rows of what `Generator.plan` returned, if anything. `days` holds where the two differ."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +86,10 @@ class Generator(Plugin, ABC):
     """Whether it can make more data for the training subjects."""
     conditions: ClassVar[bool] = False
     """Whether it honours `Request.where`."""
+    refittable: ClassVar[bool] = False
+    """Whether it fits quickly enough to be judged by refits that each leave some people out."""
+    backoff_steps: ClassVar[int] = 0
+    """The highest `Request.backoff` that it honours."""
     Options: ClassVar[type[GeneratorOptions]] = GeneratorOptions
     quick_options: ClassVar[Mapping[str, Any]] = {}
     """Tiny settings for `check_generator`."""
@@ -87,6 +100,14 @@ class Generator(Plugin, ABC):
     @abstractmethod
     def fit(self, training: Training, rng: np.random.Generator) -> State:
         """Learn. Raise `TooLittleDataError`, saying how much is needed, where there is not enough."""
+
+    def plan(self, state: State, request: Request, rng: np.random.Generator) -> pd.DataFrame | None:
+        """Optionally, draw all new subjects at once, before any of their data. `request` names them all.
+
+        Returns a row for each, indexed by name. Its column `days` replaces the core's choice unless the user fixed
+        the days, so that who leaves early can depend on who they are. Other columns are the generator's own.
+        """
+        return None
 
     @abstractmethod
     def sample(self, state: State, request: Request, rng: np.random.Generator) -> Sample:

@@ -14,7 +14,8 @@ from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of, used
 from sosynth.catalog.resource import mint, now, statements
 from sosynth.errors import SosynthError
 from sosynth.generation.holdout import DEFAULT_SHARE, check_share
-from sosynth.generation.model import configured, fit_model, random_stream
+from sosynth.generation.model import configured, fit_model
+from sosynth.generation.seeds import check_seed
 from sosynth.io.atomic import replacing
 from sosynth.observations.frame import count_people
 from sosynth.plugin import Generator, Training, registry
@@ -38,10 +39,10 @@ class FitConfig:
 
     def check(self) -> None:
         check_share(self.holdout)
-        random_stream(self.seed)
+        check_seed(self.seed)
 
     def prepared(self) -> Generator:
-        """The generator with its options. This finds mistakes in the recipe before any work is done."""
+        """The generator with its options. This finds mistakes in the configuration before any work is done."""
         self.check()
         return configured(registry.entry("generator", self.generator).load(), self.options)
 

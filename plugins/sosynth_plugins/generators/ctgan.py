@@ -11,9 +11,8 @@ import numpy as np
 import pandas as pd
 from pydantic import Field
 
-from sosynth.plugin import GeneratorOptions, State, Training
-from sosynth_plugins.generators.cohort.scales import Scale
-from sosynth_plugins.generators.records import RecordGenerator, common_values, fit_marginal, from_scores
+from sosynth.plugin import GeneratorOptions, NormalScores, State, Training
+from sosynth_plugins.generators.common.records import RecordGenerator, common_values, fit_marginal, from_scores
 
 _UPDATES = 2500
 _MOST_EPOCHS = 500
@@ -44,8 +43,8 @@ class Ctgan(RecordGenerator):
     def learn(self, records: pd.DataFrame, training: Training, rng: np.random.Generator) -> State:
         from joblib import parallel_config
 
-        from sosynth_plugins.generators.neural.networks import weights_of
-        from sosynth_plugins.generators.neural.runtime import seeded, training_device
+        from sosynth_plugins.generators.common.neural.networks import weights_of
+        from sosynth_plugins.generators.common.neural.runtime import seeded, training_device
 
         records = records.iloc[rng.permutation(len(records))[:_MOST_RECORDS]]
         cells = records.apply(lambda column: column.where(column.isna() | column.isin(common_values(column)), _FREE))
@@ -82,7 +81,7 @@ class Ctgan(RecordGenerator):
         }
         # The network's marginals swing from one epoch to the next, so only the ranks of its values are used.
         cells, made = self._generated(state, _MOST_RECORDS, rng)
-        scales = [Scale.fit(own) for own in np.where(cells == _FREE, made, np.nan).T]
+        scales = [NormalScores.fit(own) for own in np.where(cells == _FREE, made, np.nan).T]
         return state | {
             "scales": [[scale.values, scale.scores] for scale in scales],
             "marginals": [fit_marginal(column) for _, column in records.where(free).items()],
@@ -91,7 +90,7 @@ class Ctgan(RecordGenerator):
     def draw(self, state: State, count: int, rng: np.random.Generator) -> np.ndarray:
         cells, made = self._generated(state, count, rng)
         columns = zip(state["marginals"], state["scales"], made.T, strict=True)
-        values = [from_scores(marginal, Scale(*scale).score(own)) for marginal, scale, own in columns]
+        values = [from_scores(marginal, NormalScores(*scale).score(own)) for marginal, scale, own in columns]
         return np.where(cells == _FREE, np.column_stack(values), cells)
 
     def _generated(self, state: State, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -99,8 +98,8 @@ class Ctgan(RecordGenerator):
         import torch
         from ctgan.synthesizers.ctgan import Generator
 
-        from sosynth_plugins.generators.neural.networks import with_weights
-        from sosynth_plugins.generators.neural.runtime import seeded, tensor
+        from sosynth_plugins.generators.common.neural.networks import with_weights
+        from sosynth_plugins.generators.common.neural.runtime import seeded, tensor
 
         which = rng.choice(len(state["shares"]), count, p=state["shares"])
         inputs = np.hstack([rng.normal(size=(count, _NOISE)), state["conditions"][which]])

@@ -4,7 +4,13 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import State, Training
-from sosynth_plugins.generators.records import RecordGenerator, enough_people, fit_marginal, from_scores, normal_scores
+from sosynth_plugins.generators.common.records import (
+    RecordGenerator,
+    enough_people,
+    fit_marginal,
+    from_scores,
+    normal_scores,
+)
 
 _ENOUGH_RECORDS = 50
 _SWEEPS = 20

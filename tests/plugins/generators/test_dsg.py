@@ -16,7 +16,7 @@ from sosynth.plugin import Progress, Property, TooLittleDataError, Training, Voc
 from sosynth_plugins.formats.fhir import PRESSURES, Values
 from sosynth_plugins.generators.dsg import Dsg, corpus
 from sosynth_plugins.generators.dsg.compounds import Compounds
-from sosynth_plugins.generators.dsg.spelling import measured
+from sosynth_plugins.generators.dsg.number_format import measured
 from sosynth_plugins.generators.dsg.text import END, WRITTEN, Codebook
 from support.fhir import bundle, loinc, observation, quantity, read
 

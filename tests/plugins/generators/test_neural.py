@@ -35,8 +35,8 @@ def torch():
 @pytest.fixture(scope="module")
 def neural(torch):
     for name in ("networks", "runtime", "training"):
-        importlib.import_module(f"sosynth_plugins.generators.neural.{name}")
-    return sys.modules["sosynth_plugins.generators.neural"]
+        importlib.import_module(f"sosynth_plugins.generators.common.neural.{name}")
+    return sys.modules["sosynth_plugins.generators.common.neural"]
 
 
 @pytest.fixture(scope="module")

@@ -12,9 +12,9 @@ from scipy.stats import ks_2samp
 from sosynth import SosynthError
 from sosynth.generation import model_file
 from sosynth.plugin import DAY, FRESH_START, Progress, Request, TooLittleDataError, Training, daily_records
+from sosynth_plugins.generators.common.records import RecordGenerator, common_values, fit_marginal, from_scores
 from sosynth_plugins.generators.ctgan import Ctgan
 from sosynth_plugins.generators.gaussian_copula import GaussianCopula
-from sosynth_plugins.generators.records import RecordGenerator, common_values, fit_marginal, from_scores
 from support import ROOT, shared
 
 DURATIONS = ["sedentary-time", "light-activity", "vigorous-activity"]

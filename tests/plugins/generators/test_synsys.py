@@ -12,12 +12,12 @@ from sosynth import simulation
 from sosynth.generation.model import configured, fit_model
 from sosynth.ingest import read_files
 from sosynth.plugin import Request, SosynthError, TooLittleDataError, Training, as_frame, registry
-from sosynth_plugins.generators.cohort.calendar import SECONDS
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 from sosynth_plugins.generators.synsys import Synsys
 from sosynth_plugins.generators.synsys.activities import split_activities
-from sosynth_plugins.generators.synsys.hmm import BREAK, Hmm, Walk
+from sosynth_plugins.generators.synsys.hmm import BREAK, Hmm, HmmSampler
 from sosynth_plugins.generators.synsys.schedule import ActivityChain
-from sosynth_plugins.generators.synsys.waits import RidgeWaits
+from sosynth_plugins.generators.synsys.waits import DurationModel
 from support import ROOT, shared
 
 
@@ -70,10 +70,10 @@ def test_only_the_other_activity_is_split_and_by_its_sensors(name, every):
 
 def test_waits_follow_their_features_and_keep_their_distribution():
     rng = np.random.default_rng(0)
-    feature, time = rng.integers(2, size=(4000, 1)), rng.uniform(0, 7 * SECONDS, 4000)
-    late = time % SECONDS > SECONDS / 2
+    feature, time = rng.integers(2, size=(4000, 1)), rng.uniform(0, 7 * DAY_SECONDS, 4000)
+    late = time % DAY_SECONDS > DAY_SECONDS / 2
     real = rng.lognormal(feature[:, 0] + late, 1)
-    made = RidgeWaits.fit(real, np.zeros(4000, int), 1, time, feature, 2).draw(0, time, feature, rng)
+    made = DurationModel.fit(real, np.zeros(4000, int), 1, time, feature, 2).draw(0, time, feature, rng)
     assert ks_2samp(real, made).statistic < 0.04
     medians = pd.Series(np.log(made)).groupby([feature[:, 0], late]).median()
     assert medians.tolist() == pytest.approx([0, 1, 1, 2], abs=0.2)
@@ -82,18 +82,18 @@ def test_waits_follow_their_features_and_keep_their_distribution():
 def test_the_hidden_states_learn_order_and_how_sequences_start(neural):
     symbols = np.tile([7, 3, 5], 100)
     hmm, path = Hmm.fit(symbols, np.arange(300) % 6 == 0, 3, 30, np.random.default_rng(0))
-    chances = Walk(hmm, 8).chances
+    chances = HmmSampler(hmm, 8).chances
     assert min(chances[BREAK, 7], chances[path[0], 3], chances[path[1], 5]) > 0.95
     assert chances[path[2], [7, BREAK]] == pytest.approx([0.5, 0.5], abs=0.1)
 
 
 def test_a_sequence_too_long_to_train_on_whole_still_gives_chances(neural):
     hmm, _ = Hmm.fit(np.tile([0, 1], 50_000), np.arange(100_000) == 0, 2, 3, np.random.default_rng(0))
-    assert Walk(hmm, 2).chances.sum(axis=1) == pytest.approx(1, abs=0.01)
+    assert HmmSampler(hmm, 2).chances.sum(axis=1) == pytest.approx(1, abs=0.01)
 
 
 def test_the_reset_ends_an_activity_whose_time_is_over(neural):
-    starts = np.arange(0, 8 * SECONDS, 4 * 3600)
+    starts = np.arange(0, 8 * DAY_SECONDS, 4 * 3600)
     real = pd.DataFrame({"recording": 0, "start": starts, "seconds": 4 * 3600, "activity": np.arange(48) % 6})
 
     def hours_late(reset):
@@ -126,7 +126,7 @@ def test_a_real_home_keeps_its_readings_its_pace_and_its_nights(neural):
 def test_homes_keep_their_own_sensors_and_a_laboratory_its_hours(neural):
     at = np.arange(240)
     always = log(at * 1800, np.where(at // 2 % 2, "Attic", "Hall"), "", "flat")
-    sessions = log(at // 40 * SECONDS + 36_000 + at % 40 * 60, "Shed", np.where(at % 40 < 20, "Cook", "Eat"), "lab")
+    sessions = log(at // 40 * DAY_SECONDS + 36_000 + at % 40 * 60, "Shed", np.where(at % 40 < 20, "Cook", "Eat"), "lab")
     made = sampled(pd.concat([always, sessions]), {"flat": 9, "lab": 9}, True, states=3, iterations=3)
     assert made.groupby("subject")["sensor"].agg(set).to_dict() == {"flat": {"Attic", "Hall"}, "lab": {"Shed"}}
     assert made.groupby("subject")["label"].agg(set).to_dict() == {"flat": {""}, "lab": {"Cook", "Eat"}}

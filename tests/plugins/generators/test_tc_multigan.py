@@ -12,9 +12,9 @@ from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
 from sosynth.ingest import read_files
 from sosynth.plugin import DAY, FRESH_START, TooLittleDataError, Training, Vocabulary, as_frame
-from sosynth_plugins.generators.cohort.layout import tables
+from sosynth_plugins.generators.common.layout import tables
 from sosynth_plugins.generators.tc_multigan import TcMultigan
-from sosynth_plugins.generators.tc_multigan.grid import Lane
+from sosynth_plugins.generators.tc_multigan.grid import GridTable
 from support import ROOT
 
 
@@ -33,7 +33,7 @@ def through_the_grid(frame, days=1):
     """The lane of one subject's table, and what is read off its planes."""
     starts, moments = np.arange(days) * 86_400, (frame["time"] - FRESH_START) // pd.Timedelta(microseconds=1)
     (table,) = tables(frame.assign(moment=moments), Vocabulary())
-    lane = Lane.fit(table, pd.Series(starts, ["a"] * days), Vocabulary(), as_scores=False)
+    lane = GridTable.fit(table, pd.Series(starts, ["a"] * days), Vocabulary(), as_scores=False)
     planes, needed = lane.lay(table, starts)[0], np.zeros(days, bool)
     made = lane.read(planes, pd.Series(starts, [0] * days), np.full(days, 0.5), needed, False, np.random.default_rng(0))
     return lane, made

@@ -12,9 +12,9 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from .calendar import SECONDS
-from .leaves import some_rows
-from .stored import Array, Stored
+from sosynth.plugin import Array, ModelPart, subsample_indices
+from sosynth_plugins.generators.common.home import NONE
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
 DETAIL = 5
 """The parts of a situation. It is simplified by dropping them from the end."""
@@ -23,7 +23,6 @@ EXAMPLES = 5
 MOST_EXAMPLES = 300_000
 APPROACH = 30
 """In an activity's last seconds the coming one matters too, as the resident is on the way there."""
-NONE = -1
 
 
 class Event(NamedTuple):
@@ -32,7 +31,7 @@ class Event(NamedTuple):
     gap: float
 
 
-class Tracker:
+class HomeState:
     """Follows the events of a home, real or drawn."""
 
     def __init__(self, resting: Array) -> None:
@@ -53,7 +52,7 @@ class Tracker:
         return self.situation
 
 
-class Events(Stored):
+class Events(ModelPart, tag="events"):
     """But for `resting`, a row for each real event, in random order."""
 
     resting: Array
@@ -79,13 +78,13 @@ class Events(Stored):
         dwell = (own["start"].shift(-1) - events["start"]).groupby([sensor, state]).sum().unstack(fill_value=-1)
         resting = dwell.idxmax(axis=1).reindex(range(sensor.max() + 1), fill_value=0).to_numpy()
         was = np.where(own.cumcount() > 0, own["state"].shift(fill_value=0), resting[sensor])
-        tracker = Tracker(resting)
+        tracker = HomeState(resting)
         after = np.array([tracker.see(*each) for each in zip(sensor.tolist(), state.tolist(), strict=True)])
-        rows = rng.permutation(some_rows(len(events), rng, MOST_EXAMPLES))
+        rows = rng.permutation(subsample_indices(len(events), rng, MOST_EXAMPLES))
         return cls(
             resting=resting,
             changes=np.column_stack([sensor, was, state])[rows],
-            gap=events["gap"].clip(upper=SECONDS).to_numpy()[rows],
+            gap=events["gap"].clip(upper=DAY_SECONDS).to_numpy()[rows],
             activity=activity[rows],
             opens=events["opens"].to_numpy()[rows],
             before=np.column_stack([activity, after])[rows - 1],
@@ -117,7 +116,7 @@ class Examples:
         self.ends, self.opening = (events.opens & (not opening)).tolist(), opening
         self.chance, self.usual_gap = _chances(rng), max(float(np.median(events.gap)), 0.1)
 
-    def draw(self, activity: int, tracker: Tracker, left: float = 0, coming: int = NONE) -> Event | None:
+    def draw(self, activity: int, tracker: HomeState, left: float = 0, coming: int = NONE) -> Event | None:
         """The next event, or `None` where the activity has no more. Its sensor was as the real one's was."""
         for situation, tries in self._simplified(activity, tracker, coming if left < APPROACH else NONE):
             for attempt in range(tries):
@@ -137,7 +136,7 @@ class Examples:
         sensor = next(iter(tracker.waiting))
         return Event(sensor, tracker.resting[sensor], self.usual_gap * (0.5 + next(self.chance)))
 
-    def _simplified(self, activity: int, tracker: Tracker, coming: int) -> Iterator[tuple[tuple[int, ...], int]]:
+    def _simplified(self, activity: int, tracker: HomeState, coming: int) -> Iterator[tuple[tuple[int, ...], int]]:
         """Keys of `known` from the most telling to the least, each with how often to try it."""
         situation = (activity, *tracker.situation)
         for size in range(DETAIL, 1, -1) if coming != NONE else ():

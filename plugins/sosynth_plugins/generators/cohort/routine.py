@@ -6,9 +6,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .calendar import SECONDS
-from .leaves import some_rows
-from .stored import Array, Stored
+from sosynth.plugin import Array, ModelPart, subsample_indices
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
 STOP = -1
 """What follows the last activity of a recording that is shorter than a day."""
@@ -19,7 +18,7 @@ NEIGHBOURS = 4
 MOST_EXAMPLES = 50_000
 
 
-class Routine(Stored):
+class Routine(ModelPart, tag="routine"):
     """A row for each real occurrence of an activity."""
 
     activity: Array
@@ -34,19 +33,19 @@ class Routine(Stored):
     def fit(cls, occurrences: pd.DataFrame, rng: np.random.Generator) -> Self:
         """`occurrences` has `recording`, `activity`, and `start` and `end` in seconds."""
         own = occurrences.groupby("recording")
-        brief = own["end"].transform("max") - own["start"].transform("min") < SECONDS
+        brief = own["end"].transform("max") - own["start"].transform("min") < DAY_SECONDS
         table = pd.DataFrame(
             {
                 "activity": occurrences["activity"],
                 "before": own["activity"].shift(fill_value=STOP),
                 "after": own["activity"].shift(-1).fillna(brief.map({True: STOP, False: np.nan})),
-                "clock": occurrences["start"] % SECONDS,
+                "clock": occurrences["start"] % DAY_SECONDS,
                 "seconds": occurrences["end"] - occurrences["start"],
                 "opens": own.cumcount() == 0,
             }
         )
         table["after"] = table["after"].fillna(own["activity"].transform("first")).astype(int)
-        table = table.iloc[some_rows(len(table), rng, MOST_EXAMPLES)].sort_values(["activity", "clock"])
+        table = table.iloc[subsample_indices(len(table), rng, MOST_EXAMPLES)].sort_values(["activity", "clock"])
         return cls(**{name: column.to_numpy() for name, column in table.items()})
 
     def sample(self, rng: np.random.Generator) -> Iterator[tuple[int, float, float]]:
@@ -58,13 +57,13 @@ class Routine(Stored):
         total, count = (np.bincount(self.activity, each, self.after.max() + 1) for each in (self.seconds, None))
         share = total / total.sum()
         # An activity that has had more than its share of time is put off, as nobody cooks dinner all evening.
-        leeway = np.maximum(total / np.maximum(count, 1) * np.sqrt(np.maximum(count * SECONDS / total.sum(), 1)), 1)
+        leeway = np.maximum(total / np.maximum(count, 1) * np.sqrt(np.maximum(count * DAY_SECONDS / total.sum(), 1)), 1)
         excess = np.zeros(len(total))
         while True:
             if activity not in examples:
                 first = rng.choice(openers)
-                clock = np.clip(self.clock[first] + rng.normal(0, WIDTH / 2), 0, SECONDS - WIDTH)
-                activity, before, now = self.activity[first], STOP, (now // SECONDS + 1) * SECONDS + abs(clock)
+                clock = np.clip(self.clock[first] + rng.normal(0, WIDTH / 2), 0, DAY_SECONDS - WIDTH)
+                activity, before, now = self.activity[first], STOP, (now // DAY_SECONDS + 1) * DAY_SECONDS + abs(clock)
             rows = examples[activity]
             unlike = 1.5 * (self.before[rows] != before)
             example = rows[_near(_apart(self.clock[rows], now), unlike, rng)]
@@ -84,7 +83,7 @@ class Routine(Stored):
 
 
 def _apart(clock: Array, now: float) -> Array:
-    return (clock - now + SECONDS / 2) % SECONDS - SECONDS / 2
+    return (clock - now + DAY_SECONDS / 2) % DAY_SECONDS - DAY_SECONDS / 2
 
 
 def _near(apart: Array, unlike: Array, rng: np.random.Generator) -> int:

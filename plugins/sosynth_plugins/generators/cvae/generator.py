@@ -12,13 +12,21 @@ import numpy as np
 import pandas as pd
 from scipy.signal import lfilter
 
-from sosynth.plugin import Progress, Request, Sample, State, TooLittleDataError, Training, is_phase, record_starts
-from sosynth_plugins.generators.cohort.gait import Gait, cycles_of
-from sosynth_plugins.generators.cohort.generator import Cohort, Group
-from sosynth_plugins.generators.cohort.scales import Scale
-from sosynth_plugins.generators.cohort.stored import Array, pack, unpack
-from sosynth_plugins.generators.neural import NeuralGenerator
-from sosynth_plugins.generators.records import fit_marginal
+from sosynth.plugin import (
+    Array,
+    NormalScores,
+    Progress,
+    State,
+    TooLittleDataError,
+    Training,
+    is_phase,
+    pack,
+    record_starts,
+)
+from sosynth_plugins.generators.common.gait import GaitModel, cycles_of
+from sosynth_plugins.generators.common.groups import Group, GroupedGenerator
+from sosynth_plugins.generators.common.neural import NeuralGenerator
+from sosynth_plugins.generators.common.records import fit_marginal
 
 from .options import CvaeOptions
 
@@ -26,10 +34,10 @@ AMOUNTS = 2
 """A walker's first traits say how much they walk."""
 
 
-class DecodedGait(Gait):
+class DecodedGaitModel(GaitModel, tag="decoded-gait-model"):
     """A walker's traits are each column's centre and width, and the walker's vector in the decoder."""
 
-    scales: list[Scale]
+    scales: list[NormalScores]
     decoder: list[Array]
     """The weights and biases of its two layers."""
     noise: Array
@@ -37,23 +45,23 @@ class DecodedGait(Gait):
 
     @classmethod
     def learn(
-        cls, gait: Gait, phases: pd.DataFrame, options: CvaeOptions, progress: Progress, rng: np.random.Generator
+        cls, gait: GaitModel, phases: pd.DataFrame, options: CvaeOptions, progress: Progress, rng: np.random.Generator
     ) -> tuple[Self, Array]:
         """The model and each walker's traits."""
-        from sosynth_plugins.generators.neural.networks import weights_of
+        from sosynth_plugins.generators.common.neural.networks import weights_of
 
         from . import network
 
         _, cycles, values = cycles_of(phases)
         who, walkers = cycles["person"].to_numpy(), phases["person"].max() + 1
-        scales = [Scale.fit(each) if options.calibrated else _unit_scale(each) for each in values.T]
+        scales = [NormalScores.fit(each) if options.calibrated else _unit_scale(each) for each in values.T]
         scores = np.column_stack([scale.score(each) for scale, each in zip(scales, values.T, strict=True)])
         centre, width = np.zeros((walkers, len(scales))), np.ones((walkers, len(scales)))
         if options.calibrated:
             own = [scores[who == at] if (who == at).sum() > 1 else scores for at in range(walkers)]
             centre, width = (np.array([measure(each, axis=0) for each in own]) for measure in (np.mean, np.std))
             # On the way back, a value that many strides have, such as no force in the swing, gets its whole share.
-            scales = [Scale(**fit_marginal(pd.Series(each, cycles["subject"]))) for each in values.T]
+            scales = [NormalScores(**fit_marginal(pd.Series(each, cycles["subject"]))) for each in values.T]
         rows = (scores - centre[who]) / np.maximum(width[who], 1e-6)
         trained = network.fit(rows, who, walkers, options, progress, rng)
         weights = weights_of(trained)
@@ -83,14 +91,15 @@ class DecodedGait(Gait):
         return lfilter([1], [1, -self.carry], fresh, axis=0)
 
 
-def _unit_scale(values: Array) -> Scale:
-    return Scale(np.array([values.min(), values.max()]), np.array([0.0, 1.0]))
+def _unit_scale(values: Array) -> NormalScores:
+    return NormalScores(np.array([values.min(), values.max()]), np.array([0.0, 1.0]))
 
 
-class Cvae(NeuralGenerator, Cohort):
+class Cvae(NeuralGenerator, GroupedGenerator):
     """Phase-averaged strides from a conditional variational autoencoder."""
 
     kinds = ("gait",)
+    parts = (GaitModel, DecodedGaitModel)
     Options = CvaeOptions
     quick_options: ClassVar[Mapping[str, Any]] = {"epochs": 2, "units": 8, "latent": 2}
 
@@ -98,20 +107,21 @@ class Cvae(NeuralGenerator, Cohort):
         phases = training.table[is_phase(training.table)]
         if phases.empty:
             raise TooLittleDataError("cvae learns from gait phases, and the data has 0; use the default generator")
-        groups: list[Group] = unpack(super().fit(replace(training, table=phases), rng)["groups"])
+        groups = super().groups(super().fit(replace(training, table=phases), rng))
         for group in groups:
-            assert isinstance(group.model, Gait)
+            assert isinstance(group.model, GaitModel)
             own = phases[phases["subject"].isin(group.subjects)]
             own = own.assign(
                 person=group.person[pd.Index(group.subjects).get_indexer(own["subject"])], start=record_starts(own)
             )
-            group.model, traits = DecodedGait.learn(group.model, own, self.options, training.progress, rng)
+            group.model, traits = DecodedGaitModel.learn(group.model, own, self.options, training.progress, rng)
             group.people.traits = np.column_stack([group.people.traits[:, :AMOUNTS], traits])
         return {"groups": pack(groups)}
 
-    def sample(self, state: State, request: Request, rng: np.random.Generator) -> Sample:
+    def groups(self, state: State) -> list[Group]:
         """The spread plays no part in training, so one state serves for every spread."""
-        groups = unpack(state["groups"])
+        groups = super().groups(state)
         for group in groups:
+            assert isinstance(group.model, DecodedGaitModel)
             group.model.spread = self.options.spread
-        return super().sample({"groups": pack(groups)}, request, rng)
+        return groups

@@ -5,8 +5,8 @@ import torch
 from torch import Tensor, nn
 
 from sosynth.plugin import Progress
-from sosynth_plugins.generators.neural.runtime import seeded, tensor, training_device
-from sosynth_plugins.generators.neural.training import batches, descend, train
+from sosynth_plugins.generators.common.neural.runtime import seeded, tensor, training_device
+from sosynth_plugins.generators.common.neural.training import batches, descend, train
 
 from .options import CvaeOptions
 

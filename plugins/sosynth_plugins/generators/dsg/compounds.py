@@ -10,10 +10,8 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import DAY, as_frame
+from sosynth.plugin import DAY, Array, ModelPart, as_frame, subsample_indices
 from sosynth_plugins.formats.fhir import PRESSURES
-from sosynth_plugins.generators.cohort.leaves import some_rows
-from sosynth_plugins.generators.cohort.stored import Array, Stored
 
 SESSION = "(session)"
 NONE = -1
@@ -22,7 +20,7 @@ _BOUT = ["subject", "sensor", "time", "end"]
 _SECOND = pd.Timedelta(seconds=1)
 
 
-class Compounds(Stored):
+class Compounds(ModelPart, tag="compounds"):
     """A session's row has the state `COVER FIRST`: the shapes of the bout that covers it and of its first stage."""
 
     has_panels: bool
@@ -65,7 +63,7 @@ class Compounds(Stored):
         gap = (stages["time"] - before["end"].fillna(start)).dt.total_seconds().clip(lower=0)
         columns = cover[~covers], before["shape"].fillna(NONE), stages["shape"], gap
         self.stages = np.column_stack([*columns, (stages["end"] - stages["time"]).dt.total_seconds()])
-        self.stages = self.stages[rng.permutation(some_rows(len(stages), rng))]
+        self.stages = self.stages[rng.permutation(subsample_indices(len(stages), rng))]
         state = cover.astype(str) + " " + first.astype(str)
         return bouts[_BOUT].assign(end=end, state=state, property=SESSION, period="variable")[opens]
 

@@ -7,8 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Vocabulary
-from sosynth_plugins.generators.cohort.stored import Array
+from sosynth.plugin import Array, Vocabulary
 
 from .text import END, WRITTEN, Codebook
 

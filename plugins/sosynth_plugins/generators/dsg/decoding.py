@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 import torch
 
-from sosynth_plugins.generators.cohort.stored import Array
+from sosynth.plugin import Array
 
 from .network import LAYERS, Network
 from .text import CUES, END, WRITTEN
@@ -20,7 +20,7 @@ Guide = Callable[[str], tuple[str, str]]
 
 
 @dataclass(frozen=True)
-class Pen:
+class DecoderSlot:
     """One document's part of the batch's arrays."""
 
     memory: Array
@@ -45,11 +45,14 @@ class Pen:
 
 @torch.inference_mode()
 def decode(
-    network: Network, authors: Sequence[Callable[[Pen], Writing[None]]], temperature: float, rng: np.random.Generator
+    network: Network,
+    authors: Sequence[Callable[[DecoderSlot], Writing[None]]],
+    temperature: float,
+    rng: np.random.Generator,
 ) -> None:
     memory = np.zeros((LAYERS, len(authors), network.layers.hidden_size), np.float32)
     cues, allowed = np.zeros((len(authors), CUES), np.float32), np.ones((len(authors), len(WRITTEN)), bool)
-    writings = [author(Pen(memory[:, at], cues[at], allowed[at])) for at, author in enumerate(authors)]
+    writings = [author(DecoderSlot(memory[:, at], cues[at], allowed[at])) for at, author in enumerate(authors)]
     reading = {at: next(each) for at, each in enumerate(writings)}
     while reading:
         lanes = np.fromiter(reading, int)

@@ -10,31 +10,31 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Request, Sample, SosynthError, State, TooLittleDataError, Training
-from sosynth_plugins.generators.cohort.calendar import Episodes
-from sosynth_plugins.generators.cohort.days import LEAST_ROWS, Days
-from sosynth_plugins.generators.cohort.generator import Group
-from sosynth_plugins.generators.cohort.stored import Array, pack, unpack
-from sosynth_plugins.generators.neural import NeuralGenerator
+from sosynth.plugin import Array, Request, Sample, SosynthError, State, TooLittleDataError, Training, pack, unpack
+from sosynth_plugins.generators.common.episodes import Episodes
+from sosynth_plugins.generators.common.format1 import upgrade
+from sosynth_plugins.generators.common.groups import Group, RecordingModel
+from sosynth_plugins.generators.common.longitudinal.model import LEAST_ROWS, LongitudinalModel
+from sosynth_plugins.generators.common.neural import NeuralGenerator
 
 from .compounds import Compounds
 from .corpus import Corpus
+from .number_format import measured
 from .options import DsgOptions
-from .spelling import measured
 from .text import TRAITS, Codebook
 from .ties import Ties
 
 if TYPE_CHECKING:
-    from .author import Author
+    from .writer import DocumentWriter
 
 
 @dataclass(frozen=True)
 class Documents:
-    """Samples as `Days` does. A person's traits are those of their timing, then those that the network is told."""
+    """A person's traits are those of their timing, then those that the network is told."""
 
-    timing: Days
+    timing: RecordingModel
     compounds: Compounds
-    author: "Author"
+    author: "DocumentWriter"
 
     def sample(self, traits: Array, lengths: Array, own: Array | None, rng: np.random.Generator) -> pd.DataFrame:
         habits, levels = np.hsplit(traits, [-TRAITS * len(self.author.codebook.spellings)])
@@ -65,7 +65,7 @@ class Dsg(NeuralGenerator):
         frame, vocabulary = measured(training.table, training.vocabulary), training.vocabulary
         compounds, timeline = Compounds.fold(frame, rng)
         try:
-            group = Group.fit(Days.fit, timeline, True, training, rng)
+            group = Group.fit(LongitudinalModel.fit, timeline, True, training, rng)
         except TooLittleDataError as error:
             raise TooLittleDataError(
                 f"dsg needs one series with at least {LEAST_ROWS} times of measurement or sessions; "
@@ -85,10 +85,10 @@ class Dsg(NeuralGenerator):
 
     def sample(self, state: State, request: Request, rng: np.random.Generator) -> Sample:
         """The temperature plays no part in training, so one state serves for every temperature."""
-        from .author import Author
+        from .writer import DocumentWriter
 
-        group, compounds, codebook, ties = unpack(state["parts"])
-        author = Author(codebook, ties, state["weights"], self.options.temperature, request.vocabulary)
+        group, compounds, codebook, ties = load_parts(state)
+        author = DocumentWriter(codebook, ties, state["weights"], self.options.temperature, request.vocabulary)
         group = replace(group, model=Documents(group.model, compounds, author))
         made = group.sample(pd.Series(request.days, dtype=int), request, rng)
         drawn, rejected, lost = (author.tally[each] for each in ("drawn", "rejected", "lost"))
@@ -97,3 +97,7 @@ class Dsg(NeuralGenerator):
             + f"; {lost:,} never did, and were left out" * bool(lost)
         )
         return made
+
+
+def load_parts(state: State) -> tuple[Group, Compounds, Codebook, Ties]:
+    return unpack(upgrade(state["parts"]), Group, LongitudinalModel, Compounds, Codebook, Ties)

@@ -8,11 +8,10 @@ import torch
 from torch import Tensor, nn
 from torch.optim.swa_utils import AveragedModel
 
-from sosynth.plugin import Progress
-from sosynth_plugins.generators.cohort.stored import Array
-from sosynth_plugins.generators.neural.networks import weights_of, with_weights
-from sosynth_plugins.generators.neural.runtime import seeded, tensor, training_device
-from sosynth_plugins.generators.neural.training import descend, train
+from sosynth.plugin import Array, Progress
+from sosynth_plugins.generators.common.neural.networks import weights_of, with_weights
+from sosynth_plugins.generators.common.neural.runtime import seeded, tensor, training_device
+from sosynth_plugins.generators.common.neural.training import descend, train
 
 from .corpus import UNSCORED, Corpus
 from .options import DsgOptions

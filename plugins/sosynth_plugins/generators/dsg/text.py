@@ -14,12 +14,11 @@ from typing import NamedTuple, Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import SERIES, TEXT, Vocabulary
+from sosynth.plugin import SERIES, TEXT, Array, ModelPart, NormalScores, Vocabulary
 from sosynth_plugins.formats.fhir import PRESSURES, Resource, observation_resources, parts_of, value_of, with_values
-from sosynth_plugins.generators.cohort.scales import Scale, group_means
-from sosynth_plugins.generators.cohort.stored import Array, Stored
+from sosynth_plugins.generators.common.arrays import group_means
 
-from .spelling import Spelling, numbers_of
+from .number_format import NumberFormat, numbers_of
 
 NEXT, END = ",", "\n"
 WRITTEN = "0123456789" + NEXT + END
@@ -54,15 +53,15 @@ class Line(NamedTuple):
         return cues
 
 
-class Codebook(Stored):
+class Codebook(ModelPart, tag="codebook"):
     """Frames given to it are measured, and have `person` too."""
 
-    spellings: list[Spelling]
+    spellings: list[NumberFormat]
     labels: list[str]
 
     @classmethod
     def fit(cls, frame: pd.DataFrame, vocabulary: Vocabulary) -> Self:
-        spellings = [Spelling.fit(rows, vocabulary[name]) for (name, *_), rows in frame.groupby(_SERIES)]
+        spellings = [NumberFormat.fit(rows, vocabulary[name]) for (name, *_), rows in frame.groupby(_SERIES)]
         # In the order of a panel's components.
         spellings.sort(key=lambda each: PRESSURES.index(each.name) if each.name in PRESSURES else -1)
         return cls(spellings, sorted(set(frame["label"].unique()) - {""}))
@@ -85,7 +84,7 @@ class Codebook(Stored):
         found = np.empty((people, len(self.spellings), TRAITS))
         for at, rows in frame.groupby("series"):
             numbers = numbers_of(rows, self.spellings[at].states, self.spellings[at].is_rate)
-            scores, who = Scale.fit(numbers).score(numbers), rows["person"].to_numpy()
+            scores, who = NormalScores.fit(numbers).score(numbers), rows["person"].to_numpy()
             level = group_means(who, scores, people)
             squares = np.square(scores - level[who])
             spread = np.sqrt(group_means(who, squares, people, squares.mean(), _PRIOR_ROWS))

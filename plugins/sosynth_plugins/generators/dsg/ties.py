@@ -5,10 +5,9 @@ from typing import Any, Self
 
 import pandas as pd
 
-from sosynth.plugin import Vocabulary
-from sosynth_plugins.generators.cohort.stored import Stored
+from sosynth.plugin import ModelPart, Vocabulary
 
-from .spelling import Spelling
+from .number_format import NumberFormat
 
 NEARLY_ALWAYS = 0.99
 LEAST_MOMENTS, MOST_MOMENTS = 10, 2000
@@ -16,7 +15,7 @@ MOST_PARTS, MOST_DURATIONS = 4, 10
 _TINY = 1e-6
 
 
-class Ties(Stored):
+class Ties(ModelPart, tag="ties"):
     """Series are known by their numbers."""
 
     sums: list[list[int]]
@@ -25,7 +24,7 @@ class Ties(Stored):
     """Two series of one unit, and the least by which the first is above the second."""
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, spellings: list[Spelling], vocabulary: Vocabulary) -> Self:
+    def fit(cls, frame: pd.DataFrame, spellings: list[NumberFormat], vocabulary: Vocabulary) -> Self:
         """`frame` is arranged."""
         together = frame[frame["moment"].duplicated(keep=False) & frame["value"].notna()]
         self = cls([], [])
@@ -50,7 +49,7 @@ class Ties(Stored):
                     self.sums.append([total, *parts])
                     break
 
-    def settle(self, values: dict[int, Any], spellings: list[Spelling]) -> bool:
+    def settle(self, values: dict[int, Any], spellings: list[NumberFormat]) -> bool:
         """Make the longest part of each sum what the others leave of it, and say whether the values then conform."""
         for total, longest, *others in self.sums:
             if values.keys() >= {total, longest, *others}:

@@ -5,8 +5,8 @@ import re
 import numpy as np
 import pandas as pd
 
-from sosynth_plugins.generators.cohort.home import SILENCE
-from sosynth_plugins.generators.cohort.stored import Array
+from sosynth.plugin import Array
+from sosynth_plugins.generators.common.home import SILENCE
 
 OTHER = re.compile(r"|(other|unknown|no|none|null|idle|unlabell?ed)[ _-]?(activity|activities)?", re.I)
 FILLER = 1 / 3

@@ -5,13 +5,12 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Progress, SosynthError
-from sosynth_plugins.generators.cohort.stored import Array, Stored
+from sosynth.plugin import Array, ModelPart, Progress, SosynthError
 
-from .hmm import BREAK, Hmm, Walk, pick
+from .hmm import BREAK, Hmm, HmmSampler, pick
 from .options import SynsysOptions
-from .switches import Switchboard, Switches
-from .waits import RidgeWaits
+from .switches import SensorTracker, SensorTransitions
+from .waits import DurationModel
 
 MOST_EVENTS, MOST_ACTIVITIES = 2000, 500
 BALANCING_ROUNDS = 3
@@ -19,17 +18,17 @@ NEIGHBOURS = 2
 """An occurrence takes its number of events from a real one that is within so many places of it in order of length."""
 
 
-class EventChains(Stored):
+class EventChains(ModelPart, tag="event-chains"):
     """An event is a sensor with a state, or with none where it reports numbers."""
 
     sensor: Array
     state: Array
-    switches: Switches
+    switches: SensorTransitions
     hmms: list[Hmm]
     """Of each activity."""
     balance: Array
     """(activity, event): a weight. Ruling events out would otherwise favour rare sensors, and those with numbers."""
-    gaps: RidgeWaits
+    gaps: DurationModel
     """Before each event. An activity has two groups: while all is at rest, and while a sensor is about to return."""
     sizes: list[Array]
     """For each activity, rows of a real occurrence's seconds, events, and seconds after its last event, sorted."""
@@ -54,10 +53,10 @@ class EventChains(Stored):
         for rows in progress.track(activities.values(), "Training", len(activities)):
             hmm, hidden[rows] = Hmm.fit(event[rows], opens[rows], options.states, options.iterations, rng)
             hmms.append(hmm)
-        switches, busy = Switches.fit(event, kinds[:, 0], events)
+        switches, busy = SensorTransitions.fit(event, kinds[:, 0], events)
         began = occurrences["start"].to_numpy()[events["occurrence"]]
         inner = ~opens if not opens.all() else opens
-        gaps = RidgeWaits.fit(
+        gaps = DurationModel.fit(
             events["gap"].where(~opens, 0).to_numpy()[inner],
             (2 * events["activity"].to_numpy() + busy)[inner],
             2 * len(hmms),
@@ -115,7 +114,11 @@ class EventChains(Stored):
 
     def _events(self, activity: Array, count: Array, tail: Array, rng: np.random.Generator) -> Array:
         """Four rows: each event's occurrence, the event, its hidden state, and whether a sensor was about to return."""
-        walks, board, made = [Walk(each, len(self.sensor)) for each in self.hmms], Switchboard(self.switches), []
+        walks, board, made = (
+            [HmmSampler(each, len(self.sensor)) for each in self.hmms],
+            SensorTracker(self.switches),
+            [],
+        )
         weighted = [walk.chances[:, :BREAK] * each for walk, each in zip(walks, self.balance, strict=True)]
         for at, (own, size, quiet) in enumerate(zip(activity, count, tail, strict=True)):
             walk, chances, state = walks[own], weighted[own], BREAK

@@ -11,12 +11,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Progress, State, TooLittleDataError, Training
-from sosynth_plugins.generators.cohort.calendar import SECONDS
-from sosynth_plugins.generators.cohort.generator import Cohort, Kind, Learn
-from sosynth_plugins.generators.cohort.home import Home
-from sosynth_plugins.generators.cohort.stored import Array, Stored
-from sosynth_plugins.generators.neural import NeuralGenerator
+from sosynth.plugin import Array, ModelPart, Progress, State, TooLittleDataError, Training
+from sosynth_plugins.generators.common.groups import FitModel, GroupedGenerator, Kind
+from sosynth_plugins.generators.common.home import HomeModel
+from sosynth_plugins.generators.common.neural import NeuralGenerator
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
 from .activities import split_activities
 from .events import EventChains
@@ -24,7 +23,7 @@ from .options import SynsysOptions
 from .schedule import ActivityChain
 
 
-class NestedHabits(Stored):
+class NestedBehaviour(ModelPart, tag="nested-behaviour"):
     schedule: ActivityChain
     events: EventChains
     label: Array
@@ -47,15 +46,16 @@ class NestedHabits(Stored):
     def sample(self, lengths: Array, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
         for days in lengths:
             events = self.events.sample(self.schedule.sample(days, rng), rng)
-            events = events[pd.factorize(events["time"] // SECONDS)[0] < days]
+            events = events[pd.factorize(events["time"] // DAY_SECONDS)[0] < days]
             yield events.assign(activity=self.label[events["activity"]])
 
 
-class Synsys(NeuralGenerator, Cohort):
+class Synsys(NeuralGenerator, GroupedGenerator):
     """Smart-home events from nested hidden Markov models, timed by ridge regression."""
 
     needs = ("pomegranate",)
     kinds = ("home",)
+    parts = (HomeModel, NestedBehaviour)
     Options = SynsysOptions
     quick_options: ClassVar[Mapping[str, Any]] = {"states": 3, "iterations": 2}
 
@@ -68,8 +68,10 @@ class Synsys(NeuralGenerator, Cohort):
             )
         return super().fit(replace(training, table=table), rng)
 
-    def learner(self, kind: Kind, training: Training) -> Learn:
-        def habits(events: pd.DataFrame, _: pd.DataFrame, labels: list[str], rng: np.random.Generator) -> NestedHabits:
-            return NestedHabits.fit(self.options, training.progress, events, labels, rng)
+    def learner(self, kind: Kind, training: Training) -> FitModel:
+        def habits(
+            events: pd.DataFrame, _: pd.DataFrame, labels: list[str], rng: np.random.Generator
+        ) -> NestedBehaviour:
+            return NestedBehaviour.fit(self.options, training.progress, events, labels, rng)
 
-        return partial(Home.fit, learn=habits)
+        return partial(HomeModel.fit, learn=habits)

@@ -4,7 +4,7 @@ from typing import Self
 
 import numpy as np
 
-from sosynth_plugins.generators.cohort.stored import Array, Stored
+from sosynth.plugin import Array, ModelPart
 
 BREAK = -1
 """The symbol between two sequences, and the extra state that alone emits it. Both come last in every table."""
@@ -17,7 +17,7 @@ SETTLED = 0.002
 """Training ends when a round adds less than this to the log-likelihood of a symbol."""
 
 
-class Hmm(Stored):
+class Hmm(ModelPart, tag="hmm"):
     symbols: Array
     edges: Array
     """(state, next state)."""
@@ -33,7 +33,7 @@ class Hmm(Stored):
         from pomegranate.distributions import Categorical
         from pomegranate.hmm import DenseHMM
 
-        from sosynth_plugins.generators.neural.runtime import seeded, tensor
+        from sosynth_plugins.generators.common.neural.runtime import seeded, tensor
 
         known, codes, counts = np.unique(symbols, return_inverse=True, return_counts=True)
         joined = np.insert(codes, np.flatnonzero(opens), len(known))
@@ -78,7 +78,7 @@ def _first_emissions(counts: Array, states: int, rng: np.random.Generator) -> Ar
     return emissions / emissions.sum(axis=1, keepdims=True)
 
 
-class Walk:
+class HmmSampler:
     """Steps through a model: first the symbol, so that the caller can weigh it, and then the state that emitted it."""
 
     def __init__(self, hmm: Hmm, symbols: int) -> None:

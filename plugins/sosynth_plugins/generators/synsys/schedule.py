@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.ndimage import gaussian_filter1d
 
-from sosynth_plugins.generators.cohort.calendar import SECONDS
-from sosynth_plugins.generators.cohort.stored import Array, Stored
+from sosynth.plugin import Array, ModelPart
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
-from .hmm import BREAK, Hmm, Walk, pick
+from .hmm import BREAK, Hmm, HmmSampler, pick
 from .options import SynsysOptions
-from .waits import RidgeWaits
+from .waits import DurationModel
 
 SLOT = 600
 """Tables by time of day have a row for each so many seconds."""
@@ -19,9 +19,9 @@ BLUR = 1800
 """They are smoothed over about so many."""
 
 
-class ActivityChain(Stored):
+class ActivityChain(ModelPart, tag="activity-chain"):
     hmm: Hmm
-    durations: RidgeWaits
+    durations: DurationModel
     under_way: Array
     """(slot, activity): its share of the time. Where nothing was recorded, `BREAK` has it all."""
     timely: Array
@@ -38,7 +38,7 @@ class ActivityChain(Stored):
         opens, count = ~occurrences["recording"].duplicated().to_numpy(), len(label)
         hmm, state = Hmm.fit(activity, opens, options.states, options.iterations, rng)
         states = np.column_stack([state, np.where(opens, BREAK, np.roll(state, 1))])
-        sessions = occurrences.groupby("recording")["seconds"].sum().median() < SECONDS
+        sessions = occurrences.groupby("recording")["seconds"].sum().median() < DAY_SECONDS
 
         follows = np.ones((count + 1, count + 1))
         repeats = label[activity][~opens & (np.diff(label[activity], prepend=0) == 0)]
@@ -56,18 +56,18 @@ class ActivityChain(Stored):
         timely[:, :BREAK] = (starts / starts.sum(axis=1, keepdims=True))[:, :BREAK] / usual[:BREAK]
         return cls(
             hmm=hmm,
-            durations=RidgeWaits.fit(seconds, activity, count, start, states, options.states + 1),
+            durations=DurationModel.fit(seconds, activity, count, start, states, options.states + 1),
             under_way=under_way / under_way.sum(axis=1, keepdims=True),
             timely=timely,
             follows=follows,
-            openings=np.sort(start[opens] % SECONDS) if sessions else np.empty(0),
+            openings=np.sort(start[opens] % DAY_SECONDS) if sessions else np.empty(0),
             reset=options.reset * 60 or np.inf,
         )
 
     def sample(self, days: int, rng: np.random.Generator) -> pd.DataFrame:
         """Occurrences with their `activity`, `start` and `seconds`, which start on so many days."""
         count = len(self.follows) - 1
-        walk, usual = Walk(self.hmm, count), self.under_way[self.under_way[:, BREAK] == 0].mean(axis=0)
+        walk, usual = HmmSampler(self.hmm, count), self.under_way[self.under_way[:, BREAK] == 0].mean(axis=0)
         made: list[tuple[int, float, float]] = []
         state, activity, today = BREAK, BREAK, -1.0
         if len(self.openings):
@@ -87,8 +87,8 @@ class ActivityChain(Stored):
                 now, state = self._opening(now, rng), BREAK
                 due = now + self.reset
                 continue
-            if now // SECONDS != today:
-                today, days = now // SECONDS, days - 1
+            if now // DAY_SECONDS != today:
+                today, days = now // DAY_SECONDS, days - 1
                 if days < 0:
                     return pd.DataFrame(made, columns=["activity", "start", "seconds"])
             end = now + self.durations.draw(activity, np.array([now]), np.array([[state, before]]), rng)[0]
@@ -109,14 +109,14 @@ class ActivityChain(Stored):
 
     def _opening(self, after: float, rng: np.random.Generator) -> float:
         clock = abs(rng.normal(rng.choice(self.openings), BLUR / 2))
-        return (after // SECONDS + 1) * SECONDS + min(clock, 2 * SECONDS - clock)
+        return (after // DAY_SECONDS + 1) * DAY_SECONDS + min(clock, 2 * DAY_SECONDS - clock)
 
 
 def _slot(time: float) -> int:
-    return int(time % SECONDS // SLOT)
+    return int(time % DAY_SECONDS // SLOT)
 
 
 def _by_slot(time: Array, activity: Array, count: int, weights: Array | float = 1) -> Array:
-    table = np.zeros((SECONDS // SLOT, count + 1))
-    np.add.at(table, ((time % SECONDS // SLOT).astype(int), activity), weights)
+    table = np.zeros((DAY_SECONDS // SLOT, count + 1))
+    np.add.at(table, ((time % DAY_SECONDS // SLOT).astype(int), activity), weights)
     return gaussian_filter1d(table, BLUR / SLOT, axis=0, mode="wrap", truncate=3)

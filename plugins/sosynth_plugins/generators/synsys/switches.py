@@ -5,7 +5,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth_plugins.generators.cohort.stored import Array, Stored
+from sosynth.plugin import Array, ModelPart
 
 BRIEF = 60
 """A sensor that usually returns to rest within so many seconds is about to return."""
@@ -13,7 +13,7 @@ IMPOSSIBLE = 1e-7
 """The weight of an event that never followed its sensor's state. It is drawn only where the activity has no other."""
 
 
-class Switches(Stored):
+class SensorTransitions(ModelPart, tag="sensor-transitions"):
     """All tables are by event, and a sensor's events lie together."""
 
     sensor: Array
@@ -47,10 +47,10 @@ class Switches(Stored):
         return cls(sensor, possible, pairs / totals[["step"]].to_numpy().clip(1), resting, dwell), busy.to_numpy()
 
 
-class Switchboard:
+class SensorTracker:
     """Follows the sensors of a home as its events are drawn."""
 
-    def __init__(self, switches: Switches) -> None:
+    def __init__(self, switches: SensorTransitions) -> None:
         sensor, hazard = switches.sensor, switches.hazard
         self.own = [slice(*sensor.searchsorted([each, each + 1])) for each in sensor]
         self.opens = [switches.possible[at, own] for at, own in enumerate(self.own)]

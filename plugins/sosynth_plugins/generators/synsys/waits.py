@@ -5,18 +5,18 @@ from typing import Self
 import numpy as np
 from scipy.sparse import csr_array
 
-from sosynth_plugins.generators.cohort.calendar import SECONDS
-from sosynth_plugins.generators.cohort.scales import Scale, group_means
-from sosynth_plugins.generators.cohort.stored import Array, Stored
+from sosynth.plugin import Array, ModelPart, NormalScores
+from sosynth_plugins.generators.common.arrays import group_means
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
 PENALTY = 5
 PARTS_OF_DAY = 12
 
 
-class RidgeWaits(Stored):
+class DurationModel(ModelPart, tag="duration-model"):
     """A regression for each group, from categories to the normal score of a wait among the group's real ones."""
 
-    scales: list[Scale]
+    scales: list[NormalScores]
     weights: Array
     """(group, feature, category)."""
     spread: Array
@@ -29,7 +29,7 @@ class RidgeWaits(Stored):
 
         scales, scores = [], np.zeros(len(seconds))
         for own in (group == at for at in range(groups)):
-            scales.append(Scale.fit(seconds[own] if own.any() else seconds))
+            scales.append(NormalScores.fit(seconds[own] if own.any() else seconds))
             scores[own] = scales[-1].score(seconds[own])
         features = _with_calendar(features, time)
         shape = groups, features.shape[1], max(categories, PARTS_OF_DAY)
@@ -48,4 +48,6 @@ class RidgeWaits(Stored):
 
 
 def _with_calendar(features: Array, time: Array) -> Array:
-    return np.column_stack([features, time % SECONDS * PARTS_OF_DAY // SECONDS, time // SECONDS % 7]).astype(int)
+    return np.column_stack(
+        [features, time % DAY_SECONDS * PARTS_OF_DAY // DAY_SECONDS, time // DAY_SECONDS % 7]
+    ).astype(int)

@@ -13,9 +13,9 @@ from torch import Tensor, nn
 from torch.nn.functional import softplus
 
 from sosynth.plugin import Progress, State
-from sosynth_plugins.generators.neural.networks import dense, weights_of, with_weights
-from sosynth_plugins.generators.neural.runtime import seeded, tensor, training_device
-from sosynth_plugins.generators.neural.training import descend, train
+from sosynth_plugins.generators.common.neural.networks import dense, weights_of, with_weights
+from sosynth_plugins.generators.common.neural.runtime import seeded, tensor, training_device
+from sosynth_plugins.generators.common.neural.training import descend, train
 
 from .options import TabganOptions
 
@@ -34,7 +34,7 @@ CRAMER_FEATURES = 32
 Critic = Callable[[Tensor], Tensor]
 
 
-class Maker(nn.Module):
+class GeneratorNetwork(nn.Module):
     """The GAN's generator."""
 
     def __init__(self, columns: int, classes: int, units: int) -> None:
@@ -62,7 +62,7 @@ def fit(
     device, cramer = training_device(), options.variant == "cramer"
     real, given = tensor(rows, device), tensor(classes, device)
     with seeded(rng):
-        maker = Maker(real.shape[1], given.shape[1], options.units).to(device)
+        maker = GeneratorNetwork(real.shape[1], given.shape[1], options.units).to(device)
         judge = dense(real.shape[1] + given.shape[1], options.units, options.units, CRAMER_FEATURES if cramer else 1)
         judge, average = judge.to(device), deepcopy(maker).requires_grad_(False)
         adam = partial(torch.optim.Adam, lr=options.learning_rate, betas=(0.5, 0.9), fused=True)
@@ -111,7 +111,7 @@ def draw(
     weights: State, columns: int, classes: np.ndarray, options: TabganOptions, rng: np.random.Generator
 ) -> np.ndarray:
     with seeded(rng), torch.no_grad():
-        maker = with_weights(Maker(columns, classes.shape[1], options.units), weights)
+        maker = with_weights(GeneratorNetwork(columns, classes.shape[1], options.units), weights)
         return maker(tensor(classes)).double().numpy()
 
 

@@ -8,8 +8,8 @@ import pandas as pd
 from scipy.special import ndtr
 
 from sosynth.plugin import State, Training, UsageError, activity_level
-from sosynth_plugins.generators.neural import NeuralGenerator
-from sosynth_plugins.generators.records import RecordGenerator, fit_marginal, from_scores, normal_scores
+from sosynth_plugins.generators.common.neural import NeuralGenerator
+from sosynth_plugins.generators.common.records import RecordGenerator, fit_marginal, from_scores, normal_scores
 
 from .options import TabganOptions
 

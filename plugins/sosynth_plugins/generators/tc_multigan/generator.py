@@ -1,6 +1,6 @@
 """People's days from TC-MultiGAN.
 
-Sorting series into tables, drawing new people and choosing the days on which they have data are the cohort generator's.
+Sorting series into tables, drawing new people and choosing the days on which they have data are shared with `cohort`.
 """
 
 from collections.abc import Mapping
@@ -12,23 +12,24 @@ import pandas as pd
 
 from sosynth.plugin import (
     DAY,
+    Array,
+    ModelPart,
     Progress,
-    Request,
-    Sample,
     State,
     TooLittleDataError,
     Training,
     Vocabulary,
+    pack,
     period_length,
 )
-from sosynth_plugins.generators.cohort.calendar import MICRO, SECONDS, Calendar, day_features, microseconds
-from sosynth_plugins.generators.cohort.generator import Cohort, Group
-from sosynth_plugins.generators.cohort.layout import tables
-from sosynth_plugins.generators.cohort.scales import group_means
-from sosynth_plugins.generators.cohort.stored import Array, Stored, pack, unpack
-from sosynth_plugins.generators.neural import NeuralGenerator
+from sosynth_plugins.generators.common.arrays import group_means
+from sosynth_plugins.generators.common.calendar import Calendar, day_features
+from sosynth_plugins.generators.common.groups import Group, GroupedGenerator
+from sosynth_plugins.generators.common.layout import tables
+from sosynth_plugins.generators.common.neural import NeuralGenerator
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS, MICRO, microseconds
 
-from .grid import HOURS, Lane
+from .grid import HOURS, GridTable
 from .options import TcMultiganOptions
 
 LEAST_DAYS = 10
@@ -37,9 +38,9 @@ MATCHED_DAYS = 1000
 LEAST_TRAIT_SPREAD = 0.1
 
 
-class GriddedDays(Stored):
+class GriddedDays(ModelPart, tag="gridded-days"):
     calendar: Calendar
-    lanes: list[Lane]
+    lanes: list[GridTable]
     """The one with the most days comes last, and gives a row to a day that would have none."""
     units: int
     weights: list[Array]
@@ -64,21 +65,22 @@ class GriddedDays(Stored):
     def sample(self, traits: Array, lengths: Array, own: Array | None, rng: np.random.Generator) -> pd.DataFrame:
         subject = np.repeat(np.arange(len(lengths)), lengths)
         date = self.calendar.sample(subject, rng)
-        days, chance = pd.Series(date * SECONDS, subject), rng.random(len(lengths))[subject]
+        days, chance = pd.Series(date * DAY_SECONDS, subject), rng.random(len(lengths))[subject]
         pieces, empty = [], np.ones(len(date), bool)
         for lane, planes in zip(self.lanes, self.planes(_facts(subject, date, traits[subject]), rng), strict=True):
             rows = lane.read(planes, days, chance, empty & (lane is self.lanes[-1]), self.by_rank, rng)
-            filled = [rows["subject"], microseconds(rows["time"]) // (SECONDS * MICRO)]
+            filled = [rows["subject"], microseconds(rows["time"]) // (DAY_SECONDS * MICRO)]
             empty &= ~pd.MultiIndex.from_arrays([subject, date]).isin(pd.MultiIndex.from_arrays(filled))
             pieces.append(rows)
         return pd.concat(pieces, ignore_index=True)
 
 
-class TcMultigan(NeuralGenerator, Cohort):
+class TcMultigan(NeuralGenerator, GroupedGenerator):
     """Biosignals that follow activity, sleep and the time of day, from a recurrent GAN."""
 
     view = "series"
     kinds = ("series",)
+    parts = (GriddedDays,)
     Options = TcMultiganOptions
     quick_options: ClassVar[Mapping[str, Any]] = {"steps": 3, "units": 4, "batch_size": 4}
 
@@ -94,11 +96,12 @@ class TcMultigan(NeuralGenerator, Cohort):
             )
         return {"groups": pack([Group.fit(partial(self._learn, training.progress), frame, True, training, rng)])}
 
-    def sample(self, state: State, request: Request, rng: np.random.Generator) -> Sample:
+    def groups(self, state: State) -> list[Group]:
         """Mapping by rank plays no part in training, so one state serves with and without it."""
-        (group,) = unpack(state["groups"])
+        (group,) = super().groups(state)
+        assert isinstance(group.model, GriddedDays)
         group.model.by_rank = self.options.marginals == "ranks"
-        return super().sample({"groups": pack([group])}, request, rng)
+        return [group]
 
     def _learn(
         self, progress: Progress, frame: pd.DataFrame, person: Array, vocabulary: Vocabulary, rng: np.random.Generator
@@ -106,15 +109,15 @@ class TcMultigan(NeuralGenerator, Cohort):
         """The model and each person's traits. `person` numbers each observation's person."""
         from . import training
 
-        date, clock = np.divmod(microseconds(frame["time"]), SECONDS * MICRO)
+        date, clock = np.divmod(microseconds(frame["time"]), DAY_SECONDS * MICRO)
         subject = pd.factorize(frame["subject"])[0]
         # With ten days from one subject to the next, nothing is interpolated between them.
         apart, first, day = np.unique(subject * (np.ptp(date) + 10) + date, return_index=True, return_inverse=True)
-        subject, date, person, starts = subject[first], date[first], person[first], apart * SECONDS
-        found = tables(frame.assign(moment=day * SECONDS * MICRO + clock), vocabulary)
+        subject, date, person, starts = subject[first], date[first], person[first], apart * DAY_SECONDS
+        found = tables(frame.assign(moment=day * DAY_SECONDS * MICRO + clock), vocabulary)
         found.sort(key=lambda rows: len(np.unique(rows.day)))
         days = pd.Series(starts, frame["subject"].iloc[first])
-        lanes = [Lane.fit(rows, days, vocabulary, self.options.marginals != "none") for rows in found]
+        lanes = [GridTable.fit(rows, days, vocabulary, self.options.marginals != "none") for rows in found]
         planes, known = zip(*(lane.lay(rows, starts) for lane, rows in zip(lanes, found, strict=True)), strict=True)
         traits = np.hstack([_traits(*each, person) for each in zip(planes, known, strict=True)])
         facts = _facts(subject, date, traits[person])

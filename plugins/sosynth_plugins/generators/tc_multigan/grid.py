@@ -6,15 +6,12 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from sosynth.plugin import Vocabulary
-from sosynth_plugins.generators.cohort.beat import Beat
-from sosynth_plugins.generators.cohort.calendar import SECONDS
-from sosynth_plugins.generators.cohort.layout import LENGTH, Layout, Rows
-from sosynth_plugins.generators.cohort.relations import Rules
-from sosynth_plugins.generators.cohort.scales import Scale, resolution, snap
-from sosynth_plugins.generators.cohort.stored import Array, Stored
-from sosynth_plugins.generators.cohort.stream import HOUR
-from sosynth_plugins.generators.records import fit_marginal
+from sosynth.plugin import Array, ModelPart, NormalScores, Vocabulary, resolution, round_to
+from sosynth_plugins.generators.common.column_spec import ColumnSpec
+from sosynth_plugins.generators.common.layout import LENGTH, TableSchema, WideTable
+from sosynth_plugins.generators.common.records import fit_marginal
+from sosynth_plugins.generators.common.schedule import SamplingSchedule
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS, HOUR
 
 HOURS = 24
 SLOTS = np.array([1, 2, 3, 4, 5, 6, 10, 12, 15, 20, 30, 60])
@@ -23,28 +20,28 @@ SHORT_GAP, SHORT_GAP_STEPS = 900, 3
 """A gap of more seconds, and of more steps, is a gap in wear."""
 
 
-class Channel(Stored):
+class Channel(ModelPart, tag="channel"):
     """One column of a table, and the numbers that stand for it on the grid."""
 
     is_biosignal: bool
     fill: float
     """Stands where there is no value: zero for an amount, else the middle."""
     resolution: float
-    scale: Scale
-    marginal: Scale
-    back: list[Scale]
+    scale: NormalScores
+    marginal: NormalScores
+    back: list[NormalScores]
     """From the grid to values: plainly and, once it is known, by rank."""
 
     @classmethod
-    def fit(cls, values: pd.Series, rules: Rules, as_scores: bool) -> Self:
+    def fit(cls, values: pd.Series, rules: ColumnSpec, as_scores: bool) -> Self:
         """`values` is indexed by subject."""
         known = values.dropna().to_numpy()
-        scale, marginal = Scale.fit(known), Scale(**fit_marginal(values))
+        scale, marginal = NormalScores.fit(known), NormalScores(**fit_marginal(values))
         if rules.is_choice:  # Each choice gets its whole share, however few people have it.
-            marginal = Scale.fit(known + np.linspace(-0.49, 0.49, len(known)))
+            marginal = NormalScores.fit(known + np.linspace(-0.49, 0.49, len(known)))
         if not as_scores:
             ends = np.array([known.min(), known.max()])
-            scale = Scale(ends, (ends - known.mean()) / (known.std() or 1))
+            scale = NormalScores(ends, (ends - known.mean()) / (known.std() or 1))
         # The paper counts energy among the biosignals, though it fills it like an activity.
         is_biosignal = rules.unit == "kcal" or not (rules.cumulative or rules.is_choice)
         fill = float(scale.score(np.zeros(1))[0]) * rules.cumulative
@@ -54,19 +51,19 @@ class Channel(Stored):
     def match(self, drawn: Array) -> None:
         """Learn which value has the rank that each drawn number has."""
         if len(drawn):
-            self.back.append(Scale(self.marginal.values, np.quantile(drawn, ndtr(self.marginal.scores))))
+            self.back.append(NormalScores(self.marginal.values, np.quantile(drawn, ndtr(self.marginal.scores))))
 
     def values(self, drawn: Array, by_rank: bool) -> Array:
-        return snap(self.back[-1 if by_rank else 0].value(drawn), self.resolution)
+        return round_to(self.back[-1 if by_rank else 0].value(drawn), self.resolution)
 
 
-class Lane(Stored):
+class GridTable(ModelPart, tag="grid-table"):
     """The series of one table. On the grid it has a plane for each channel, then one for each pattern of presence.
 
     A plane has a row for each day and a column for each slot. Presence is 1 or -1.
     """
 
-    layout: Layout
+    layout: TableSchema
     timing: Literal["signal", "period", "event"]
     """A signal is interpolated, a period holds its value throughout, and an event fills the slot that it starts in."""
     slots: int
@@ -82,14 +79,14 @@ class Lane(Stored):
     """Above which each such plane is present as often as the real one."""
 
     @classmethod
-    def fit(cls, rows: Rows, days: pd.Series, vocabulary: Vocabulary, as_scores: bool) -> Self:
+    def fit(cls, rows: WideTable, days: pd.Series, vocabulary: Vocabulary, as_scores: bool) -> Self:
         """`days` is indexed by subject, and has each day's start in seconds, with the subjects far apart."""
         layout, table = rows.layout, pd.DataFrame(rows.values, days.index[rows.day])
         channels = [Channel.fit(table[at], rules, as_scores) for at, rules in enumerate(layout.rules(vocabulary))]
         gaps = np.diff(days.to_numpy()[rows.day] + rows.clock).round(3)
         usual = layout.seconds or max(float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else np.inf, 1)
         slots = int(SLOTS[np.abs(np.log(SLOTS * min(usual, HOUR) / HOUR)).argmin()])
-        steady = usual <= SECONDS and np.sum(np.abs(gaps / usual - 1) < 0.02) > len(gaps) / 2
+        steady = usual <= DAY_SECONDS and np.sum(np.abs(gaps / usual - 1) < 0.02) > len(gaps) / 2
         timing: Literal["signal", "period", "event"] = "period" if layout.seconds else "event"
         if layout.period == "instant" and any(it.is_biosignal for it in channels) and (steady or usual < 1.5 * HOUR):
             timing = "signal"
@@ -97,7 +94,7 @@ class Lane(Stored):
         step = usual if keeps_step else HOUR / slots
         phases = np.quantile(rows.clock % step, np.linspace(0.02, 0.98, 49), method="nearest")
         patterns, presence = np.unique(np.isfinite(rows.values.T), axis=0, return_inverse=True)
-        in_turn = bool(Beat.of(rows).in_turn)
+        in_turn = bool(SamplingSchedule.of(rows).in_turn)
         return cls(layout, timing, slots, step, phases, in_turn, channels, presence.ravel(), np.zeros(len(patterns)))
 
     @property
@@ -106,7 +103,7 @@ class Lane(Stored):
         own = np.array([each.is_biosignal for each in self.channels])
         return [*own, *(own[self.presence == at].all() for at in range(len(self.thresholds)))]
 
-    def lay(self, rows: Rows, starts: Array) -> tuple[Array, Array]:
+    def lay(self, rows: WideTable, starts: Array) -> tuple[Array, Array]:
         """The planes of real rows, and which of their cells are known."""
         edges, moments = self._edges(starts), starts[rows.day] + rows.clock
         middle, planes, present = edges + self._width / 2, [], []

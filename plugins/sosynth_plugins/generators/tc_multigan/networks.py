@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from sosynth_plugins.generators.neural.networks import dense
+from sosynth_plugins.generators.common.neural.networks import dense
 
 from .grid import HOURS
 
@@ -34,7 +34,7 @@ class Recurrent(nn.Module):
         return self.output(torch.cat([inputs, self.lstm(inputs)[0]], -1))
 
 
-class Maker(nn.Module):
+class GeneratorNetwork(nn.Module):
     """The generator: an hour's latent vector from noise, what it is given, and the vectors before it."""
 
     def __init__(self, given: int, latent: int, units: int) -> None:
@@ -82,7 +82,7 @@ class Gan(nn.Module):
             earlier = sum(self.widths[:at])
             self.embedding.append(Recurrent(earlier + len(columns), HOURS, latent, EMBEDDING_LAYERS))
             self.reconstruction.append(Recurrent(latent, HOURS, len(columns)))
-            self.generator.append(Maker(conditions + earlier, latent, units))
+            self.generator.append(GeneratorNetwork(conditions + earlier, latent, units))
             self.discriminator.append(Recurrent(conditions + earlier + latent, (units + 1) // 2, 1, both_ways=True))
 
     def embed(self, cells: Tensor) -> list[Tensor]:

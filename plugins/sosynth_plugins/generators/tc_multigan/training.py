@@ -10,12 +10,11 @@ import torch
 from torch import Tensor, nn
 from torch.nn.functional import softplus
 
-from sosynth.plugin import Progress
-from sosynth_plugins.generators.cohort.column import in_step
-from sosynth_plugins.generators.cohort.stored import Array
-from sosynth_plugins.generators.neural.networks import weights_of, with_weights
-from sosynth_plugins.generators.neural.runtime import seeded, tensor, training_device
-from sosynth_plugins.generators.neural.training import descend, train
+from sosynth.plugin import Array, Progress
+from sosynth_plugins.generators.common.arrays import lockstep
+from sosynth_plugins.generators.common.neural.networks import weights_of, with_weights
+from sosynth_plugins.generators.common.neural.runtime import seeded, tensor, training_device
+from sosynth_plugins.generators.common.neural.training import descend, train
 
 from .grid import HOURS
 from .networks import CONTEXT, Gan
@@ -158,7 +157,7 @@ def draw(weights: list[Array], is_biosignal: Array, units: int, days: Array, rng
         gan = Gan(is_biosignal, CLOCK + days.shape[1], units)
         gan = with_weights(gan, dict(zip(gan.state_dict(), weights, strict=True)))
         contexts = [torch.zeros(len(days) + 1, CONTEXT, width) for width in gan.widths]
-        for rows in in_step(np.cumsum(days[:, 0] == 0) - 1):
+        for rows in lockstep(np.cumsum(days[:, 0] == 0) - 1):
             facts = tensor(days[rows])
             made = gan.generate(_conditions(facts), [each[rows] * facts[:, :1, None] for each in contexts])
             for context, latent in zip(contexts, made, strict=True):

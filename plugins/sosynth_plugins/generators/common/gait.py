@@ -11,11 +11,21 @@ import pandas as pd
 from scipy.signal import lfilter
 from scipy.special import ndtri, stdtr
 
-from sosynth.plugin import PHASES, TooLittleDataError, Vocabulary, as_frame, foot_of, is_phase, record_starts
+from sosynth.plugin import (
+    PHASES,
+    Array,
+    ModelPart,
+    TooLittleDataError,
+    Vocabulary,
+    as_frame,
+    foot_of,
+    is_phase,
+    record_starts,
+    resolution,
+    round_to,
+)
 
-from .calendar import MICRO, SECONDS, clock_times, microseconds
-from .scales import resolution, snap
-from .stored import Array, Stored
+from .time_axis import DAY_SECONDS, MICRO, clock_times, microseconds
 
 LEAST_CYCLES = 5
 TIMING = len(PHASES) + 1
@@ -26,7 +36,7 @@ FREEDOM = 8
 BETWEEN_WALKS = 600
 
 
-class Gait(Stored):
+class GaitModel(ModelPart, tag="gait-model"):
     feet: list[list[list[str]]]
     """For each foot, its pairs of property and sensor."""
     quantiles: Array
@@ -57,7 +67,7 @@ class Gait(Stored):
                 f"this generator needs at least {LEAST_CYCLES} whole strides of each foot, and has {len(values)}; "
                 "import a longer walk"
             )
-        who, walk = cycles["person"].to_numpy(), cycles.groupby(["subject", "episode", cycles["start"] // SECONDS])
+        who, walk = cycles["person"].to_numpy(), cycles.groupby(["subject", "episode", cycles["start"] // DAY_SECONDS])
         own = [values[who == at] if (who == at).sum() > 1 else values for at in range(person.max() + 1)]
         quantiles = np.array([_quantiles(each) for each in own])
         ranks = pd.DataFrame(values).groupby(who).rank() - 0.5
@@ -77,7 +87,7 @@ class Gait(Stored):
             steps=np.array([resolution(each.ravel()) for each in cells]),
             limits=np.array([[each.minimum, each.maximum] for each in known]),
             tick=min(resolution(microseconds(phases["end"]) % MICRO / MICRO), 0.01),
-            start=float(walk["start"].min().mod(SECONDS).median() // 3600 * 3600),
+            start=float(walk["start"].min().mod(DAY_SECONDS).median() // 3600 * 3600),
             has_episodes=bool(phases["episode"].ne("").any()),
         )
         walks = walk.agg(person=("person", "first"), size=("person", "size")).reset_index().groupby("person")
@@ -90,12 +100,12 @@ class Gait(Stored):
         pieces = []
         for at, (walker, days) in enumerate(zip(traits, lengths, strict=True)):
             for day in range(days):
-                start = day * SECONDS + self.start
+                start = day * DAY_SECONDS + self.start
                 for walk in range(round(walker[1])):
                     cycles = self.draw_cycles(
                         max(round(walker[0]), 2), walker[2:], None if own is None else own[at], rng
                     )
-                    piece = self._walk(cycles, start, (day + 1) * SECONDS, rng)
+                    piece = self._walk(cycles, start, (day + 1) * DAY_SECONDS, rng)
                     pieces.append(
                         piece.assign(subject=at, episode=f"walk-{day + 1}-{walk + 1}" if self.has_episodes else "")
                     )
@@ -150,7 +160,7 @@ class Gait(Stored):
             times = {"time": clock_times(edges[today, :-1].ravel()), "end": clock_times(edges[today, 1:].ravel())}
             for _ in foot:
                 values = np.clip(
-                    snap(cycles[today, column : column + len(PHASES)], self.steps[channel]), *self.limits[channel]
+                    round_to(cycles[today, column : column + len(PHASES)], self.steps[channel]), *self.limits[channel]
                 )
                 phase = np.tile(np.arange(len(PHASES)), today.sum())
                 pieces.append(pd.DataFrame({**times, "value": values.ravel(), "phase": phase, "channel": channel}))

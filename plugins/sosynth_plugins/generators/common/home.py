@@ -1,70 +1,35 @@
 """Smart homes: a routine of activities, the sensor events that fill each, and readings."""
 
 from collections.abc import Callable, Iterator
-from itertools import pairwise
 from typing import Protocol, Self
 
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import TooLittleDataError, Vocabulary, as_frame, elapsed
+from sosynth.plugin import Array, ModelPart, TooLittleDataError, Vocabulary, as_frame, elapsed, resolution
 
-from .calendar import MICRO, SECONDS, clock_times, microseconds
-from .events import NONE, Events, Examples, Tracker
-from .readings import Meter
-from .routine import Routine
-from .scales import resolution
-from .stored import Array, Stored
+from .readings import NumericSensor
+from .time_axis import DAY_SECONDS, MICRO, clock_times, microseconds
 
 LEAST_EVENTS = 50
 SILENCE = 300
 """Unlabelled events are cut into activities at silences of this many seconds."""
+NONE = -1
 NAMES = ["property", "period", "sensor"]
 
 
-class Habits(Protocol):
+class BehaviourModel(Protocol):
     """What happens in a home, apart from the readings that come by the clock."""
 
     def sample(self, lengths: Array, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
         """For each number of days, a home's events: `time` in seconds, `sensor`, `state` and `activity`."""
 
 
-LearnHabits = Callable[[pd.DataFrame, pd.DataFrame, list[str], np.random.Generator], Habits]
+FitBehaviour = Callable[[pd.DataFrame, pd.DataFrame, list[str], np.random.Generator], BehaviourModel]
 """Takes what `_activities` gives."""
 
 
-class ExampleHabits(Stored):
-    routine: Routine
-    events: Events
-
-    @classmethod
-    def fit(cls, events: pd.DataFrame, occurrences: pd.DataFrame, labels: list[str], rng: np.random.Generator) -> Self:
-        return cls(Routine.fit(occurrences, rng), Events.fit(events, rng))
-
-    def sample(self, lengths: Array, rng: np.random.Generator) -> Iterator[pd.DataFrame]:
-        examples = [Examples(self.events, rng, opening=each) for each in (True, False)]
-        for days in lengths:
-            yield pd.DataFrame(self._events(days, *examples, rng=rng), columns=["time", "sensor", "state", "activity"])
-
-    def _events(
-        self, days: int, *examples: Examples, rng: np.random.Generator
-    ) -> Iterator[tuple[float, int, int, int]]:
-        (opening, following), tracker, today = examples, Tracker(self.events.resting), -1.0
-        for (activity, now, end), (coming, _, _) in pairwise(self.routine.sample(rng)):
-            tracker.used.clear()
-            event = opening.draw(activity, tracker)
-            while event and now < end:
-                if now // SECONDS != today:
-                    today, days = now // SECONDS, days - 1
-                    if days < 0:
-                        return
-                yield now, event.sensor, event.state, activity
-                tracker.see(event.sensor, event.state)
-                event = following.draw(activity, tracker, end - now, coming)
-                now += event.gap if event else 0
-
-
-class Home(Stored):
+class HomeModel(ModelPart, tag="home-model"):
     sensors: list[list[str]]
     """The `NAMES` of each."""
     lengths: Array
@@ -72,8 +37,8 @@ class Home(Stored):
     states: list[str]
     labels: list[str]
     """Of each activity."""
-    habits: Habits
-    meters: list[Meter]
+    habits: BehaviourModel
+    meters: list[NumericSensor]
     tick: float
 
     @classmethod
@@ -83,7 +48,7 @@ class Home(Stored):
         person: Array,
         vocabulary: Vocabulary,
         rng: np.random.Generator,
-        learn: LearnHabits = ExampleHabits.fit,
+        learn: FitBehaviour,
     ) -> tuple[Self, Array]:
         """The model, and traits that are the same for all, since the homes are pooled."""
         if (count := frame["value"].isna().sum()) < LEAST_EVENTS:
@@ -96,10 +61,10 @@ class Home(Stored):
         (state, states), home = pd.factorize(frame["state"]), pd.factorize(frame["subject"])[0]
         times, values = microseconds(frame["time"]), frame["value"].to_numpy()
         events = pd.DataFrame({"home": home, "sensor": sensor, "state": state, "start": times / MICRO})
-        span = (events["start"] // SECONDS).groupby(home).nunique().sum() * SECONDS
+        span = (events["start"] // DAY_SECONDS).groupby(home).nunique().sum() * DAY_SECONDS
         quiet = events["start"] - events["start"].where(np.isnan(values)).groupby(home).ffill()
         readings = events.assign(value=values, quiet=quiet)[np.isfinite(values)]
-        meters = [Meter.fit(at, own, span, rng) for at, own in readings.groupby("sensor")]
+        meters = [NumericSensor.fit(at, own, span, rng) for at, own in readings.groupby("sensor")]
         timed = np.isin(sensor, [each.sensor for each in meters if each.gaps is not None]) & np.isfinite(values)
         events, occurrences, labels = _activities(events.assign(label=frame["label"])[~timed].reset_index(drop=True))
         self = cls(
@@ -120,18 +85,18 @@ class Home(Stored):
         named["state"] = pd.Series(self.states).array.take(made["state"].to_numpy(), allow_fill=True)
         named["label"] = pd.Series(self.labels).array.take(made["activity"].to_numpy(int))
         length = self.lengths[made["sensor"]]
-        tick = np.where(named["period"].isin(["instant", "variable"]), self.tick, np.minimum(length, SECONDS))
+        tick = np.where(named["period"].isin(["instant", "variable"]), self.tick, np.minimum(length, DAY_SECONDS))
         start = made["time"].to_numpy() // tick * tick
         rows = as_frame(named.assign(time=clock_times(start), end=clock_times(start + length), value=made["value"]))
         rows = rows.assign(subject=made["subject"])
         return rows[(tick == self.tick) | ~rows.duplicated(["subject", *NAMES, "time"])]
 
     def _with_readings(self, home: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-        days = (home["time"] // SECONDS).unique()
+        days = (home["time"] // DAY_SECONDS).unique()
         timed = [
-            pd.DataFrame({"time": times[np.isin(times // SECONDS, days)], "sensor": each.sensor, "state": NONE})
+            pd.DataFrame({"time": times[np.isin(times // DAY_SECONDS, days)], "sensor": each.sensor, "state": NONE})
             for each in self.meters
-            if len(times := each.times(home["time"].iloc[0], (days[-1] + 1) * SECONDS, rng))
+            if len(times := each.times(home["time"].iloc[0], (days[-1] + 1) * DAY_SECONDS, rng))
         ]
         home = pd.concat([home, *timed]).sort_values("time", kind="stable", ignore_index=True).ffill()
         values, rows = np.full(len(home), np.nan), home.groupby("sensor").indices
@@ -146,8 +111,8 @@ def _activities(events: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame, list[
     """The events with their place in activities, the activities' occurrences, and their labels."""
     gap = events.groupby("home")["start"].diff().fillna(np.inf)
     # A laboratory home is recorded in sessions, between which nobody is there.
-    runs = events["start"].groupby((gap > SECONDS / 4).cumsum()).transform(np.ptp)
-    ends = gap > (SECONDS / 4 if runs.median() < SECONDS / 2 else 7 * SECONDS)
+    runs = events["start"].groupby((gap > DAY_SECONDS / 4).cumsum()).transform(np.ptp)
+    ends = gap > (DAY_SECONDS / 4 if runs.median() < DAY_SECONDS / 2 else 7 * DAY_SECONDS)
     opens = ends | (events["label"] != events["label"].shift()) | ((events["label"] == "") & (gap > SILENCE))
     occurrence = opens.cumsum() - 1
     # Unlabelled activities are told apart by their busiest sensor.

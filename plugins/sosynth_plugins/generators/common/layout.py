@@ -8,11 +8,20 @@ import numpy as np
 import pandas as pd
 from scipy.sparse.csgraph import connected_components
 
-from sosynth.plugin import MIN_GROUP_SIZE, Vocabulary, as_frame, count_people, elapsed, people_of, period_length
+from sosynth.plugin import (
+    MIN_GROUP_SIZE,
+    Array,
+    ModelPart,
+    Vocabulary,
+    as_frame,
+    count_people,
+    elapsed,
+    people_of,
+    period_length,
+)
 
-from .calendar import MICRO, SECONDS, clock_times
-from .relations import Rules
-from .stored import Array, Stored
+from .column_spec import ColumnSpec
+from .time_axis import DAY_SECONDS, MICRO, clock_times
 
 LENGTH, LABEL = "(length)", "(label)"
 """Columns that are not properties."""
@@ -20,7 +29,7 @@ OWN_SENSORS = 3
 """Of the sensors that only one person has, this many are told apart for each series."""
 
 
-class Layout(Stored):
+class TableSchema(ModelPart, tag="table-schema"):
     """The columns of one table."""
 
     period: str
@@ -39,19 +48,19 @@ class Layout(Stored):
     def observed(self) -> list[int]:
         return [at for at, name in enumerate(self.names) if name not in (LENGTH, LABEL)]
 
-    def rules(self, vocabulary: Vocabulary, first: int = 0) -> list[Rules]:
+    def rules(self, vocabulary: Vocabulary, first: int = 0) -> list[ColumnSpec]:
         """What the vocabulary says of each column. They will stand after `first` others."""
         return [self._rules(at, vocabulary, first) for at in range(len(self.names))]
 
-    def _rules(self, at: int, vocabulary: Vocabulary, first: int) -> Rules:
+    def _rules(self, at: int, vocabulary: Vocabulary, first: int) -> ColumnSpec:
         if self.choices[at]:
-            return Rules(is_choice=True, whole=True)
+            return ColumnSpec(is_choice=True, whole=True)
         if self.names[at] == LENGTH:
-            return Rules(low=1 / 60, cumulative=True)
+            return ColumnSpec(low=1 / 60, cumulative=True)
         if (known := vocabulary.get(self.names[at])) is None:
-            return Rules()
+            return ColumnSpec()
         low, high = (float(each) if np.isfinite(each) else None for each in (known.minimum, known.maximum))
-        rules = Rules(known.unit or "", low, high, known.whole, known.cumulative)
+        rules = ColumnSpec(known.unit or "", low, high, known.whole, known.cumulative)
         if known.cumulative and known.unit == "min":
             rules.room, rules.room_in = self.seconds / 60 or None, first if LENGTH in self.names else None
         return rules
@@ -77,10 +86,10 @@ class Layout(Stored):
 
 
 @dataclass
-class Rows:
+class WideTable:
     """A table's rows, in order of day and time."""
 
-    layout: Layout
+    layout: TableSchema
     day: Array
     """Which of all subjects' days each lies on."""
     clock: Array
@@ -105,15 +114,15 @@ class Rows:
             cells[row[at]], choices = (own["value"], []) if own["value"].notna().any() else _numbered(own["state"])
             found[name] = (cells, choices)
         columns |= {name: found[name] for name in sorted(found, key=lambda it: _turn(it, found[it][0], vocabulary))}
-        layout = Layout(period, sensor, list(columns), [choices for _, choices in columns.values()])
-        day, clock = np.divmod(moments, SECONDS * MICRO)
+        layout = TableSchema(period, sensor, list(columns), [choices for _, choices in columns.values()])
+        day, clock = np.divmod(moments, DAY_SECONDS * MICRO)
         return cls(layout, day, clock / MICRO, np.column_stack([cells for cells, _ in columns.values()]))
 
 
-def tables(frame: pd.DataFrame, vocabulary: Vocabulary) -> list[Rows]:
+def tables(frame: pd.DataFrame, vocabulary: Vocabulary) -> list[WideTable]:
     """The longest periods come first. `frame` has a column `moment`: microseconds along all subjects' days in a row."""
     found = [
-        Rows.of(together, period, sensor, vocabulary)
+        WideTable.of(together, period, sensor, vocabulary)
         for (period, sensor), rows in frame.groupby([frame["period"], _sensor_roles(frame)])
         for together in _measured_together(rows, period)
     ]

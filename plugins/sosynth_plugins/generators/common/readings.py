@@ -6,9 +6,9 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from .calendar import SECONDS
-from .leaves import some_rows
-from .stored import Array, Stored
+from sosynth.plugin import Array, ModelPart, subsample_indices
+
+from .time_axis import DAY_SECONDS
 
 PARTS_OF_DAY = 12
 ROWS_A_PART = 40
@@ -17,7 +17,7 @@ PROMPTED = 3
 """A reading so few seconds after a change of state was probably caused by the resident."""
 
 
-class Meter(Stored):
+class NumericSensor(ModelPart, tag="numeric-sensor"):
     """A reading is what followed a real one that was near the last, at about that time of day."""
 
     sensor: int
@@ -36,7 +36,7 @@ class Meter(Stored):
         timed = steady and (unprompted or np.median(gaps) > SELDOM)
         pairs = np.column_stack([np.where(follows, np.roll(values, 1), values), values])
         order = np.lexsort((rng.random(len(pairs)), pairs[:, 0]))
-        order = order[some_rows(len(order), rng)]
+        order = order[subsample_indices(len(order), rng)]
         parts = int(np.clip(len(order) // ROWS_A_PART, 1, PARTS_OF_DAY))
         part = _part(times[order], parts)
         own = [pairs[order[part == at] if (part == at).any() else order] for at in range(parts)]
@@ -60,4 +60,4 @@ class Meter(Stored):
 
 
 def _part(times: Array, parts: int) -> Array:
-    return (times % SECONDS * parts // SECONDS).astype(int)
+    return (times % DAY_SECONDS * parts // DAY_SECONDS).astype(int)

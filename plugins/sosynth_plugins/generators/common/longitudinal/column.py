@@ -4,17 +4,15 @@ A value is first given a case: absent, zero, all the time that is left, the sum 
 value, or free. A free value is a linear forecast of its normal score plus a residual from a tree leaf.
 """
 
-from collections.abc import Iterator
 from typing import Self
 
 import numpy as np
 import pandas as pd
 from scipy.stats import rankdata
 
-from .leaves import Leaves, some_rows
-from .relations import Rules
-from .scales import Scale, group_means, resolution, snap
-from .stored import Array, Stored
+from sosynth.plugin import Array, CartSampler, ModelPart, NormalScores, resolution, round_to, subsample_indices
+from sosynth_plugins.generators.common.arrays import group_means, lockstep
+from sosynth_plugins.generators.common.column_spec import ColumnSpec
 
 FREE, RESTING, SUM, FULL, ZERO, ABSENT = range(6)
 REST, LEVEL, SPREAD, *RATES = range(6)
@@ -29,24 +27,24 @@ ROWS_FOR_TRAITS = 2
 """With fewer rows a person, traits would be the records themselves."""
 
 
-class Column(Stored):
-    rules: Rules
+class ColumnModel(ModelPart, tag="column-model"):
+    rules: ColumnSpec
     step: float
-    overall: Scale
-    relative: Scale
+    overall: NormalScores
+    relative: NormalScores
     """Of free values, divided by their base."""
     usual_total: float
     rests: bool
     fills: bool = False
     """It often takes all the time that is left, so what it leaves is modelled in its place."""
-    cases: Leaves | None = None
+    cases: CartSampler | None = None
     weights: Array | None = None
-    residuals: Leaves | None = None
+    residuals: CartSampler | None = None
 
     @classmethod
     def fit(
         cls,
-        rules: Rules,
+        rules: ColumnSpec,
         values: Array,
         earlier: Array,
         context: list[Array],
@@ -64,7 +62,7 @@ class Column(Stored):
         rest = None if rules.is_choice or rules.parts else _resting_values(values, person, people, step)
         traits[:, REST] = 1 if rest is None else rest
         usual = float(np.median(total[total > 0])) if (total > 0).any() else 1.0
-        self = cls(rules, step, Scale.fit(values), Scale.fit(values[:0]), usual, rest is not None)
+        self = cls(rules, step, NormalScores.fit(values), NormalScores.fit(values[:0]), usual, rest is not None)
 
         case = np.where(present, FREE, ABSENT)
         for name, tied in self._ties(earlier, traits[person]).items():
@@ -75,7 +73,7 @@ class Column(Stored):
         self.fills = bool(rules.shares and (case == FULL).any())
         origin, base = self._base(earlier, traits[person])
         ratio = np.where(free, (values - origin) / base, np.nan)
-        self.relative = Scale.fit(ratio)
+        self.relative = NormalScores.fit(ratio)
         score = self.relative.score(ratio)
         traits[:, LEVEL] = _levels(score, person, people)
         for at, among, meets in zip(
@@ -89,11 +87,11 @@ class Column(Stored):
         def features(rows: Array) -> Array:
             return _features(traits[person[rows]], memory[rows], [each[rows] for each in context])
 
-        rows = some_rows(len(values), rng)
-        self.cases = Leaves.of_choices(features(rows), case[rows], LEAF, rng)
-        rows = np.flatnonzero(free)[some_rows(free.sum(), rng)]
+        rows = subsample_indices(len(values), rng)
+        self.cases = CartSampler.fit_categories(features(rows), case[rows], LEAF, rng)
+        rows = np.flatnonzero(free)[subsample_indices(free.sum(), rng)]
         if len(rows) and rules.is_choice:
-            self.residuals = Leaves.of_choices(features(rows), values[rows], LEAF, rng)
+            self.residuals = CartSampler.fit_categories(features(rows), values[rows], LEAF, rng)
         elif len(rows):
             self.weights = _ridge(features(rows), score[rows] - traits[person[rows], LEVEL])
             forecast = self._forecast(features(rows))
@@ -102,7 +100,9 @@ class Column(Stored):
             traits[:, SPREAD] = group_means(person[rows], size, people, 1, weight=10)
             residual /= traits[person[rows], SPREAD]
             targets = np.column_stack([rankdata(residual), rankdata(np.abs(residual))])
-            self.residuals = Leaves.fit(np.column_stack([features(rows), forecast]), residual, targets, 2 * LEAF, rng)
+            self.residuals = CartSampler.fit(
+                np.column_stack([features(rows), forecast]), residual, targets, 2 * LEAF, rng
+            )
         return self, traits if person.any() else np.tile(traits[0], (people, 1)), codes
 
     def draw(
@@ -117,25 +117,25 @@ class Column(Stored):
         """A value and its codes for each row. None is absent where it is `needed`."""
         assert self.cases
         features = _features(traits, memory, context)
-        case = self.cases.pick(features, rng)
+        case = self.cases.draw(features, rng)
         case[needed & (case == ABSENT)] = FREE if self.residuals else self.cases.values.min()
         low, high = self.rules.bounds(earlier, self.step)
         (origin, base), values = self._base(earlier, traits), np.zeros(len(case))
         if self.residuals and self.rules.is_choice:
-            values = self.residuals.pick(features, rng)
+            values = self.residuals.draw(features, rng)
         elif self.residuals:
             forecast = self._forecast(features)
             features = np.column_stack([features, forecast])
             rows = np.arange(len(case))
             for _ in range(3):
-                score = forecast[rows] + self.residuals.draw(features[rows], rng) * traits[rows, SPREAD]
+                score = forecast[rows] + self.residuals.draw_smoothed(features[rows], rng) * traits[rows, SPREAD]
                 values[rows] = origin[rows] + self.relative.value(score) * base[rows]
                 rows = np.flatnonzero((case == FREE) & ((values < low) | (values > high)))
                 if not len(rows):
                     break
         for name, tied in self._ties(earlier, traits).items():
             values = np.where(case == name, tied, values)
-        values = np.where(case == ABSENT, np.nan, snap(np.clip(values, low, high), self.step))
+        values = np.where(case == ABSENT, np.nan, round_to(np.clip(values, low, high), self.step))
         return values, self._codes(values, case, self.relative.score((values - origin) / base), traits)
 
     def _ties(self, earlier: Array, traits: Array) -> dict[int, Array | float]:
@@ -182,15 +182,9 @@ def remember(memory: Array, codes: Array) -> Array:
     return after
 
 
-def in_step(lanes: Array) -> Iterator[Array]:
-    """The first rows of all sequences, then the second rows, and so on. `lanes` is sorted."""
-    position = np.arange(len(lanes)) - np.searchsorted(lanes, lanes)
-    yield from np.split(np.argsort(position, kind="stable"), np.bincount(position).cumsum()[:-1])
-
-
 def _memories(codes: Array, lanes: Array) -> Array:
     before, memory = np.zeros((len(lanes), MEMORY), np.float32), np.zeros((lanes.max() + 1, MEMORY), np.float32)
-    for rows in in_step(lanes):
+    for rows in lockstep(lanes):
         before[rows] = memory[lanes[rows]]
         memory[lanes[rows]] = remember(before[rows], codes[rows])
     return before
@@ -261,4 +255,4 @@ def _resting_values(values: Array, person: Array, people: int, step: float) -> A
     typical = active.groupby("person")["value"].median()
     ratios = (modes["value"] / typical).dropna()
     rest = modes["value"].reindex(range(people)).fillna(typical * (ratios.median() if len(ratios) else 1)).to_numpy()
-    return snap(_lent(rest, np.isfinite(rest)), step)
+    return round_to(_lent(rest, np.isfinite(rest)), step)

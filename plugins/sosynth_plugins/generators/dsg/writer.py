@@ -9,14 +9,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import TEXT, Vocabulary
+from sosynth.plugin import TEXT, Array, Vocabulary
 from sosynth_plugins.formats.fhir import Values
-from sosynth_plugins.generators.cohort.stored import Array
-from sosynth_plugins.generators.neural.runtime import seeded
+from sosynth_plugins.generators.common.neural.runtime import seeded
 
-from .decoding import Pen, Writing, decode
+from .decoding import DecoderSlot, Writing, decode
 from .network import Network
-from .spelling import measured
+from .number_format import measured
 from .text import Codebook, Line
 from .ties import Ties
 
@@ -27,7 +26,7 @@ TRIES = 30
 
 
 @dataclass
-class Author:
+class DocumentWriter:
     codebook: Codebook
     ties: Ties
     weights: dict[str, Array]
@@ -58,7 +57,7 @@ class Author:
         frame = frame.assign(value=made.mask(is_state).astype(float), state=made.where(is_state, "").astype(TEXT))
         return frame[made.notna()]
 
-    def _write(self, page: list[list[Line]], traits: Array, values: Array, pen: Pen) -> Writing[None]:
+    def _write(self, page: list[list[Line]], traits: Array, values: Array, pen: DecoderSlot) -> Writing[None]:
         latest: dict[int, float] = {}
         for lines in page:
             before = pen.memory.copy()
@@ -73,7 +72,7 @@ class Author:
                 self.tally["lost"] += 1
 
     def _draw(
-        self, lines: list[Line], traits: Array, latest: dict[int, float], pen: Pen, guided: bool
+        self, lines: list[Line], traits: Array, latest: dict[int, float], pen: DecoderSlot, guided: bool
     ) -> Writing[dict[int, Any] | None]:
         """One moment's values by series: all of them or none. A guided draw can only be digits that expand."""
         found: dict[int, Any] = {}

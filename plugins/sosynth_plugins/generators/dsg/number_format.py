@@ -6,9 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import MIN_GROUP_SIZE, Property, Vocabulary, elapsed
-from sosynth_plugins.generators.cohort.scales import Scale
-from sosynth_plugins.generators.cohort.stored import Array, Stored
+from sosynth.plugin import MIN_GROUP_SIZE, Array, ModelPart, NormalScores, Property, Vocabulary, elapsed
 
 DETAIL = 3
 """Decimals are kept until the middle half of a series spans a number of this many digits."""
@@ -30,7 +28,7 @@ def measured(frame: pd.DataFrame, vocabulary: Vocabulary) -> pd.DataFrame:
     return frame.assign(minutes=minutes, is_duration=durations, fills=fills)
 
 
-class Spelling(Stored):
+class NumberFormat(ModelPart, tag="number-format"):
     """Every value is a whole number of one width, so that a digit's place says what it is worth."""
 
     name: str
@@ -52,7 +50,7 @@ class Spelling(Stored):
     bounds: list[float]
     common: Array
     """Values that many have and that the digits cut short, such as 98 °F in °C."""
-    scale: Scale
+    scale: NormalScores
     """Of the written numbers."""
 
     @classmethod
@@ -84,7 +82,7 @@ class Spelling(Stored):
             decimals=_decimals(values, MOST_DECIMALS),
             bounds=limits.tolist(),
             common=common.sort_values("size").index.to_numpy(float),
-            scale=Scale.fit(np.round(numbers * 10**places) - origin),
+            scale=NormalScores.fit(np.round(numbers * 10**places) - origin),
         )
 
     def write(self, value: float | str, minutes: float) -> str:

@@ -11,6 +11,7 @@ from sosynth.plugin import (
     FRESH_START,
     MIN_GROUP_SIZE,
     Generator,
+    NormalScores,
     Request,
     Sample,
     SosynthError,
@@ -19,8 +20,9 @@ from sosynth.plugin import (
     Training,
     count_people,
     from_daily_records,
+    resolution,
+    round_to,
 )
-from sosynth_plugins.generators.cohort.scales import Scale, resolution, snap
 
 MIN_RECORDS = 20
 _DAY_MINUTES = 1440
@@ -91,11 +93,11 @@ def _day_parts(durations: pd.DataFrame) -> list[str]:
 def _made_valid(records: pd.DataFrame, state: State) -> pd.DataFrame:
     steps = dict(zip(records, state["steps"], strict=True))
     for name, low, high in zip(steps, state["low"], state["high"], strict=True):
-        records[name] = snap(records[name].to_numpy().clip(low, high), steps[name])
+        records[name] = round_to(records[name].to_numpy().clip(low, high), steps[name])
     for name in state["day_parts"]:
         excess = (records[state["day_parts"]].sum(axis=1) - _DAY_MINUTES).to_numpy().clip(0)
         cut = np.ceil(excess / steps[name] - 1e-6) * steps[name]
-        records[name] = snap((records[name].to_numpy() - cut).clip(0), steps[name])
+        records[name] = round_to((records[name].to_numpy() - cut).clip(0), steps[name])
     return records
 
 
@@ -115,7 +117,7 @@ def common_values(column: pd.Series) -> list[float]:
 def fit_marginal(column: pd.Series) -> State:
     """A column's distribution as knots of value and normal score. A common value keeps its whole share."""
     known = np.sort(column.dropna().to_numpy())
-    smooth, common = Scale.fit(known), np.array(common_values(column))
+    smooth, common = NormalScores.fit(known), np.array(common_values(column))
     free = ~np.isin(smooth.values, common)
     edges = [np.searchsorted(known, common, side) / len(known) for side in ("left", "right")]
     scores = np.concatenate([smooth.scores[free], ndtri(np.concatenate(edges).clip(1e-9, 1 - 1e-9))])

@@ -6,7 +6,7 @@ from itertools import combinations
 import numpy as np
 import pandas as pd
 
-from .stored import Array, Stored
+from sosynth.plugin import Array, ModelPart
 
 NEARLY_ALWAYS = 0.99
 OFTEN = 0.3
@@ -14,7 +14,7 @@ ENOUGH = 10
 MOST_PARTS = 8
 
 
-class Rules(Stored):
+class ColumnSpec(ModelPart, tag="column-spec"):
     """What is known of one column. Other columns are named by position, and always come earlier."""
 
     unit: str = ""
@@ -61,7 +61,7 @@ class Rules(Stored):
         return low, high
 
 
-def discover(values: Array, rules: list[Rules], person: Array, first: int) -> None:
+def discover(values: Array, rules: list[ColumnSpec], person: Array, first: int) -> None:
     """Add what holds in `values` to the rules of each column from `first` on."""
     for at in range(first, len(rules)):
         own, rows = rules[at], np.isfinite(values[:, at])

@@ -5,11 +5,8 @@ from collections.abc import Callable, Iterator
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import UsageError, activity_level
+from sosynth.plugin import ACTIVITY_LEVEL, TEXT, Array, UsageError, Vocabulary, daily_levels
 
-from .stored import Array
-
-LEVEL = "activity-level"
 ROUNDS = 30
 SELDOM = 0.1
 
@@ -19,15 +16,17 @@ def days_at_level(
 ) -> Iterator[pd.DataFrame]:
     """`draw` makes so many days for some of the subjects. `replace` puts new people in the place of some."""
     if level not in set("01234"):
-        raise UsageError(f"{LEVEL}={level}: there is no such level; give 0, 1, 2, 3 or 4")
+        raise UsageError(f"{ACTIVITY_LEVEL}={level}: there is no such level; give 0, 1, 2, 3 or 4")
     wanted, later = days.copy(), np.timedelta64(0, "D")
     for turn in range(ROUNDS):
         who = np.flatnonzero(wanted)
         tried = np.clip(4 * days[who], 28, 400) if turn else np.maximum(2 * days[who], 28)
         made = draw(who, tried)
         made = made.assign(subject=who[made["subject"]], day=made["time"].dt.normalize())
-        steps = _steps(made)
-        good = steps.index[activity_level(steps) == int(level)].to_frame(index=False)
+        levels = daily_levels(made.astype({"subject": TEXT}), Vocabulary())
+        good = (
+            levels.index[levels == int(level)].to_frame(index=False, name=["subject", "day"]).astype({"subject": int})
+        )
         seldom = np.bincount(good["subject"], minlength=len(days))[who] < SELDOM * tried
         if replace and turn < ROUNDS / 3 and len(unfit := who[seldom & (wanted == days)[who]]):
             replace(unfit)
@@ -40,12 +39,4 @@ def days_at_level(
             return
         later += np.timedelta64((made["day"].max() - made["day"].min()).days // 7 + 2, "W")
     remedy = "another level" if replace else "new people in place of --same-subjects, or another level"
-    raise UsageError(f"{LEVEL}={level}: some subjects have next to no such days; ask for {remedy}")
-
-
-def _steps(made: pd.DataFrame) -> pd.Series:
-    """Each day's steps: the daily value where there is one, else the fullest series' total."""
-    rows = made[made["property"] == "steps"]
-    totals = rows.groupby(["subject", "day", "period", "sensor"])["value"].sum()
-    daily = totals.where(totals.index.get_level_values("period") == "day")
-    return daily.groupby(["subject", "day"]).mean().fillna(totals.groupby(["subject", "day"]).max())
+    raise UsageError(f"{ACTIVITY_LEVEL}={level}: some subjects have next to no such days; ask for {remedy}")

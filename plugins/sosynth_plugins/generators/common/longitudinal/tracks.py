@@ -4,18 +4,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from .calendar import SECONDS
+from sosynth.plugin import Array, ModelPart, round_to
+from sosynth_plugins.generators.common.layout import WideTable
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
+
 from .column import CODES
-from .layout import Rows
-from .scales import snap
-from .stored import Array, Stored
-from .table import Table
+from .table import TableModel
 
 SEEN_COLUMNS = 3
 
 
 @dataclass
-class Track(Rows):
+class EncodedTable(WideTable):
     """A stream's rows, real or drawn."""
 
     codes: Array
@@ -23,13 +23,13 @@ class Track(Rows):
     """For how many seconds a row holds."""
 
     def __post_init__(self) -> None:
-        self.moments = self.day * SECONDS + self.clock
+        self.moments = self.day * DAY_SECONDS + self.clock
 
     def covering(self, day: Array, clock: Array) -> Array:
         """The row that holds at each time, or -1."""
         if not len(self.day):
             return np.full(len(day), -1)
-        row = np.searchsorted(self.moments, day * SECONDS + clock, side="right") - 1
+        row = np.searchsorted(self.moments, day * DAY_SECONDS + clock, side="right") - 1
         return np.where((self.day[row] == day) & (clock - self.clock[row] < self.reach), row, -1)
 
     def features(self, day: Array, clock: Array) -> Array:
@@ -40,7 +40,7 @@ class Track(Rows):
         return seen
 
 
-class Sum(Stored):
+class Sum(ModelPart, tag="sum"):
     """A column that adds up to a column of an earlier track, as minutes' steps do to the hour's."""
 
     column: int
@@ -50,7 +50,7 @@ class Sum(Stored):
     share: float
     """Of the totals for which it does."""
 
-    def keep(self, own: Track, earlier: list[Track], rng: np.random.Generator) -> None:
+    def keep(self, own: EncodedTable, earlier: list[EncodedTable], rng: np.random.Generator) -> None:
         """Scale the drawn values to their totals."""
         row, totals = _beside(own, self.column, earlier[self.track], self.total)
         rows = np.flatnonzero(np.append(rng.random(len(totals)) < self.share, False)[row])
@@ -58,10 +58,10 @@ class Sum(Stored):
         # Where nothing at all was drawn, the total goes to a few of the rows.
         values = np.where(np.bincount(row, values)[row] > 0, values, rng.random(len(rows)) ** 40 + 1e-12)
         running = np.cumsum(values / np.bincount(row, values)[row] * np.round(totals[row] / self.step))
-        own.values[rows, self.column] = snap(np.diff(np.round(running), prepend=0) * self.step, self.step)
+        own.values[rows, self.column] = round_to(np.diff(np.round(running), prepend=0) * self.step, self.step)
 
 
-def find_sums(own: Track, table: Table, earlier: list[Track]) -> list[Sum]:
+def find_sums(own: EncodedTable, table: TableModel, earlier: list[EncodedTable]) -> list[Sum]:
     found = {}
     for at, other in enumerate(earlier):
         for name in set(own.layout.names) & set(other.layout.names) if other.reach > own.reach else ():
@@ -74,7 +74,7 @@ def find_sums(own: Track, table: Table, earlier: list[Track]) -> list[Sum]:
     return [found[column] for column in sorted(found)]
 
 
-def _beside(own: Track, column: int, other: Track, total: int) -> tuple[Array, Array]:
+def _beside(own: EncodedTable, column: int, other: EncodedTable, total: int) -> tuple[Array, Array]:
     """For each of the column's values the row of its total, or -1; and the totals."""
     row, totals = other.covering(own.day, own.clock), other.values[:, total]
     return np.where(np.isfinite(own.values[:, column] + np.append(totals, np.nan)[row]), row, -1), totals

@@ -4,16 +4,18 @@ from typing import Self
 
 import numpy as np
 
-from .column import CODES, MEMORY, TRAITS, Column, in_step, remember
-from .relations import Rules, discover
-from .stored import Array, Stored
+from sosynth.plugin import Array, ModelPart
+from sosynth_plugins.generators.common.arrays import lockstep
+from sosynth_plugins.generators.common.column_spec import ColumnSpec, discover
+
+from .column import CODES, MEMORY, TRAITS, ColumnModel, remember
 
 SEEN = 12
 """A column depends on so many first columns and so many just before it, which keeps wide tables fast."""
 
 
-class Table(Stored):
-    columns: list[Column]
+class TableModel(ModelPart, tag="table-model"):
+    columns: list[ColumnModel]
     essential: list[int]
     """Every row has a value in one of these columns. The first is the most often present."""
 
@@ -21,7 +23,7 @@ class Table(Stored):
     def fit(
         cls,
         values: Array,
-        rules: list[Rules],
+        rules: list[ColumnSpec],
         given: Array,
         person: Array,
         people: int,
@@ -41,7 +43,7 @@ class Table(Stored):
         codes = np.empty((len(values), (len(rules) - known) * CODES), np.float32)
         for at, own in enumerate(rules[known:]):
             table, context = values[:, : known + at + 1], _context(given, codes, at)
-            column, traits_of_column, codes[:, at * CODES : (at + 1) * CODES] = Column.fit(
+            column, traits_of_column, codes[:, at * CODES : (at + 1) * CODES] = ColumnModel.fit(
                 own, table[:, -1], table[:, :-1], context, person, people, lanes, rng
             )
             columns.append(column)
@@ -71,7 +73,7 @@ class Table(Stored):
     def sample(self, known: Array, given: Array, traits: Array, lanes: Array, rng: np.random.Generator) -> Array:
         """A row for each entry of `lanes`, which also says whose `traits` it has."""
         values, memory = np.empty((len(lanes), len(self.columns))), self.blank_memory(len(traits))
-        for rows in in_step(lanes):
+        for rows in lockstep(lanes):
             own = lanes[rows]
             values[rows], _, memory[own] = self.step(known[rows], given[rows], traits[own], memory[own], rng)
         return values

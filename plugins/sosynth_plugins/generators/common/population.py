@@ -9,9 +9,7 @@ from scipy.spatial.distance import cdist
 from scipy.special import ndtr, ndtri
 from scipy.stats import rankdata
 
-from sosynth.plugin import MIN_GROUP_SIZE
-
-from .stored import Array, Stored
+from sosynth.plugin import MIN_GROUP_SIZE, Array, ModelPart
 
 BLUR = 0.25
 """The share of a trait's variance that is drawn apart from the others, so that nobody is a blend of real people."""
@@ -22,7 +20,7 @@ STRATIFIED = 20
 """So many new people are spread evenly over each trait's range, which takes the luck out of a cohort."""
 
 
-class People(Stored):
+class Population(ModelPart, tag="population"):
     traits: Array
     """A row for each real person."""
     weights: Array

@@ -1,0 +1,107 @@
+"""Building blocks for generators: a marginal and a conditional distribution that a model file can hold."""
+
+from typing import Self
+
+import numpy as np
+
+from sosynth.parts import Array, ModelPart
+
+_MAX_KNOTS = 120
+MAX_TREE_ROWS = 30_000
+"""A tree learns from a random subsample of longer tables, so that its cost is bounded."""
+_MAX_DEPTH = 18
+_MAX_CATEGORIES = 24
+"""A tree's splits separate this many of the commonest categories."""
+
+
+class NormalScores(ModelPart, tag="normal-scores"):
+    """Maps values to standard normal scores and back, linearly between some of their quantiles."""
+
+    values: Array
+    scores: Array
+
+    @classmethod
+    def fit(cls, values: Array) -> Self:
+        from scipy.special import ndtri
+
+        distinct, counts = np.unique(values[np.isfinite(values)], return_counts=True)
+        if not len(distinct):
+            return cls(np.zeros(1), np.zeros(1))
+        scores = ndtri((counts.cumsum() - counts / 2) / counts.sum())
+        knots = np.searchsorted(scores, np.linspace(scores[0], scores[-1], _MAX_KNOTS))
+        knots = np.unique(knots.clip(0, len(scores) - 1))
+        return cls(distinct[knots].astype(float), scores[knots])
+
+    def score(self, values: Array) -> Array:
+        """NaN stays NaN."""
+        return np.where(np.isnan(values), np.nan, np.interp(values, self.values, self.scores))
+
+    def value(self, scores: Array) -> Array:
+        return np.interp(scores, self.scores, self.values)
+
+
+class CartSampler(ModelPart, tag="cart-sampler"):
+    """A conditional distribution: a decision tree whose leaves keep the values that fell into them."""
+
+    feature: Array
+    threshold: Array
+    children: Array
+    """A leaf is its own child, so every row can take `depth` steps."""
+    depth: int
+    starts: Array
+    """Where each node's values start."""
+    values: Array
+    """Sorted within each leaf."""
+
+    @classmethod
+    def fit(cls, features: Array, values: Array, targets: Array, min_leaf: int, rng: np.random.Generator) -> Self:
+        """The splits separate `targets`, and leave at least `min_leaf` of the `values` in each leaf."""
+        from sklearn.tree import DecisionTreeRegressor
+
+        rows = subsample_indices(len(values), rng)
+        features, values = features[rows].astype(np.float32), values[rows]
+        model = DecisionTreeRegressor(min_samples_leaf=min_leaf, max_depth=_MAX_DEPTH, random_state=rng.integers(2**31))
+        tree = model.fit(features, targets[rows]).tree_
+        leaf, nodes = tree.apply(features), np.arange(tree.node_count)
+        children = np.column_stack([tree.children_left, tree.children_right])
+        order = np.lexsort((values, leaf))
+        return cls(
+            feature=tree.feature.clip(0),
+            threshold=tree.threshold.copy(),
+            children=np.where(children < 0, nodes[:, None], children),
+            depth=tree.max_depth,
+            starts=np.searchsorted(leaf[order], np.arange(tree.node_count + 1)),
+            values=values[order],
+        )
+
+    @classmethod
+    def fit_categories(cls, features: Array, categories: Array, min_leaf: int, rng: np.random.Generator) -> Self:
+        """For values with no order."""
+        distinct, counts = np.unique(categories, return_counts=True)
+        common = distinct[np.argsort(-counts, kind="stable")[:_MAX_CATEGORIES]]
+        return cls.fit(features, categories, categories[:, None] == common, min_leaf, rng)
+
+    def draw(self, features: Array, rng: np.random.Generator) -> Array:
+        """One of the values in each row's leaf."""
+        start, size = self._find(features)
+        return self.values[start + (rng.random(len(start)) * size).astype(int)]
+
+    def draw_smoothed(self, features: Array, rng: np.random.Generator) -> Array:
+        """A new value, between two neighbours in each row's leaf."""
+        start, size = self._find(features)
+        position = np.clip(rng.random(len(start)) * size - 0.5, 0, size - 1)
+        below = position.astype(int)
+        low, high = self.values[start + below], self.values[start + np.minimum(below + 1, size - 1)]
+        return low + (high - low) * (position - below)
+
+    def _find(self, features: Array) -> tuple[Array, Array]:
+        cells, children = features.astype(np.float32).ravel(), self.children.ravel()
+        rows, node = np.arange(len(features)) * features.shape[1], np.zeros(len(features), int)
+        for _ in range(self.depth):
+            node = children[2 * node + (cells[rows + self.feature[node]] > self.threshold[node])]
+        return self.starts[node], self.starts[node + 1] - self.starts[node]
+
+
+def subsample_indices(count: int, rng: np.random.Generator, limit: int = MAX_TREE_ROWS) -> Array:
+    """The numbers below `count` in order, or `limit` of them at random."""
+    return np.arange(count) if count <= limit else np.sort(rng.choice(count, limit, replace=False))

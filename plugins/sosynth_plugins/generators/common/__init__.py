@@ -1,0 +1,1 @@
+"""What the built-in generators share. No generator imports from another."""
