@@ -11,6 +11,7 @@ import pandas as pd
 
 from sosynth.catalog import listing
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import UsageError
 from sosynth.evaluation import Evaluation
 from sosynth.executor import Executor
@@ -64,6 +65,8 @@ class FitOptions(TypedDict, total=False):
     view: File | None
     """A view to use in place of the generator's, such as one that picks a cohort."""
     keep_implausible: bool
+    min_group: int
+    """The fewest people on whom anything that leaves may rest. Five by default, and at least."""
 
 
 class SampleOptions(TypedDict, total=False):
@@ -71,6 +74,8 @@ class SampleOptions(TypedDict, total=False):
     days: int | None
     where: Mapping[str, str]
     same_subjects: bool
+    backoff: int
+    """How many steps further than usual new people are kept from real ones."""
 
 
 class GenerateOptions(FitOptions, SampleOptions, total=False):
@@ -254,10 +259,16 @@ class Workspace:
         return assessment.evaluation
 
     def compare(
-        self, dataset: str, *, generators: Sequence[str] = (), seed: int = 0, holdout: float = DEFAULT_SHARE
+        self,
+        dataset: str,
+        *,
+        generators: Sequence[str] = (),
+        seed: int = 0,
+        holdout: float = DEFAULT_SHARE,
+        min_group: int = MIN_GROUP_SIZE,
     ) -> pd.DataFrame:
         """Fit, sample and evaluate each generator that suits the data, best first. Models and samples are kept."""
-        return compare(self._backend, dataset, FitConfig(seed=seed, holdout=holdout), generators)
+        return compare(self._backend, dataset, FitConfig(seed=seed, holdout=holdout, min_group=min_group), generators)
 
     def export(
         self, name: str, out: File, *, format: str | None = None, force: bool = False, timezone: str | None = None

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sosynth import SosynthError, simulation
 from sosynth.disclosure.extremes import fit_tails, redraw
-from sosynth.disclosure.policy import derive_policy
+from sosynth.disclosure.policy import Policy, derive_policy
 from sosynth.disclosure.sensors import aliases
 from sosynth.generation import model_file
 from sosynth.generation.holdout import draw_split
@@ -109,7 +109,14 @@ def test_notes_are_withheld_however_few_the_people():
     frame = as_frame(
         {"subject": "a", "property": "steps", "value": 1.0, "time": [*days, *days, days[0]], "label": labels}
     )
-    assert set(derive_policy(frame, pd.DataFrame()).relabelled(frame)["label"]) == {"Walk", ""}
+    assert set(derive_policy(frame, pd.DataFrame()).relabelled(frame)["label"]) == {"Walk", "activity-1", "activity-2"}
+
+
+@pytest.mark.parametrize(("people", "kept"), [(1, {"Walk"}), (6, {"Walk", "Insulin"})])
+def test_a_policy_of_format_1_lets_no_name_through(people, kept):
+    labels = ["Walk", "Insulin", "Margaret_Olsen_Insulin"]
+    shared = Policy(people, {}, {}).relabelled(as_frame({"subject": "synthetic-001", "label": labels}))
+    assert set(shared["label"]) & set(labels) == kept
 
 
 def test_an_extreme_does_not_survive_as_the_length_of_its_bout():

@@ -7,6 +7,7 @@ from typing import Any
 
 from sosynth.catalog.catalog import DATASET, MODEL, Catalog, graphs_of, in_order, model_of, parts_of, size_of, used
 from sosynth.catalog.resource import Resource
+from sosynth.disclosure import MIN_GROUP_SIZE, headline
 
 _WORST_FIRST = ("fail", "warn", "unknown", "pass")
 
@@ -22,17 +23,27 @@ def models(catalog: Catalog) -> list[dict[str, Any]]:
 def privacy_verdict(dataset: Resource) -> str | None:
     """The worst of its evaluations, so that judging it against other data cannot wash a failure out.
 
+    Short of a failure, those against other data than its source count only where there is no other.
     Only a failure outlives an append or a withdrawal.
     """
+    runs = dataset.linked_from("sos:evaluated")
+    if dataset.get("sos:failedPrivacy") or any(each.get("sos:privacy") == "fail" for each in runs):
+        return "fail"
+    current = _current_evaluations(dataset)
+    counted = [each for each in current if each.get("sos:againstSource")] or current
+    return min((each.get("sos:privacy") for each in counted), key=_WORST_FIRST.index, default=None)
+
+
+def may_be_shared(dataset: Resource) -> bool:
+    """Whether it passed privacy against its own source. Release 0.1.0 recorded passes that asked for less."""
+    against_source = any(each.get("sos:againstSource") for each in _current_evaluations(dataset))
+    return against_source and privacy_verdict(dataset) == "pass"
+
+
+def _current_evaluations(dataset: Resource) -> list[Resource]:
     changed = parts_of(dataset)[-1].created
     runs = dataset.linked_from("sos:evaluated")
-    verdicts = [
-        each.get("sos:privacy")
-        for each in runs
-        if each.get("sos:privacy") == "fail" or datetime.fromisoformat(each.get("prov:endedAtTime")) >= changed
-    ]
-    verdicts += ["fail"] * bool(dataset.get("sos:failedPrivacy"))
-    return min(verdicts, key=_WORST_FIRST.index, default=None)
+    return [each for each in runs if datetime.fromisoformat(each.get("prov:endedAtTime")) >= changed]
 
 
 def lineage(record: Resource, parts: list[Resource] | None = None) -> dict[str, Any]:
@@ -82,6 +93,7 @@ def _dataset(record: Resource, parts: list[Resource]) -> dict[str, Any]:
         "implausible": sum(part.get("sos:implausible") for part in parts),
         "model": model.name if model else None,
         "same_subjects": bool(record.get("sos:sameSubjects")),
+        "decision": headline(may_be_shared(record)),
         "privacy": privacy_verdict(record),
         **_common(record),
         "graphs": list(graphs_of(parts)),
@@ -100,6 +112,7 @@ def _model(record: Resource) -> dict[str, Any]:
         "holdout": fit.get("sos:holdout"),
         "own_view": fit.get("sos:usedOwnView"),
         "keep_implausible": fit.get("sos:keptImplausible"),
+        "min_group": fit.get("sos:minGroup") or MIN_GROUP_SIZE,
         **_common(record),
     }
 

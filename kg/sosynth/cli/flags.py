@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal
 
 from typer import Argument, Option
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import UsageError
 
 Files = Annotated[list[Path], Argument(metavar="FILE...", help="Files or folders, gzipped or not.")]
@@ -17,6 +18,8 @@ Seed = Annotated[int, Option(metavar="N", help="The same seed gives the same res
 Holdout = Annotated[float, Option(metavar="SHARE", help="How much data to keep unseen for `evaluate`.")]
 KeepImplausible = Annotated[bool, Option("--keep-implausible", help="Include the values that were flagged.")]
 SameSubjects = Annotated[bool, Option("--same-subjects", help="More data for the training people. Not for sharing.")]
+MinGroup = Annotated[int, Option(metavar="N", help="The fewest people on whom anything that leaves may rest.")]
+Backoff = Annotated[int, Option(metavar="N", help="Keep new people so many steps further from real ones.")]
 Timezone = Annotated[
     str | None, Option(metavar="ZONE", help="The zone of times with no UTC offset, as in Europe/Oslo.")
 ]
@@ -47,13 +50,21 @@ def reading(
 
 def fitting(
     seed: Seed = 0,
-    holdout: Holdout = 0.2,
+    holdout: Annotated[
+        float | None,
+        Option(metavar="SHARE", help="How much data to keep unseen. Default: 0.2, or what `synthesize` needs"),
+    ] = None,
     option: Annotated[list[str] | None, Option(metavar="KEY=VALUE", help="A generator's option. Repeatable.")] = None,
     view: Annotated[str | None, Option(metavar="FILE|SPARQL", help="Train on this view, as for a cohort.")] = None,
     keep_implausible: KeepImplausible = False,
+    min_group: MinGroup = MIN_GROUP_SIZE,
 ) -> dict[str, Any]:
     options = {key: _structured(text) for key, text in pairs("--option", option).items()}
-    return {"seed": seed, "holdout": holdout, "options": options, "view": view, "keep_implausible": keep_implausible}
+    given = {"seed": seed, "holdout": holdout, "view": view, "keep_implausible": keep_implausible}
+    return {name: value for name, value in given.items() if value is not None} | {
+        "options": options,
+        "min_group": min_group,
+    }
 
 
 def amount(

@@ -1,9 +1,16 @@
 """The rules for data that is meant to be handed on."""
 
+from sosynth.errors import UsageError
+
 MIN_GROUP_SIZE = 5
 """The default, and the least, minimum group size. What rests on fewer people is withheld."""
 
 _NUMBER_WORDS = ("zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine")
+
+
+def check_min_group(size: int) -> None:
+    if size < MIN_GROUP_SIZE:
+        raise UsageError(f"--min-group can only be raised: give {MIN_GROUP_SIZE} or more, not {size}")
 
 
 def in_words(count: int) -> str:

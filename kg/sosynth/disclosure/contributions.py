@@ -47,7 +47,7 @@ def bounded_data(
         rare = RareItems.of(real, min_group)
         frames = [bounded_observations(rare.removed_from(each), min_group) for each in frames]
         attributes = [bounded_attributes(each, min_group) for each in attributes]
-    texts = pd.concat([each[["subject", "label", "state"]].drop_duplicates() for each in frames])
+    texts = pd.concat([each[["subject", "property", "label", "state"]].drop_duplicates() for each in frames])
     names = SubjectNames(everyone["subject"].unique())
     # The sample's subjects are no holders of a text: they may all be one real person.
     texts["subject"] = texts["subject"].where(texts["subject"].isin(everyone["subject"].unique()))

@@ -1,8 +1,7 @@
 """What a model's samples may hold, worked out from its training data and applied whatever the generator."""
 
-import re
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -13,22 +12,20 @@ import pandas as pd
 from sosynth.disclosure import MIN_GROUP_SIZE, in_words, sensors
 from sosynth.disclosure.extremes import Tails, fit_tails, redraw
 from sosynth.disclosure.relations import find_orders, fitting_the_day, keeping_orders
+from sosynth.disclosure.text import Aliases, attributes_with_aliases, find_aliases, with_aliases, withheld_text
 from sosynth.disclosure.withheld import Withheld, percent
+from sosynth.disclosure.words import SubjectNames
 from sosynth.observations.frame import (
-    PHASES,
     SERIES,
     TEXT,
+    as_frame,
     count_people,
     elapsed,
     is_phase,
-    kind_of,
     people_of,
     series_name,
 )
 from sosynth.observations.vocabulary import Vocabulary
-
-_PLAIN = re.compile(r"[\w-]{1,40}( [\w-]{1,20}){0,2}")
-"""An activity's or a state's name. Anything longer may be a note."""
 
 
 @dataclass(frozen=True)
@@ -51,6 +48,8 @@ class Policy:
     orders: list[list[str]] = field(default_factory=list)
     """From `find_orders`."""
     min_group: int = MIN_GROUP_SIZE
+    aliases: Aliases | None = None
+    """Of the text that may not be shared. A model of format 1 has none."""
 
     def is_withheld(self, frame: pd.DataFrame) -> pd.Series:
         found = frame["property"].isin(self.rare_properties) | frame["state"].isin(self.rare_states)
@@ -61,7 +60,18 @@ class Policy:
     def relabelled(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Without the names that may not be shared."""
         label = frame["label"].mask(frame["label"].isin(self.rare_labels), "")
-        return frame.assign(label=label, sensor=sensors.renamed(frame["sensor"], self.sensors))
+        frame = frame.assign(label=label, sensor=sensors.renamed(frame["sensor"], self.sensors))
+        return with_aliases(frame, self._aliases(frame, pd.DataFrame()))
+
+    def relabelled_attributes(self, attributes: pd.DataFrame) -> pd.DataFrame:
+        return attributes_with_aliases(attributes, self._aliases(as_frame({}), attributes))
+
+    def _aliases(self, frame: pd.DataFrame, attributes: pd.DataFrame) -> Aliases:
+        if self.aliases is not None:
+            return self.aliases
+        # Rare text is gone by now, so what is left was either a group's or that of all the few people.
+        holders_needed = 1 if self.people >= self.min_group else len(frame) + 1
+        return find_aliases(frame, attributes, SubjectNames(self.attributes), holders_needed)
 
     def apply(self, frame: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
         frame = self.relabelled(frame[~self.is_withheld(frame)])
@@ -112,14 +122,16 @@ class Policy:
 
     def withheld(self) -> list[Withheld]:
         too_few = f"fewer than {in_words(self.min_group)} people"
+        renamed = (self.aliases or {}).get("property", {})
         found = [
             Withheld("series", f"{name}: recorded by {too_few}", name, 1.0)
-            for name in (series_name(*series) for series in self.rare_series)
+            for name in (series_name(renamed.get(name, name), period) for name, period in self.rare_series)
         ]
         if self.rare_labels:
-            found.append(Withheld("label", f"{len(self.rare_labels)} of the activity labels: rare, or like free text"))
+            found.append(Withheld("label", f"{len(self.rare_labels)} of the activity labels: had by {too_few}"))
         if self.rare_states:
-            found.append(Withheld("state", f"{len(self.rare_states)} of the sensor states: rare, or like free text"))
+            found.append(Withheld("state", f"{len(self.rare_states)} of the sensor states: had by {too_few}"))
+        found += withheld_text(self.aliases or {})
         for name, tails in self.tails.items():
             for side, scale, share in (
                 ("low", tails["low_scale"], tails.get("low_share")),
@@ -135,31 +147,30 @@ class Policy:
 
 
 def derive_policy(
-    frame: pd.DataFrame, attributes: pd.DataFrame, vocabulary: Vocabulary | None = None, min_group: int = MIN_GROUP_SIZE
+    frame: pd.DataFrame,
+    attributes: pd.DataFrame,
+    vocabulary: Vocabulary | None = None,
+    min_group: int = MIN_GROUP_SIZE,
+    other_subjects: Iterable[str] = (),
 ) -> Policy:
-    """Where all the data is of too few people, only names, notes and attributes are withheld."""
+    """Where all the data is of too few people, only names, free text and attributes are withheld.
+
+    The names of `other_subjects`, who are not in the training data, must not leave either.
+    """
     known = attributes[people_of(attributes.index.to_series().astype(TEXT)) == attributes.index]
     facts = {who: {name: value for name, value in row.items() if value} for who, row in known.to_dict("index").items()}
     count, people = count_people(frame["subject"]), people_of(frame["subject"])
 
-    def rare(by: str | list[str], contributors: pd.Series = people) -> list[Any]:
-        counts = frame.assign(contributor=contributors).groupby(by)["contributor"].nunique()
+    def rare(by: str | list[str]) -> list[Any]:
+        counts = frame.assign(contributor=people).groupby(by)["contributor"].nunique()
         return [each for each in counts.index[counts < min_group] if each]
 
     rare_sensors = set(rare("sensor") if count >= min_group else ())
-    aliases = sensors.aliases(frame["sensor"].unique(), frame["subject"].unique(), rare_sensors)
+    subjects = {*frame["subject"].unique(), *other_subjects}
+    sensor_aliases = sensors.aliases(frame["sensor"].unique(), subjects, rare_sensors)
+    aliases = find_aliases(frame, attributes, SubjectNames(subjects), min_group)
     if count < min_group:
-        labels, states = ([text for text in frame[name].unique() if _is_note(text)] for name in ("label", "state"))
-        # A home's annotators pick from a list. Elsewhere, a label that hardly recurs may be a remark.
-        seldom = [] if kind_of(frame) == "home" else rare("label", frame["time"].dt.normalize())
-        return Policy(
-            count,
-            aliases,
-            facts,
-            rare_labels=sorted({*labels, *seldom} - {*PHASES}),
-            rare_states=states,
-            min_group=min_group,
-        )
+        return Policy(count, sensor_aliases, facts, min_group=min_group, aliases=aliases)
     rare_series, tails, lengths = rare(SERIES), {}, {}
     for key, own in frame[frame["value"].notna()].groupby(SERIES):
         if key not in rare_series:
@@ -168,7 +179,7 @@ def derive_policy(
                 lengths[series_name(*key)] = fit_tails(elapsed(own), people[own.index], min_group)
     return Policy(
         count,
-        aliases,
+        sensor_aliases,
         facts,
         rare_properties=rare("property"),
         rare_series=[*map(list, rare_series)],
@@ -178,8 +189,5 @@ def derive_policy(
         lengths=lengths,
         orders=list(find_orders(frame, vocabulary or Vocabulary())),
         min_group=min_group,
+        aliases=aliases,
     )
-
-
-def _is_note(text: str) -> bool:
-    return bool(text) and not all(_PLAIN.fullmatch(name) for name in text.split("+"))

@@ -2,13 +2,12 @@
 
 import re
 from collections.abc import Collection, Iterable
-from functools import cache
-from typing import Any
+from itertools import count
 
 import pandas as pd
 
+from sosynth.disclosure.words import word_list
 from sosynth.observations.frame import TEXT
-from sosynth.rdf.namespaces import node, ontology
 
 _CODE = re.compile(r"([A-Z]{1,2}|BAT[PV])\d{1,3}(-[A-Z])?")
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^ _/.-]")
@@ -17,13 +16,13 @@ _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+|[^ _/.-]")
 def aliases(names: Iterable[str], subjects: Iterable[str] = (), rare: Collection[str] = ()) -> dict[str, str]:
     """A neutral name for each of these that may not be shared, holds a subject's name, or is among the `rare`."""
     given, people = set(names), {name.casefold() for name in subjects}
-    free = (name for at in range(1, 2 * len(given) + 1) if (name := f"sensor-{at}") not in given)
+    free = (name for number in count(1) if (name := f"sensor-{number}") not in given)
 
-    def tells(name: str) -> bool:
+    def is_identifying(name: str) -> bool:
         return name in rare or not _is_neutral(name) or not people.isdisjoint(re.split(r"[ _/.-]", name.casefold()))
 
     named = (name for name in sorted(given) if name and not re.fullmatch(r"sensor-\d{1,3}", name))
-    return {name: next(free) for name in named if tells(name)}
+    return {name: next(free) for name in named if is_identifying(name)}
 
 
 def renamed(sensors: pd.Series, names: dict[str, str]) -> pd.Series:
@@ -34,12 +33,6 @@ def renamed(sensors: pd.Series, names: dict[str, str]) -> pd.Series:
 def _is_neutral(name: str) -> bool:
     words = _WORD.findall(name)
     # One letter and a small number tell like sensors apart. More could be initials or a serial number.
-    rest = [word for word in words if word.lower() not in _place_words()]
+    rest = [word for word in words if word.lower() not in word_list("sos:PlaceWords")]
     counter = len(rest) < len(words) and re.fullmatch(r"[A-Z]?( ?\d{1,3})?", " ".join(rest))
     return bool(counter) or all(_CODE.fullmatch(each) for each in name.split("/", 1))
-
-
-@cache
-def _place_words() -> set[str]:
-    quads: Any = ontology().quads_for_pattern(node("sos:PlaceWords"), node("sos:word"), None)
-    return {quad.object.value for quad in quads}

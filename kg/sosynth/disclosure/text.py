@@ -4,18 +4,19 @@ A subject's name never leaves. Other text leaves if it is a known term, or if a 
 neither as a note nor as a name. An alias keeps apart what was apart, so that an analysis by label or group still works.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from itertools import count
 
 import pandas as pd
 
+from sosynth.disclosure.withheld import Withheld
 from sosynth.disclosure.words import SubjectNames, has_proper_noun, is_known_term, reads_as_name, reads_as_note
 from sosynth.observations.frame import TEXT, people_of
 
 Aliases = dict[str, dict[str, str]]
-"""For `label`, `state` and each `subject:NAME`: the texts that may not be shared, each with its alias."""
+"""For `label`, `state`, `property` and each `subject:NAME`: the texts that may not be shared, with their aliases."""
 
-ATTRIBUTE_PREFIX = "subject:"
+_ATTRIBUTE_PREFIX = "subject:"
 _ALIAS_STEMS = {"label": "activity", "state": "state"}
 _OVERLAP = "+"
 """Joins the labels of activities that go on at once."""
@@ -36,7 +37,10 @@ def find_aliases(frame: pd.DataFrame, attributes: pd.DataFrame, names: SubjectNa
     for name, values in attributes.items():
         texts = sorted(set(values.dropna()) - {""})
         private = [text for text in texts if _is_personal_attribute(text, names)]
-        aliases[f"{ATTRIBUTE_PREFIX}{name}"] = _numbered(private, str(name), taken=texts)
+        aliases[f"{_ATTRIBUTE_PREFIX}{name}"] = _numbered(private, str(name), taken=texts)
+    properties = sorted(frame["property"].unique())
+    personal = [name for name in properties if names.occur_in(name) or reads_as_name(name)]
+    aliases["property"] = _numbered(personal, "property", taken=properties)
     return {column: own for column, own in aliases.items() if own}
 
 
@@ -49,13 +53,20 @@ def with_aliases(frame: pd.DataFrame, aliases: Aliases) -> pd.DataFrame:
 
 def attributes_with_aliases(attributes: pd.DataFrame, aliases: Aliases) -> pd.DataFrame:
     """Attributes with no name and no note among their values. Which values are too rare is decided elsewhere."""
-    own = {name: aliases.get(f"{ATTRIBUTE_PREFIX}{name}") for name in attributes}
+    own = {name: aliases.get(f"{_ATTRIBUTE_PREFIX}{name}") for name in attributes}
     return attributes.replace({name: each for name, each in own.items() if each})
 
 
-def holds_name(text: str, names: SubjectNames) -> bool:
-    """For the names of properties, attributes and columns, which the user chose and which otherwise stay."""
-    return names.occur_in(text) or reads_as_name(text)
+def withheld_text(aliases: Aliases) -> Iterator[Withheld]:
+    """How many texts of each column have aliases."""
+    for column, own in aliases.items():
+        change = "replaced by numbers, as they may tell of a person"
+        if column == "label":
+            yield Withheld("label", f"{len(own)} of the activity labels: {change}")
+        elif column == "state":
+            yield Withheld("state", f"{len(own)} of the sensor states: {change}")
+        elif (name := column.removeprefix(_ATTRIBUTE_PREFIX)) != column:
+            yield Withheld("attribute-value", f"{len(own)} of the values of {name}: {change}", name)
 
 
 def _is_shareable_label(text: str, is_common: bool, names: SubjectNames) -> bool:

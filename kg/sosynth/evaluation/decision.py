@@ -2,8 +2,23 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Literal
 
 from sosynth.disclosure import headline
+
+
+@dataclass(frozen=True)
+class SampleLineage:
+    """What the decision must know of where a sample came from."""
+
+    source: Literal["recorded", "claimed", "other"] = "claimed"
+    """Whether the real data is what the sample was made from: by the catalog, by the user's word, or not."""
+    is_real: bool = False
+    """The data to be judged was imported as real."""
+    copies_other_data: bool = False
+    """It copies real data that is not part of the comparison."""
+    backoff_steps_left: int = 0
+    failed_attempts: Sequence[str] = ()
 
 
 @dataclass(frozen=True)

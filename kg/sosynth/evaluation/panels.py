@@ -127,6 +127,8 @@ class Panels:
     synthetic: Panel
     unseen: Panel
     same_subjects: bool
+    subjects: pd.Index
+    """The name of each subject number."""
 
     @cached_property
     def numeric(self) -> list[Series]:
@@ -203,7 +205,16 @@ def to_panels(comparison: Comparison) -> Panels | None:
         Panel(rows.loc[rows["panel"] == index], _count_people(frame.loc[frame["panel"] == index, "subject"]))
         for index in range(3)
     ]
-    return Panels(kind, series, labels, panels[0], panels[1], panels[2], comparison.same_subjects)
+    return Panels(
+        kind,
+        series,
+        labels,
+        panels[0],
+        panels[1],
+        panels[2],
+        comparison.same_subjects,
+        pd.Index(frame["subject"].unique()),
+    )
 
 
 def _count_people(subjects: pd.Series) -> int:

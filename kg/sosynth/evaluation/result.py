@@ -12,7 +12,8 @@ import pandas as pd
 from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.disclosure.contributions import bounded_data
 from sosynth.disclosure.rounding import rounded_throughout
-from sosynth.evaluation.decision import Decision
+from sosynth.evaluation.decision import Decision, SampleLineage
+from sosynth.evaluation.refits import CrossValidation
 from sosynth.observations.vocabulary import Vocabulary
 
 Verdict = Literal["pass", "warn", "fail", "unknown"]
@@ -43,6 +44,9 @@ class Comparison:
     """The same for the subjects in `synthetic`."""
     min_group: int = MIN_GROUP_SIZE
     """The fewest people on whom a figure may rest."""
+    cross_validation: CrossValidation | None = None
+    """Samples of the same method that each leave some people out, where the generator is quick enough for that."""
+    lineage: SampleLineage = field(default_factory=SampleLineage)
 
     @cached_property
     def narrowed(self) -> "Comparison":

@@ -98,7 +98,9 @@ def fit_model(
     table, frame = (each[~split.is_unseen(each)] for each in (table, frame))
     table = shaped(table.sort_values(["subject", "time"], kind="stable", ignore_index=True), view)
     attributes = training.attributes[training.attributes.index.isin(table["subject"].unique())]
-    policy = derive_policy(frame, attributes, training.vocabulary, training.min_group)
+    policy = derive_policy(
+        frame, attributes, training.vocabulary, training.min_group, training.table["subject"].unique()
+    )
     days = table["time"].dt.normalize().groupby(table["subject"]).nunique().to_dict()
     series = frame[["property", "period"]].drop_duplicates().to_numpy().tolist()
     levels = _people_by_level(frame, training)

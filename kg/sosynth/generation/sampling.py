@@ -65,8 +65,8 @@ def draw(
         )
         common = model.policy.common_attributes(attributes)
         if (common != attributes).any(axis=None):
-            withheld.append("attributes in combinations that fewer than five people share")
-        attributes = common
+            withheld.append(f"attributes in combinations that fewer than {in_words(request.min_group)} people share")
+        attributes = model.policy.relabelled_attributes(common)
     frame = _on_fresh_calendar(frame).sort_values(["subject", "time"], kind="stable", ignore_index=True)
     if ACTIVITY_LEVEL in sample_config.where:  # A redrawn tail may have crossed into another level.
         steps = (frame["property"] == "steps") & (frame["period"] == "day")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
@@ -12,6 +12,7 @@ import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of, used
 from sosynth.catalog.resource import mint, now, statements
+from sosynth.disclosure import MIN_GROUP_SIZE, check_min_group
 from sosynth.errors import SosynthError
 from sosynth.generation.holdout import DEFAULT_SHARE, check_share
 from sosynth.generation.model import configured, fit_model
@@ -36,10 +37,12 @@ class FitConfig:
     options: Mapping[str, Any] = field(default_factory=dict)
     view: str | PathLike[str] | None = None
     keep_implausible: bool = False
+    min_group: int = MIN_GROUP_SIZE
 
     def check(self) -> None:
         check_share(self.holdout)
         check_seed(self.seed)
+        check_min_group(self.min_group)
 
     def prepared(self) -> Generator:
         """The generator with its options. This finds mistakes in the configuration before any work is done."""
@@ -62,6 +65,7 @@ class FitConfig:
             "sos:usedOwnView": view != own_view,
             "sos:holdout": float(self.holdout),
             "sos:keptImplausible": self.keep_implausible,
+            "sos:minGroup": self.min_group,
         }
 
 
@@ -97,7 +101,7 @@ def fit(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> Non
     for _ in backend.progress.track([None], f"Fitting {fit_config.generator}", 1):
         packed = fit_model(
             generator,
-            training,
+            replace(training, min_group=fit_config.min_group),
             seed=fit_config.seed,
             holdout=fit_config.holdout,
             view=own_view,

@@ -9,14 +9,14 @@ Shown = Callable[[str], str]
 
 
 def fit_command(model: Mapping[str, Any], shown: Shown = str) -> list[str]:
-    values = {name: model[name] for name in ("seed", "holdout", "keep_implausible")}
+    values = {name: model[name] for name in ("seed", "holdout", "keep_implausible", "min_group")}
     values |= {"option": model["options"], "view": model["view"] if model["own_view"] else None}
     names = ["--dataset", model["dataset"], "--name", model["name"]]
     return ["sosynth", "fit", model["generator"], *names, *as_flags(values, shown)]
 
 
 def sample_command(sample: Mapping[str, Any], shown: Shown = str) -> list[str]:
-    values = sample["request"] | {"seed": sample["seed"]}
+    values = sample["request"] | {"seed": sample["seed"], "backoff": sample["request"].get("backoff") or None}
     return ["sosynth", "sample", sample["model"]["name"], "--name", sample["name"], *as_flags(values, shown)]
 
 

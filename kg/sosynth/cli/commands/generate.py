@@ -8,6 +8,7 @@ from typer import Argument, Exit, Option
 from sosynth.cli import flags
 from sosynth.cli.app import app, command
 from sosynth.cli.output import counted, say, show, show_json, show_table
+from sosynth.disclosure import MIN_GROUP_SIZE
 
 if TYPE_CHECKING:
     from sosynth import Workspace
@@ -74,9 +75,10 @@ def sample(
     amount: dict[str, Any],
     seed: flags.Seed = 0,
     same_subjects: flags.SameSubjects = False,
+    backoff: flags.Backoff = 0,
 ) -> None:
     """Draw a synthetic data set from a model."""
-    _show_sample(workspace.sample(model, name=name, seed=seed, same_subjects=same_subjects, **amount))
+    _show_sample(workspace.sample(model, name=name, seed=seed, same_subjects=same_subjects, backoff=backoff, **amount))
 
 
 @command("generate", fitting=flags.fitting, amount=flags.amount)
@@ -141,10 +143,11 @@ def compare(
     generator: Annotated[list[str] | None, Option(metavar="NAME", help="Only this generator. Repeatable.")] = None,
     seed: flags.Seed = 0,
     holdout: flags.Holdout = 0.2,
+    min_group: flags.MinGroup = MIN_GROUP_SIZE,
     json: flags.Json = False,
 ) -> None:
     """Rank every generator that suits a data set."""
-    ranked = workspace.compare(dataset, generators=generator or (), seed=seed, holdout=holdout)
+    ranked = workspace.compare(dataset, generators=generator or (), seed=seed, holdout=holdout, min_group=min_group)
     show_table(ranked, "json" if json else "table")
     raise Exit(1 if ranked["problem"].notna().all() else 0)
 
