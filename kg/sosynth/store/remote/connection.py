@@ -6,6 +6,8 @@ import re
 import ssl
 import time
 from collections.abc import Callable
+from datetime import UTC, datetime
+from email.utils import parsedate_to_datetime
 from functools import cache
 from typing import Any, TypeVar
 
@@ -20,12 +22,27 @@ Result = TypeVar("Result")
 
 RETRY_DELAYS = (0.1, 0.3, 1, 2, 4, 8)
 """Seconds before each further try."""
+MAX_RETRY_AFTER = 120
+"""The most seconds to wait when a server's `Retry-After` asks for it. A longer wait is reported at once."""
 
 
 @cache
 def _certificates() -> ssl.SSLContext:
     """Loading them takes longer than most requests."""
     return httpx.create_ssl_context()
+
+
+def _retry_after(headers: httpx.Headers) -> float:
+    """Seconds that the server asks us to wait, as a number or as a date on its own clock (RFC 9110, 10.2.3)."""
+    asked = headers.get("retry-after", "").strip()
+    if asked.isdecimal():
+        return float(asked)
+    try:
+        now = parsedate_to_datetime(headers["date"]) if "date" in headers else datetime.now(UTC)
+        then = parsedate_to_datetime(asked)
+    except (ValueError, OverflowError):
+        return 0
+    return (then.replace(tzinfo=then.tzinfo or UTC) - now.replace(tzinfo=now.tzinfo or UTC)).total_seconds()
 
 
 class Connection:
@@ -80,6 +97,7 @@ class Connection:
         seconds = seconds or self._timeout
         timeout, delays = httpx.Timeout(seconds, connect=min(seconds, 10)), iter(RETRY_DELAYS)
         while True:
+            least_delay = 0.0
             try:
                 with self._client.stream(method, url, timeout=timeout, **request) as response:
                     self._has_answered = True
@@ -88,6 +106,7 @@ class Connection:
                     if response.is_success or (response.status_code != 401 and not refusals):
                         return read(response)
                     error, is_transient = self._refusal(response)
+                    least_delay = _retry_after(response.headers)
             except httpx.ReadTimeout:
                 error, is_transient = (
                     self._unreachable(f"no answer for {seconds:g} seconds", "raise SOSYNTH_TIMEOUT"),
@@ -98,7 +117,7 @@ class Connection:
             if not is_transient or (delay := next(delays, None)) is None:
                 self._has_answered = False
                 raise error
-            time.sleep(delay * random.SystemRandom().uniform(0.7, 1.3))
+            time.sleep(max(least_delay, delay * random.SystemRandom().uniform(0.7, 1.3)))
 
     def close(self) -> None:
         self._client.close()
@@ -126,6 +145,8 @@ class Connection:
             remedy = "see the server's log and limits"
         kind = UnreachableError if status in (502, 504) else RefusedError
         is_transient = dialect.is_transient(text) or (status in (429, 502, 503) and "timed out" not in message)
+        if is_transient and (wait := _retry_after(response.headers)) > MAX_RETRY_AFTER:
+            remedy, is_transient = f"it asks for a pause of {wait:,.0f} seconds, so try again after that", False
         return kind(f"{place}: the server answered {status} ({message}); {remedy}"), is_transient
 
     def _unreachable(self, cause: str, remedy: str) -> ServerError:
