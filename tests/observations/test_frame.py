@@ -2,12 +2,15 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+import pyoxigraph as ox
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sosynth.observations.frame import homes, is_repeat, kind_of
 from sosynth.observations.totals import day_totals
+from sosynth.observations.units import ucum
+from sosynth.observations.vocabulary import read_properties
 from sosynth.observations.zones import attach_zone, zone_named
 from sosynth.plugin import (
     UnitError,
@@ -150,3 +153,21 @@ def test_each_subject_gets_totals_from_what_they_have():
 def test_times_in_utc_move_to_the_local_clock():
     zoned = attach_zone(frame(("2024-06-01T22:30", None), offset=0), zone_named("Asia/Tokyo"))
     assert list(format_iso(zoned["time"], zoned["offset"])) == ["2024-06-02T07:30:00+09:00"]
+
+
+@pytest.mark.parametrize(
+    ("written", "code"),
+    [("cal", "cal"), ("Cal", "kcal"), ("KCal", "kcal"), ("Kg", "kg"), ("Mg", "Mg"), ("ML", "mL"), ("mg/dl", "mg/dL")],
+)
+def test_letter_case_matters_where_ucum_reads_another_amount(written, code):
+    assert ucum(written) == code
+
+
+def test_a_leap_second_is_the_last_moment_of_its_minute():
+    assert list(format_iso(*parse_iso(pd.Series(["2016-12-31T23:59:60Z"])))) == ["2016-12-31T23:59:59.999999Z"]
+
+
+def test_a_property_declared_in_stones_by_the_first_release_is_still_read():
+    unit = "<http://qudt.org/schema/qudt/hasUnit> <http://qudt.org/vocab/unit/STONE_UK>"
+    triples = ox.parse(f"<https://w3id.org/sosynth/property/load> {unit} .", ox.RdfFormat.N_TRIPLES)
+    assert [each.unit for each in read_properties(triples)] == ["[stone_av]"]

@@ -2,9 +2,11 @@ import math
 import re
 from collections import Counter
 
+import pandas as pd
 import pytest
 
 from sosynth.observations.frame import PHASES
+from sosynth.observations.units import ucum
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.rdf.namespaces import PREFIXES, ontology
 from support import ROOT, shared
@@ -120,3 +122,19 @@ def test_the_manual_lists_every_property_with_its_unit_and_range():
         name: (each.unit or "a state", list(filter(math.isfinite, (each.minimum, each.maximum))))
         for name, each in Vocabulary().items()
     }
+
+
+def test_omop_ids_agree_with_ohdsis_own_concept_table():
+    concepts = pd.read_csv(shared("data/biosignal/omop/CONCEPT.csv.gz"), dtype=str).set_index("concept_id")
+    tables = "VALUES (?p ?domain) { (sos:omopMeasurement 'Measurement') (sos:omopObservation 'Observation') }"
+    coded = select(f"{tables} ?loinc ?p ?id", "?id ?loinc ?domain")
+    assert {loinc.rpartition("/")[2] for _, loinc, _ in coded} <= set(Vocabulary().by_loinc)
+    listed = [each for each in coded if each[0] in concepts.index]
+    assert len(listed) >= 13
+    for concept, loinc, domain in listed:
+        assert list(concepts.loc[concept, ["concept_code", "domain_id"]]) == [loinc.rpartition("/")[2], domain]
+    # OMOP spells some units in ways that UCUM does not have.
+    others = {"[degC]": "Cel", "[lb_us]": "[lb_av]", "[in_us]": "[in_i]", "{counts}/min": "/min"}
+    for concept, code in select("?unit sos:omopUnit ?id ; qudt:ucumCode ?code", "?id ?code"):
+        written = concepts.at[concept, "concept_code"]
+        assert others.get(written, ucum(written)) == code

@@ -8,7 +8,7 @@ from sosynth.observations.frame import DAY, utc
 SLEEP_STAGES = ("light-sleep", "deep-sleep", "rem-sleep")
 """They add up to `sleep-duration`."""
 SLEEP_PROPERTIES = ("sleep-duration", *SLEEP_STAGES, "time-in-bed", "time-awake")
-MAX_WAKE_GAP = pd.Timedelta(hours=1)
+_MAX_WAKE_GAP = pd.Timedelta(hours=1)
 """Sleep that is interrupted for no longer than this is one episode."""
 SLEEP_DAY_START = pd.Timedelta(hours=-6)
 """A day's sleep is that from 18:00 on the evening before, so a night counts on the day of waking."""
@@ -17,7 +17,7 @@ SLEEP_DAY_START = pd.Timedelta(hours=-6)
 def sleep_episodes(rows: pd.DataFrame) -> pd.DataFrame:
     """For rows of sleep properties, each row's `episode` as a number and the midnight of the `day` it counts on.
 
-    An episode is a subject's rows, of any sensor and stage, that overlap or follow within `MAX_WAKE_GAP`. Its
+    An episode is a subject's rows, of any sensor and stage, that overlap or follow within `_MAX_WAKE_GAP`. Its
     midpoint decides its day. A row of zero minutes joins nothing, and a chain of over a day is no episode.
     """
     end = rows["end"].fillna(rows["time"])
@@ -32,7 +32,7 @@ def sleep_episodes(rows: pd.DataFrame) -> pd.DataFrame:
         }
     ).sort_values(["subject", "empty", "start"], kind="stable")
     reached = spans.groupby("subject")["stop"].cummax().shift()
-    begins = (spans["subject"].diff() != 0) | spans["empty"] | (spans["start"] - reached > MAX_WAKE_GAP)
+    begins = (spans["subject"].diff() != 0) | spans["empty"] | (spans["start"] - reached > _MAX_WAKE_GAP)
     chains = spans.groupby(begins.cumsum())
     begins |= chains["stop"].transform("max") - chains["start"].transform("min") > DAY
 

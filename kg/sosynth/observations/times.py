@@ -22,6 +22,8 @@ def parse_iso(text: pd.Series) -> tuple[pd.Series, pd.Series]:
         {field.name: pd.array(each, TEXT) for field, each in zip(found.type, found.flatten(), strict=True)}
     )
     written = parts["date"] + "T" + parts["clock"].replace("", "00:00")
+    # Clock times have no leap second, so one becomes the last moment of its minute.
+    written = written.str.replace(r"(T\d\d:\d\d):60(\.\d+)?$", r"\1:59.999999", regex=True)
     clock = pd.to_datetime(written, format="ISO8601", errors="coerce").astype(CLOCK)
     hours, minutes = (parts[name].replace("", "0").astype(float) for name in ("hours", "minutes"))
     offset = ((hours * 60 + minutes) * np.where(parts["sign"] == "-", -1, 1)).where(parts["sign"] + parts["zulu"] != "")

@@ -13,14 +13,33 @@ from sosynth.errors import InputError
 from sosynth.observations.vocabulary import Property
 from sosynth.rdf.namespaces import PREFIXES, ontology
 
+_LITRE = re.compile(r"l\b")
+"""UCUM has both `l` and `L`. Seeing that `mg/dl` is `mg/dL` should not need the slow parser."""
+
 
 class UnitError(InputError):
     """A unit is not UCUM, or does not measure the property."""
 
 
 def ucum(unit: str) -> str:
-    """The UCUM code for a common spelling such as `lbs` or `°F`. Anything else comes back as it is."""
-    return _spellings().get(unit.strip().casefold(), unit.strip())
+    """The UCUM code for a common spelling such as `lbs` or `°F`. Anything else comes back as it is.
+
+    Letter case is forgiven unless it makes another amount of the same kind: `Kg` is `kg`, but `Mg` is not `mg`.
+    Capitals throughout are UCUM's own case-insensitive form, in which `ML` is `mL`.
+    """
+    written = unit.strip()
+    if written in _spellings():
+        return _spellings()[written]
+    codes = {code for spelling, code in _spellings().items() if spelling.casefold() == written.casefold()}
+    if len(codes) != 1:
+        return written
+    code = codes.pop()
+    return written if not written.isupper() and _is_other_amount(written, code) else code
+
+
+def unit_is_implied(observed: Property) -> bool:
+    """Whether a bare number can mean only the property's own unit, since no other is in use."""
+    return observed.whole or observed.unit in (None, "1", "/min", "mm[Hg]")
 
 
 def to_canonical(values: ArrayLike, unit: str, observed: Property) -> NDArray[np.float64]:
@@ -80,6 +99,17 @@ def _conversion(unit: str, observed: Property) -> tuple[float, float]:
     return (ratio if math.isclose(ratio, scale, rel_tol=1e-13) else scale), round(zero / scale, 9)
 
 
+@cache
+def _is_other_amount(written: str, code: str) -> bool:
+    if _LITRE.sub("L", written) == code or _bare(code) == "1":
+        return False
+    try:
+        one, other = _registry().from_ucum(written), _registry().from_ucum(code)
+    except Exception:  # The parser and pint share no base error.
+        return False
+    return bool(one.dimensionality == other.dimensionality and one != other)
+
+
 def _bare(code: str) -> str:
     """UCUM's annotations carry no meaning: `{beats}/min` is `/min`, and `{steps}` is `1`."""
     return re.sub(r"^1/", "/", re.sub(r"\{[^}]*\}", "", code)) or "1"
@@ -97,7 +127,7 @@ def _spellings() -> dict[str, str]:
     rows: Any = ontology().query(
         "SELECT ?text ?code { ?unit qudt:ucumCode ?code ; qudt:ucumCode|skos:altLabel ?text }", prefixes=PREFIXES
     )
-    return {text.value.casefold(): code.value for text, code in rows}
+    return {text.value: code.value for text, code in rows}
 
 
 def known_units() -> list[str]:

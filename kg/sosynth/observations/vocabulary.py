@@ -13,6 +13,8 @@ from sosynth.rdf.namespaces import iri, node, ontology
 
 SHORT_NAME = re.compile(r"[a-z][a-z0-9]*(-[a-z0-9]+)*")
 """What may name a property or an attribute."""
+_FORMER_UNITS = {iri("unit:") + "STONE_UK": iri("unit:Stone_UK")}
+"""Properties that were declared in format 1 may name a unit by an IRI that QUDT does not have."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +51,7 @@ class Property:
 
     def triples(self) -> Iterator[ox.Triple]:
         """Its description in the form that `ontology/properties.ttl` uses."""
-        me, unit = ox.NamedNode(self.iri), ox.NamedNode(f"{self.iri}/unit")
+        subject, unit = ox.NamedNode(self.iri), ox.NamedNode(f"{self.iri}/unit")
         classes = {
             "sosa:ObservableProperty": True,
             "sos:StateProperty": self.unit is None,
@@ -57,7 +59,7 @@ class Property:
             "sos:CumulativeProperty": self.cumulative,
             "sos:CountProperty": self.whole,
         }
-        yield from (ox.Triple(me, node("rdf:type"), node(name)) for name, holds in classes.items() if holds)
+        yield from (ox.Triple(subject, node("rdf:type"), node(name)) for name, holds in classes.items() if holds)
         facts: list[tuple[str, str | float | None]] = [
             ("sos:name", self.name),
             ("rdfs:label", self.label or None),
@@ -69,10 +71,10 @@ class Property:
             *(("sos:alternativeLoinc", code) for code in self.alternative_loinc),
             ("sos:molarMass", self.molar_mass),
         ]
-        yield from (ox.Triple(me, node(name), ox.Literal(value)) for name, value in facts if value is not None)
+        yield from (ox.Triple(subject, node(name), ox.Literal(value)) for name, value in facts if value is not None)
         if self.unit is not None:
             known = next(ontology().quads_for_pattern(None, node("qudt:ucumCode"), ox.Literal(self.unit)), None)
-            yield ox.Triple(me, node("qudt:hasUnit"), known.subject if known else unit)
+            yield ox.Triple(subject, node("qudt:hasUnit"), known.subject if known else unit)
             if not known:
                 yield ox.Triple(unit, node("rdf:type"), node("qudt:Unit"))
                 yield ox.Triple(unit, node("qudt:ucumCode"), ox.Literal(self.unit))
@@ -131,7 +133,7 @@ def read_properties(triples: Iterable[ox.Triple | ox.Quad]) -> list[Property]:
         classes, unit, mass = own.get(iri("rdf:type"), []), first("qudt:hasUnit"), first("sos:molarMass")
         return Property(
             name=name,
-            unit=facts[unit][iri("qudt:ucumCode")][0] if unit else None,
+            unit=facts[_FORMER_UNITS.get(unit, unit)][iri("qudt:ucumCode")][0] if unit else None,
             label=first("rdfs:label") or "",
             definition=first("skos:definition") or "",
             minimum=float(first("sos:plausibleMinimum") or "-inf"),

@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from sosynth.errors import UsageError
-from sosynth.observations.frame import utc
 
 _NO_TIME, _HOUR = pd.Timedelta(0), pd.Timedelta(hours=1)
 
@@ -18,6 +17,13 @@ def zone_named(name: str) -> ZoneInfo:
         raise UsageError(f"--timezone {name}: no such zone; give an IANA name such as Europe/Oslo") from error
 
 
+def to_zone(clock: pd.Series, offset: pd.Series, zone: ZoneInfo) -> tuple[pd.Series, pd.Series]:
+    """The same moments as clock times and offsets of the zone."""
+    moments = clock - offset.to_numpy().astype("timedelta64[m]")
+    local = _clock(moments, zone)
+    return local, _minutes(local - moments)
+
+
 def attach_zone(frame: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
     """Times in UTC move to the zone's clock, and those with another offset keep it.
 
@@ -27,21 +33,20 @@ def attach_zone(frame: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
     frame = frame.copy()
     in_utc = frame["offset"] == 0
     for column, name in (("time", "offset"), ("end", "end_offset")):
-        moments = utc(frame[in_utc], "end" if column == "end" else "time")
-        clock = _clock(moments, zone)
-        frame.loc[in_utc, column], frame.loc[in_utc, name] = clock, _minutes(clock - moments)
+        local = to_zone(frame.loc[in_utc, column], frame.loc[in_utc, name].fillna(0), zone)
+        frame.loc[in_utc, column], frame.loc[in_utc, name] = local
 
     rows = frame[frame["offset"].isna()]
     steps = rows.groupby(["subject", "property", "sensor"])["time"].diff()
     if (steps < _NO_TIME).sum() > (steps > _NO_TIME).sum():
         rows = rows[::-1]  # The newest row comes first.
     early, late = _offsets(rows["time"], zone)
-    twice = rows[early != late]
-    track = [twice["subject"], twice["property"], twice["sensor"], twice["time"].dt.normalize()]
-    latest = twice["time"].groupby(track).cummax().groupby(track).shift()
+    ambiguous = rows[early != late]
+    sensor_day = [ambiguous["subject"], ambiguous["property"], ambiguous["sensor"], ambiguous["time"].dt.normalize()]
+    latest = ambiguous["time"].groupby(sensor_day).cummax().groupby(sensor_day).shift()
     # Events may share a timestamp, but a measurement at the same clock time is an hour later.
-    stepped_back = (twice["time"] < latest) | ((twice["time"] == latest) & twice["value"].notna())
-    offset = early.mask(stepped_back.groupby(track).cummax().reindex(rows.index, fill_value=False), late)
+    stepped_back = (ambiguous["time"] < latest) | ((ambiguous["time"] == latest) & ambiguous["value"].notna())
+    offset = early.mask(stepped_back.groupby(sensor_day).cummax().reindex(rows.index, fill_value=False), late)
 
     start, length = rows["time"] - offset, rows["end"] - rows["time"]
     early, late = _offsets(rows["end"], zone)

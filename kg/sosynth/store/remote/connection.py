@@ -22,7 +22,7 @@ Result = TypeVar("Result")
 
 RETRY_DELAYS = (0.1, 0.3, 1, 2, 4, 8)
 """Seconds before each further try."""
-MAX_RETRY_AFTER = 120
+_MAX_RETRY_AFTER = 120
 """The most seconds to wait when a server's `Retry-After` asks for it. A longer wait is reported at once."""
 
 
@@ -145,7 +145,7 @@ class Connection:
             remedy = "see the server's log and limits"
         kind = UnreachableError if status in (502, 504) else RefusedError
         is_transient = dialect.is_transient(text) or (status in (429, 502, 503) and "timed out" not in message)
-        if is_transient and (wait := _retry_after(response.headers)) > MAX_RETRY_AFTER:
+        if is_transient and (wait := _retry_after(response.headers)) > _MAX_RETRY_AFTER:
             remedy, is_transient = f"it asks for a pause of {wait:,.0f} seconds, so try again after that", False
         return kind(f"{place}: the server answered {status} ({message}); {remedy}"), is_transient
 
