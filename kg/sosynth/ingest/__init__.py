@@ -1,5 +1,6 @@
-"""From files to one observation frame, with an account of every value that is not in it."""
+"""From files to observation frames, with an account of every value that is not in them."""
 
-from sosynth.ingest.reader import ParsedInput, read_files
+from sosynth.ingest.parsed import ParsedInput
+from sosynth.ingest.reader import read_files, read_partitions
 
-__all__ = ["ParsedInput", "read_files"]
+__all__ = ["ParsedInput", "read_files", "read_partitions"]

@@ -19,17 +19,23 @@ class DiscoveredFiles:
     notes: list[str] = field(default_factory=list)
 
 
-def discover(paths: Iterable[Path], format: str | None, settings: ImportSettings) -> DiscoveredFiles:
+def discover(inputs: Iterable[Path | Source], format: str | None, settings: ImportSettings) -> DiscoveredFiles:
     """A file that the user named must be readable. In a folder, files that no importer knows are ignored."""
     notes: list[str] = []
     found = [(format, registry.entry("importer", format).load())] if format else registry.usable("importer", notes)
     # A mapping is the user's own word on what a table means, so it goes first.
-    ordered = sorted(found, key=lambda each: each[0] != "mapping")
+    ordered = sorted(found, key=lambda each: (each[1].fallback, each[0] != "mapping"))
     result = DiscoveredFiles({name: importer() for name, importer in ordered}, notes=notes)
-    for path, named in _files(paths).items():
-        source = Source(path)
-        chosen = format if format and named else _recognise(source, result, settings)
-        if chosen:
+    unknown = []
+    for source, named in _sources(inputs):
+        if chosen := format if format and named else _recognise(source, result, settings, fallback=False):
+            result.sources.setdefault(chosen, []).append(source)
+        else:
+            unknown.append((source, named))
+    has_other_formats = bool(result.sources)
+    for source, named in unknown:
+        chosen = _recognise(source, result, settings, fallback=True)
+        if chosen and (named or not has_other_formats or result.importers[chosen].supplements(source, settings)):
             result.sources.setdefault(chosen, []).append(source)
         elif named:
             raise _unknown(source, result, settings)
@@ -51,12 +57,10 @@ def batches(files: DiscoveredFiles, settings: ImportSettings, executor: Executor
             yield from _read(name, importer, settings, sources)
             continue
         # A worker has another working directory.
-        job = partial(
-            _read_whole, name, importer, replace(settings, mapping=settings.mapping and settings.mapping.absolute())
-        )
-        for source, read in zip(
-            sources, executor.map(job, [Source(each.path.absolute()) for each in sources]), strict=True
-        ):
+        mapping = settings.mapping.absolute() if isinstance(settings.mapping, Path) else settings.mapping
+        job = partial(_read_whole, name, importer, replace(settings, mapping=mapping))
+        absolute = [replace(each, path=each.path.absolute()) for each in sources]
+        for source, read in zip(sources, executor.map(job, absolute), strict=True):
             yield from (replace(batch, source=source) for batch in read)
 
 
@@ -76,30 +80,32 @@ def _read_whole(name: str, importer: Importer, settings: ImportSettings, source:
     return list(_read(name, importer, settings, [source]))
 
 
-def _files(paths: Iterable[Path]) -> dict[Path, bool]:
+def _sources(inputs: Iterable[Path | Source]) -> list[tuple[Source, bool]]:
     """Each file once, with whether the user named it."""
-    found: dict[Path, tuple[Path, bool]] = {}
-    for path in paths:
-        if path.is_dir():
-            for each in sorted(path.rglob("*")):
+    found: dict[Path, tuple[Source, bool]] = {}
+    for given in inputs:
+        if isinstance(given, Source):
+            found[given.path] = (given, True)
+        elif given.is_dir():
+            for each in sorted(given.rglob("*")):
                 # Hidden files include the workspace itself, and `~$` marks a spreadsheet's lock file.
-                if each.is_file() and not any(part.startswith((".", "~$")) for part in each.relative_to(path).parts):
-                    found.setdefault(each.resolve(), (each, False))
-        elif path.is_file():
-            found[path.resolve()] = (path, True)
-        elif path.exists():
-            raise InputError(f"{path}: not a regular file, and a file is read more than once; save it first")
+                if each.is_file() and not any(part.startswith((".", "~$")) for part in each.relative_to(given).parts):
+                    found.setdefault(each.resolve(), (Source(each), False))
+        elif given.is_file():
+            found[given.resolve()] = (Source(given), True)
+        elif given.exists():
+            raise InputError(f"{given}: not a regular file, and a file is read more than once; save it first")
         else:
-            raise InputError(f"{path}: no such file or folder; check the path")
-    return dict(found.values())
+            raise InputError(f"{given}: no such file or folder; check the path")
+    return list(found.values())
 
 
-def _recognise(source: Source, result: DiscoveredFiles, settings: ImportSettings) -> str | None:
+def _recognise(source: Source, result: DiscoveredFiles, settings: ImportSettings, fallback: bool) -> str | None:
     if not source.head:
         return None
     for name, importer in result.importers.items():
         try:
-            if importer.recognises(source, settings):
+            if importer.fallback == fallback and importer.recognises(source, settings):
                 return name
         except SosynthError:
             raise

@@ -5,9 +5,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from sosynth.errors import InputError
-from sosynth.ingest.reader import ParsedInput
+from sosynth.ingest.parsed import ParsedInput
 from sosynth.ingest.subjects import unknown_names
-from sosynth.io.atomic import sha256
 from sosynth.observations.frame import COLUMNS, UNKNOWN_PREFIX, people_of, periods, utc
 from sosynth.observations.totals import KEY
 
@@ -33,16 +32,11 @@ def skip_stored(parsed: ParsedInput, stored: ExistingData) -> pd.Series:
     _refuse_mixed_zones(old, parsed.frame)
     _continue_unknown_records(parsed, old)
     old_rows, new_rows = _hashes(old, _ROW_COLUMNS), _hashes(parsed.frame, _ROW_COLUMNS)
-    seen = [position for position, source in enumerate(parsed.sources) if sha256(source.path) in stored.file_hashes]
-    outdated = parsed.locations["source"].isin(seen) & _hashes(parsed.frame, _KEY_COLUMNS).isin(
-        _hashes(old, _KEY_COLUMNS)
-    )
+    seen = [position for position, source in enumerate(parsed.sources) if source.digest() in stored.file_hashes]
+    old_keys = _hashes(old, _KEY_COLUMNS)
+    outdated = parsed.locations["source"].isin(seen) & _hashes(parsed.frame, _KEY_COLUMNS).isin(old_keys)
     parsed.skip(new_rows.isin(old_rows) | outdated, "already stored")
-    return (
-        old["end"].notna()
-        & ~old_rows.isin(new_rows)
-        & _hashes(old, _KEY_COLUMNS).isin(_hashes(parsed.frame, _KEY_COLUMNS))
-    )
+    return old["end"].notna() & ~old_rows.isin(new_rows) & old_keys.isin(_hashes(parsed.frame, _KEY_COLUMNS))
 
 
 def joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

@@ -3,35 +3,42 @@
 import codecs
 import json
 import re
-from collections import Counter
-from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
-from typing import Any, Literal, TypedDict, Unpack
+from typing import Any, Literal, TypeAlias, TypedDict, Unpack
+from zoneinfo import ZoneInfo
 
-import numpy as np
 import pandas as pd
 
+from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import InputError, UsageError
 from sosynth.executor import LOCAL, Executor
+from sosynth.ingest.buffer import LOCATION_COLUMNS, EncodedRows, partitions
+from sosynth.ingest.dataframes import as_source
 from sosynth.ingest.discovery import batches, discover
+from sosynth.ingest.file_names import NamelessFile
 from sosynth.ingest.normalise import normalise
-from sosynth.ingest.subjects import SubjectResolver, are_independent_records, stem, unknown_names
-from sosynth.observations.frame import COLUMNS, TEXT, as_frame, is_repeat, periods
+from sosynth.ingest.parsed import ParsedInput
+from sosynth.ingest.subjects import SubjectResolver, name_subjects
+from sosynth.observations.frame import COLUMNS, TEXT, count_people, is_repeat, periods
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.observations.zones import attach_zone, zone_named
-from sosynth.plugin import Batch, ImportSettings, Origin, Problem, Progress, Source
-from sosynth.rdf.triples import distinct
+from sosynth.plugin import Batch, ImportSettings, Progress, Source
 
-Paths = str | PathLike[str] | Iterable[str | PathLike[str]]
+PARTITION_ROWS = 2_000_000
+
+Input: TypeAlias = str | PathLike[str] | pd.DataFrame
+Paths: TypeAlias = Input | Iterable[Input]
 
 
 class ReadOptions(TypedDict, total=False):
     """How to read the files. Each is the command line's flag of that name."""
 
     format: str | None
-    mapping: str | PathLike[str] | None
+    mapping: str | PathLike[str] | Mapping[str, Any] | None
     subject: str | None
     subject_pattern: str | None
     timezone: str | None
@@ -41,102 +48,73 @@ class ReadOptions(TypedDict, total=False):
 
 
 @dataclass
-class ParsedInput:
-    """All that some files hold. `read` is the frame's rows, the skipped values and the problems together."""
+class _FileContent:
+    """What the batches of one file said."""
 
-    vocabulary: Vocabulary
-    sources: dict[Source, str]
-    """With the format of each."""
-    ignored: list[str]
-    notes: list[str]
-    frame: pd.DataFrame = field(default_factory=pd.DataFrame)
-    locations: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """For each row of the frame, the position of its `source`, its `line` and its `unit` there."""
-    attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
-    skipped: Counter[str] = field(default_factory=Counter)
-    problems: list[Problem] = field(default_factory=list)
-    origins: set[Origin] = field(default_factory=set)
-    nominal: set[str] = field(default_factory=set)
-    layouts: list[dict[str, Any]] = field(default_factory=list)
-    sole_subjects: dict[int, str] = field(default_factory=dict)
-    """For each source that is about one subject. It may be named after them in any way, so `forget` must know."""
+    chunks: list[EncodedRows] = field(default_factory=list)
+    attributes: list[pd.DataFrame] = field(default_factory=list)
+    layouts: list[tuple[str, dict[str, str]]] = field(default_factory=list)
+    """Each as JSON, with its constant cells."""
+    folder: Path | None = None
+    nominal: bool = False
+    supersedes: bool = False
 
-    @property
-    def read(self) -> int:
-        return len(self.frame) + self.skipped.total() + len(self.problems)
-
-    @property
-    def origin(self) -> Origin:
-        return "synthetic" if self.origins == {"synthetic"} else "real"
-
-    def location(self, row: int) -> str:
-        source, line = list(self.sources)[self.locations.at[row, "source"]], self.locations.at[row, "line"]
-        return f"{source.name}:{line}" if line else source.name
-
-    def keep(self, rows: pd.Series | np.ndarray) -> None:
-        self.frame, self.locations = (each[rows].reset_index(drop=True) for each in (self.frame, self.locations))
-
-    def skip(self, rows: pd.Series | np.ndarray, reason: str) -> None:
-        if rows.any():
-            self.skipped[reason] += int(rows.sum())
-            self.keep(~rows)
+    def distinct(self, column: str) -> set[str]:
+        return {text for chunk in self.chunks for text in chunk.counts(column).index}
 
 
-def read_files(
+def as_list(paths: Paths) -> list[Input]:
+    return [paths] if isinstance(paths, str | PathLike | pd.DataFrame) else list(paths)
+
+
+def read_files(paths: Paths, **arguments: Any) -> ParsedInput:
+    """Read files, folders and DataFrames as one frame. It takes the arguments of `read_partitions`."""
+    return next(read_partitions(paths, max_rows=None, **arguments))
+
+
+def read_partitions(
     paths: Paths,
     *,
+    max_rows: int | None = PARTITION_ROWS,
     vocabulary: Vocabulary | None = None,
     progress: Progress | None = None,
     executor: Executor = LOCAL,
     stored_subjects: Sequence[str] = (),
+    keep_unknown: bool = False,
     **options: Unpack[ReadOptions],
-) -> ParsedInput:
-    """Read files and folders as one data set. Nothing is stored."""
-    settings = _settings(vocabulary or Vocabulary(), options)
+) -> Iterator[ParsedInput]:
+    """Read one data set, and yield it in at least one partition of whole subjects. Nothing is stored.
+
+    All files are parsed before the first partition, so it already has every problem, attribute and layout. Only
+    `skipped` grows later, as each partition's repeats are found. Until their turn, rows take about 30 bytes each.
+    """
+    given = as_list(paths)
+    has_dataframes = any(isinstance(each, pd.DataFrame) for each in given)
+    settings = _settings(vocabulary or Vocabulary(), options, keep_unknown or has_dataframes)
     resolver = SubjectResolver(options.get("subject"), options.get("subject_pattern"), stored_subjects)
     zone = zone_named(name) if (name := options.get("timezone")) else None
-    given = [paths] if isinstance(paths, str | PathLike) else paths
-    files = discover(map(Path, given), options.get("format"), settings)
-    sources = {source: name for name, own in files.sources.items() for source in own}
-    parsed = ParsedInput(settings.vocabulary, sources, files.ignored, files.notes)
-    positions = {source: position for position, source in enumerate(sources)}
+    inputs = [
+        as_source(each, number) if isinstance(each, pd.DataFrame) else Path(each)
+        for number, each in enumerate(given, 1)
+    ]
+    discovered = discover(inputs, options.get("format"), settings)
+    sources = {source: name for name, own in discovered.sources.items() for source in own}
+    parsed = ParsedInput(settings.vocabulary, sources, discovered.ignored, discovered.notes)
+    tracked = (progress or Progress()).track(batches(discovered, settings, executor), "Reading")
+    contents = _collect(tracked, parsed, resolver)
+    _describe(parsed, contents, resolver)
 
-    pieces = [as_frame({}).assign(line=0, unit=pd.array([], TEXT), source=0, nominal=False)]
-    facts = []
-    for batch in (progress or Progress()).track(batches(files, settings, executor), "Reading"):
-        _account(batch, parsed)
-        if batch.attributes is not None:
-            facts.append(batch.attributes.assign(source=positions[batch.source]))
-        if len(batch.rows):
-            rows = normalise(batch, parsed.vocabulary, parsed.skipped, parsed.problems)
-            if batch.needs_subject and not (resolver.subject or resolver.pattern):
-                parsed.skipped["no subject"] += int((rows["subject"] == "").sum())
-                rows = rows[rows["subject"] != ""]
-            pieces.append(rows.assign(source=positions[batch.source], nominal=batch.nominal_dates))
-            if len(rows):
-                parsed.origins.add(batch.origin or "real")
-    rows = pd.concat(pieces, ignore_index=True)
-    pieces.clear()
-
-    parsed.frame, parsed.locations = rows[list(COLUMNS)].copy(), rows[["source", "line", "unit", "nominal"]]
-    named = _name_subjects(parsed, resolver)
-    owners = distinct(parsed.frame[["subject"]].assign(source=parsed.locations["source"]))[1]
-    parsed.sole_subjects = owners.drop_duplicates("source", keep=False).set_index("source")["subject"].to_dict()
-    if zone:
-        parsed.frame = attach_zone(parsed.frame, zone)
-    parsed.skip(is_repeat(parsed.frame, parsed.locations["source"]), "exact repeat")
-    parsed.frame["period"] = periods(parsed.frame)
-    parsed.nominal = set(parsed.frame.loc[parsed.locations["nominal"], "subject"].unique())
-    parsed.attributes = _attributes(facts, named, parsed)
-    parsed.skipped = +parsed.skipped
-    parsed.notes = list(dict.fromkeys(parsed.notes))
-    return parsed
+    superseding = [position for position, content in enumerate(contents) if content.supersedes]
+    chunks = [chunk for content in contents for chunk in content.chunks]
+    del contents
+    for rows in partitions(chunks, max_rows):
+        yield _finished(parsed, rows, zone, superseding)
 
 
-def _settings(vocabulary: Vocabulary, options: ReadOptions) -> ImportSettings:
+def _settings(vocabulary: Vocabulary, options: ReadOptions, keep_unknown: bool) -> ImportSettings:
     if unknown := options.keys() - ReadOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
-    mapping, encoding = options.get("mapping"), options.get("encoding")
+    given, encoding = options.get("mapping"), options.get("encoding")
     if options.get("date_order") not in (None, "dmy", "mdy"):
         raise UsageError("--date-order is dmy or mdy")
     if options.get("decimal") not in (None, ".", ","):
@@ -145,66 +123,117 @@ def _settings(vocabulary: Vocabulary, options: ReadOptions) -> ImportSettings:
         codecs.lookup(encoding or "utf-8")
     except LookupError as error:
         raise UsageError(f"--encoding {encoding}: no such encoding; try cp1252, latin-1 or utf-16") from error
-    path = Path(mapping) if mapping else None
-    return ImportSettings(vocabulary, path, options.get("date_order"), options.get("decimal"), encoding)
+    mapping = (given if isinstance(given, Mapping) else Path(given)) if given else None
+    order, decimal = options.get("date_order"), options.get("decimal")
+    return ImportSettings(vocabulary, mapping, order, decimal, encoding, keep_unknown and not mapping)
 
 
-def _account(batch: Batch, parsed: ParsedInput) -> None:
-    parsed.skipped.update(batch.skipped)
-    parsed.problems += batch.problems
-    parsed.notes += batch.notes
-    if batch.declared:
-        parsed.vocabulary = parsed.vocabulary.extended(batch.declared)
-    if batch.layout is not None and (layout := json.loads(json.dumps(batch.layout))) not in parsed.layouts:
-        parsed.layouts.append(layout)
+def _collect(stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectResolver) -> list[_FileContent]:
+    """Normalises each batch, and adds its account to `parsed`."""
+    positions: dict[Source, int] = {source: position for position, source in enumerate(parsed.sources)}
+    contents = [_FileContent() for _ in positions]
+    for batch in stream:
+        content = contents[positions[batch.source]]
+        parsed.skipped.update(batch.skipped)
+        parsed.problems += batch.problems
+        parsed.notes += batch.notes
+        parsed.assumptions += batch.assumptions
+        parsed.inferred_mapping += batch.inferred_mapping
+        if batch.declared:
+            parsed.vocabulary = parsed.vocabulary.extended(batch.declared)
+        if batch.attributes is not None:
+            content.attributes.append(batch.attributes)
+        if batch.layout is not None:
+            content.layouts.append((json.dumps(batch.layout), batch.constants))
+        if not len(batch.rows):
+            continue
+        columns, kept = normalise(batch, parsed.vocabulary, parsed.skipped, parsed.problems)
+        if batch.needs_subject and not resolver.is_given:
+            nameless = kept & (columns["subject"] == "")
+            parsed.skipped["no subject"] += int(nameless.sum())
+            kept &= ~nameless
+        if kept.any():
+            content.chunks.append(EncodedRows(positions[batch.source], columns).select(kept))
+            content.folder = batch.folder
+            content.nominal |= batch.nominal_dates
+            content.supersedes |= batch.supersedes
+            parsed.origins.add(batch.origin or "real")
+    return contents
 
 
-def _name_subjects(parsed: ParsedInput, resolver: SubjectResolver) -> dict[int, str]:
-    """Fills in the subjects of files that name nobody, and returns them by file."""
-    frame, locations, sources = parsed.frame, parsed.locations, list(parsed.sources)
-    nameless = frame["subject"] == ""
-    names_some = locations.loc[~nameless, "source"].unique()
-    stray = nameless & locations["source"].isin(names_some) & (resolver.subject is None)
-    parsed.problems += [
-        Problem(parsed.location(row), "no subject, though other rows have one") for row in frame.index[stray]
-    ]
-    groups = frame[nameless & ~stray].groupby(locations["source"])
-    stems = Counter(stem(sources[position].path) for position in groups.groups)
-    named, unknown = {}, 0
-    for position, rows in groups:
-        own = locations.loc[rows.index]
-        if are_independent_records(rows, own["nominal"].any(), bool(resolver.subject or resolver.pattern)):
-            # In a long table a record's values stand on several lines, which share a day.
-            wide = own["line"].duplicated().any() or rows["property"].nunique() == 1
-            repeat = rows.groupby(["time", "property", "sensor"]).cumcount()
-            records = own["line"] if wide else rows.groupby(["time", repeat], sort=False).ngroup()
-            frame.loc[rows.index, "subject"] = unknown_names(records, unknown + 1)
-            unknown += records.nunique()
-            parsed.notes.append(
-                f"{sources[position].name} names nobody and its dates are absent or repeat, so each of its "
-                f"{records.nunique():,} records is of an unknown person; for privacy they count as one person"
-            )
-        else:
-            named[position], episode = resolver.of(sources[position].path, stems)
-            frame.loc[rows.index, "subject"] = named[position]
-            frame.loc[rows.index, "episode"] = rows["episode"].replace("", episode)
-    if stray.any():
-        parsed.keep(~stray)
-    if (resolver.subject or resolver.pattern) and not named:
-        parsed.notes.append("--subject and --subject-pattern are for files that name nobody, and changed nothing here")
-    return named
+def _describe(parsed: ParsedInput, contents: list[_FileContent], resolver: SubjectResolver) -> None:
+    """Names the subjects of files that name nobody, and fills in all that `parsed` says of subjects and files."""
+    facts = _attribute_rows(contents)
+    nameless = {
+        position: NamelessFile(
+            content.folder or source.path,
+            (format, *(tuple(json.loads(layout).get("columns", ())) for layout, _ in content.layouts)),
+            frozenset(content.distinct("property")),
+        )
+        for position, ((source, format), content) in enumerate(zip(parsed.sources.items(), contents, strict=True))
+        if "" in content.distinct("subject")
+    }
+    chunks = {position: contents[position].chunks for position in nameless}
+    nominal = {position for position in nameless if contents[position].nominal}
+    named = name_subjects(parsed, resolver, nameless, chunks, nominal, set(facts["subject"]))
+
+    subjects = [content.distinct("subject") for content in contents]
+    parsed.sole_subjects = {position: min(own) for position, own in enumerate(subjects) if len(own) == 1}
+    parsed.nominal = {name for content, own in zip(contents, subjects, strict=True) if content.nominal for name in own}
+    facts["subject"] = facts["subject"].mask(facts["subject"] == "", facts["source"].map(named))
+    parsed.attributes = _attributes(facts[facts["subject"].isin(set().union(*subjects))])
+    parsed.layouts = _layouts(contents, subjects)
+    parsed.skipped = +parsed.skipped
+    parsed.notes = list(dict.fromkeys(parsed.notes))
+    parsed.assumptions = list(dict.fromkeys(parsed.assumptions))
 
 
-def _attributes(facts: list[pd.DataFrame], named: dict[int, str], parsed: ParsedInput) -> pd.DataFrame:
-    """A row for each subject with observations. Where values differ, as an age band can, the first counts."""
-    if not facts:
+def _attribute_rows(contents: list[_FileContent]) -> pd.DataFrame:
+    parts = [each.assign(source=position) for position, content in enumerate(contents) for each in content.attributes]
+    rows = pd.concat(parts, ignore_index=True) if parts else pd.DataFrame()
+    rows = rows.reindex(columns=["subject", "attribute", "value", "source"])
+    return rows.assign(
+        **{name: rows[name].astype(TEXT).fillna("").str.strip() for name in ("subject", "attribute", "value")}
+    )
+
+
+def _attributes(facts: pd.DataFrame) -> pd.DataFrame:
+    """A row for each subject. Where values differ, as an age band can, the first counts."""
+    facts = facts[facts["value"] != ""]
+    if facts.empty:
         return pd.DataFrame()
-    rows = pd.concat(facts, ignore_index=True).reindex(columns=["subject", "attribute", "value", "source"])
-    texts = rows.drop(columns="source").astype(TEXT).fillna("").apply(lambda column: column.str.strip())
-    texts["subject"] = texts["subject"].mask(texts["subject"] == "", rows["source"].map(named))
-    texts["attribute"] = texts["attribute"].map(lambda name: re.sub(r"[^a-z0-9]+", "-", name.casefold()).strip("-"))
-    texts = texts[texts["subject"].isin(parsed.frame["subject"].unique()) & (texts["value"] != "")]
-    if (texts["attribute"] == "").any():
+    names = {name: re.sub(r"[^a-z0-9]+", "-", name.casefold()).strip("-") for name in facts["attribute"].unique()}
+    if "" in names.values():
         raise InputError("an attribute's name has no letters or digits from a to z and 0 to 9; rename it")
-    first = texts.drop_duplicates(["subject", "attribute"])
+    first = facts.assign(attribute=facts["attribute"].map(names)).drop_duplicates(["subject", "attribute"])
     return first.pivot(index="subject", columns="attribute", values="value").rename_axis(columns=None).fillna("")
+
+
+def _layouts(contents: list[_FileContent], subjects: list[set[str]]) -> list[dict[str, Any]]:
+    """The distinct layouts. One keeps a constant cell only if a group of people share it, so that it names nobody."""
+    sharing: dict[tuple[str, str], set[str]] = defaultdict(set)
+    for content, own in zip(contents, subjects, strict=True):
+        for _, constants in content.layouts:
+            for cell in constants.items():
+                sharing[cell] |= own
+    common = {cell for cell, own in sharing.items() if count_people(pd.Series([*own], dtype=TEXT)) >= MIN_GROUP_SIZE}
+    layouts: list[dict[str, Any]] = []
+    for text, constants in (each for content in contents for each in content.layouts):
+        shared = {column: cell for column, cell in constants.items() if (column, cell) in common}
+        layout = json.loads(text) | ({"constants": shared} if shared else {})
+        if layout not in layouts:
+            layouts.append(layout)
+    return layouts
+
+
+def _finished(whole: ParsedInput, rows: pd.DataFrame, zone: ZoneInfo | None, superseding: list[int]) -> ParsedInput:
+    """One partition, in its zone, without repeats, and with its periods."""
+    frame = rows[[name for name in COLUMNS if name != "period"]]
+    parsed = replace(whole, frame=attach_zone(frame, zone) if zone else frame, locations=rows[list(LOCATION_COLUMNS)])
+    parsed.skip(is_repeat(parsed.frame, parsed.locations["source"]), "exact repeat")
+    if superseding:
+        keys = pd.util.hash_pandas_object(parsed.frame[["subject", "property", "time", "end"]], index=False)
+        prevails = parsed.locations["source"].isin(superseding)
+        parsed.skip(~prevails & keys.isin(keys[prevails]), "replaced by a fuller record of the same period")
+    parsed.frame = parsed.frame.assign(period=periods(parsed.frame))[list(COLUMNS)]
+    return parsed

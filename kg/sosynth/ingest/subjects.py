@@ -1,15 +1,18 @@
 """Who the rows of a file that names nobody are about."""
 
 import re
-from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 import pandas as pd
 
 from sosynth.errors import InputError, UsageError
+from sosynth.ingest.buffer import EncodedRows, decode
+from sosynth.ingest.file_names import NamelessFile, names_of
+from sosynth.ingest.parsed import ParsedInput
 from sosynth.observations.frame import DAY, TEXT, UNKNOWN_PREFIX
+from sosynth.plugin import Problem
 
 SOLE_SUBJECT = "subject-1"
 
@@ -30,8 +33,12 @@ class SubjectResolver:
         if self.pattern is not None and (self.pattern.count("{subject}") != 1 or self.pattern.count("{episode}") > 1):
             raise UsageError("--subject-pattern must hold {subject} once, as in '{subject}_{episode}.txt'")
 
-    def of(self, path: Path, stems: Counter[str]) -> tuple[str, str]:
-        """The subject and episode of a nameless file. `stems` counts the `stem` of each such file."""
+    @property
+    def is_given(self) -> bool:
+        return bool(self.subject or self.pattern)
+
+    def resolve(self, path: Path, own_name: str, is_alone: bool) -> tuple[str, str]:
+        """The subject and episode of a nameless file. `own_name` is what its path suggests."""
         if self.subject:
             return self.subject.strip(), ""
         if self.pattern:
@@ -41,10 +48,8 @@ class SubjectResolver:
                     f"{path}: its name does not fit --subject-pattern {self.pattern}; rename it or widen the pattern"
                 )
             return found["subject"], found.groupdict().get("episode", "")
-        own = stem(path) if stems[stem(path)] == 1 else path.as_posix()
-        is_alone = len(stems) == 1 == stems.total()
-        if own in self.stored or (not is_alone and not self.stored):
-            return own, ""
+        if own_name in self.stored or (not is_alone and not self.stored):
+            return own_name, ""
         if is_alone and len(self.stored) <= 1:
             return next(iter(self.stored), SOLE_SUBJECT), ""
         raise InputError(
@@ -57,16 +62,75 @@ class SubjectResolver:
         return re.compile("/" + "".join(wildcards.get(each) or re.escape(each) for each in pieces) + r"(\.\w+){0,2}$")
 
 
-def stem(path: Path) -> str:
-    return Path(path.name.removesuffix(".gz")).stem
+def name_subjects(
+    parsed: ParsedInput,
+    resolver: SubjectResolver,
+    files: Mapping[int, NamelessFile],
+    chunks: Mapping[int, list[EncodedRows]],
+    nominal: Collection[int],
+    known: Collection[str],
+) -> dict[int, str]:
+    """Fills in the subjects in the `chunks` of files with nameless rows, and returns those of one person by file.
+
+    Files are keyed by their position in the import. `known` are the subjects that have attributes.
+    """
+    sources = list(parsed.sources)
+    personal, records = {}, 0
+    for position, file in files.items():
+        own = chunks[position]
+        if resolver.subject is None and any((chunk["subject"] != "").any() for chunk in own):
+            _refuse_nameless_rows(own, sources[position].name, parsed.problems)
+        elif count := _name_independent_records(own, position in nominal, resolver.is_given, records + 1):
+            records += count
+            parsed.notes.append(
+                f"{sources[position].name} names nobody and its dates are absent or repeat, so each of its "
+                f"{count:,} records is of an unknown person; for privacy they count as one person"
+            )
+        else:
+            personal[position] = file
+    own_names = names_of(list(personal.values()), {*known, *resolver.stored})
+    is_alone, named = len(set(own_names)) == 1, {}
+    for position, own_name in zip(personal, own_names, strict=True):
+        is_sole = is_alone and own_name not in known
+        named[position], episode = resolver.resolve(sources[position].path, own_name, is_sole)
+        chunks[position][:] = [
+            chunk.assign(subject=_filled(chunk["subject"], named[position]), episode=_filled(chunk["episode"], episode))
+            for chunk in chunks[position]
+        ]
+    if resolver.is_given and not named:
+        parsed.notes.append("--subject and --subject-pattern are for files that name nobody, and changed nothing here")
+    return named
 
 
-def are_independent_records(rows: pd.DataFrame, nominal: bool, named_by_user: bool) -> bool:
-    """Whether a nameless file's lines are daily records that cannot be one person's calendar."""
-    if not (rows["end"] - rows["time"] == DAY).all():
-        return False
-    key = ["property", "time", "sensor"]
-    return nominal or (not named_by_user and bool(rows.drop_duplicates([*key, "value"]).duplicated(key).any()))
+def _filled(column: pd.Categorical, text: str) -> pd.Categorical:
+    codes, categories = pd.factorize(column.categories.where(column.categories != "", text))
+    return pd.Categorical.from_codes(codes[column.codes], categories)
+
+
+def _refuse_nameless_rows(chunks: list[EncodedRows], file: str, problems: list[Problem]) -> None:
+    for position, chunk in enumerate(chunks):
+        nameless = chunk["subject"] == ""
+        cause = "no subject, though other rows have one"
+        problems += [Problem(f"{file}:{line}" if line else file, cause) for line in chunk["line"][nameless]]
+        chunks[position] = chunk.select(~nameless)
+
+
+def _name_independent_records(chunks: list[EncodedRows], nominal: bool, named_by_user: bool, first: int) -> int:
+    """Where a file's lines are daily records that cannot be one person's calendar, numbers and counts them."""
+    if not all((chunk["end"] - chunk["time"] == DAY.to_timedelta64()).all() for chunk in chunks):
+        return 0
+    rows, key = decode(chunks), ["property", "time", "sensor"]
+    days_repeat = rows.drop_duplicates([*key, "value"]).duplicated(key).any()
+    if (rows["subject"] != "").any() or not (nominal or (days_repeat and not named_by_user)):
+        return 0
+    # In a long table a record's values stand on several lines, which share a day.
+    is_wide = rows["line"].duplicated().any() or rows["property"].nunique() == 1
+    records = rows["line"] if is_wide else rows.groupby(["time", rows.groupby(key).cumcount()], sort=False).ngroup()
+    names, start = unknown_names(records, first), 0
+    for position, chunk in enumerate(chunks):
+        chunks[position] = chunk.assign(subject=pd.Categorical(names[start : start + len(chunk)]))
+        start += len(chunk)
+    return records.nunique()
 
 
 def unknown_names(records: pd.Series, first: int) -> pd.Series:

@@ -1,12 +1,12 @@
 """The account that every import gives."""
 
 from contextlib import suppress
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any
 
 import pandas as pd
 
-from sosynth.ingest.reader import ParsedInput
+from sosynth.ingest.parsed import ParsedInput
 from sosynth.observations.units import UnitError, from_canonical, known_units, to_canonical
 from sosynth.observations.vocabulary import Property
 
@@ -32,6 +32,10 @@ class ImportSummary:
     ignored: list[str]
     """Files in a folder that no importer knows."""
     notes: list[str]
+    assumed: list[str] = field(default_factory=list)
+    """What was assumed of tables that came with no mapping."""
+    mapping_file: str | None = None
+    """Where that was saved, as a mapping to edit."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)
@@ -48,7 +52,10 @@ class ImportSummary:
             *(f"  {each}" for each in self.warnings),
             *shortened([f"ignored {each}" for each in self.ignored], 10 * SHOWN),
             *shortened(self.notes),
+            *shortened(self.assumed, 10 * SHOWN),
         ]
+        if self.mapping_file:
+            lines.append(f"to change what was assumed, edit {self.mapping_file} and pass it with --mapping")
         return "\n  ".join(lines)
 
 

@@ -1,16 +1,18 @@
 """The files that a user hands to `import`, with gzip undone."""
 
 import gzip
+import hashlib
 import io
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import IO, Any, TextIO
 
 from sosynth.errors import InputError
+from sosynth.io.atomic import sha256
 
 MAX_BYTES = 32 * 2**30
 """The most that one file may hold, once unpacked."""
@@ -30,11 +32,17 @@ class Source:
     """One input file."""
 
     path: Path
+    content: bytes | None = field(default=None, compare=False, repr=False)
+    """The bytes, where the input is held in memory, as a DataFrame is. `path` is then only a name."""
 
     @property
     def name(self) -> str:
         """For messages."""
         return str(self.path)
+
+    def digest(self) -> str:
+        """The SHA-256 of the bytes as they are stored."""
+        return sha256(self.path) if self.content is None else hashlib.sha256(self.content).hexdigest()
 
     @cached_property
     def head(self) -> bytes:
@@ -45,6 +53,9 @@ class Source:
     @contextmanager
     def open(self) -> Iterator[IO[bytes]]:
         """The file's bytes, unpacked if it is gzipped."""
+        if self.content is not None:
+            yield io.BytesIO(self.content)
+            return
         try:
             size = self.path.stat().st_size
             if size > MAX_BYTES:

@@ -57,7 +57,11 @@ PHASES = (
 UNKNOWN_PREFIX = "unknown-record-"
 """A subject named with this and a number is one record of an unknown person."""
 
-_LENGTHS = (("day", 86_400), ("hour", 3_600), ("minute", 60), ("second", 1))
+_DAY_SECONDS = 86_400
+_SPAN_COLUMNS = ["subject", "property", "sensor", "time", "end", "offset", "end_offset"]
+_REGULAR_SHARE, _FEW_LENGTHS, _SHORTEST_RUN = 0.9, 3, 3
+"""The thresholds of `periods`."""
+_LENGTHS = (("day", _DAY_SECONDS), ("hour", 3_600), ("minute", 60), ("second", 1))
 
 
 def as_frame(columns: pd.DataFrame | Mapping[str, Any]) -> pd.DataFrame:
@@ -93,28 +97,57 @@ def periods(frame: pd.DataFrame) -> pd.Series:
     Whole days are always a period. A shorter length is one where its rows lie on the clock's grid or back to back,
     and either come in runs or are of a sensor with few lengths. Other rows are bouts, and form one `variable` series.
     """
-    seconds = elapsed(frame)
-    clock = (frame["end"] - frame["time"]).dt.total_seconds()
-    since_midnight = (frame["time"] - frame["time"].dt.normalize()).dt.total_seconds()
-    clock = clock.mask((since_midnight == 0) & (clock >= 86_399) & (clock < 86_400), 86_400)
-    days = (clock > 0) & (clock % 86_400 == 0)
-    length = clock.where(days, 0.0)
-    short = frame.loc[(seconds > 0) & ~days, ["subject", "property", "sensor", "time", "end"]].assign(seconds=seconds)
-    if len(short):
-        short = short.loc[short["time"].notna()].sort_values("time", kind="stable")
-        run = short.groupby(["subject", "property", "sensor", "seconds"], sort=False)
-        tiled = (run["end"].shift() == short["time"]) | (run["time"].shift(-1) == short["end"])
-        on_grid = since_midnight[short.index] % short["seconds"] == 0
-        short["regular"] = (tiled | on_grid) & (short["seconds"] % 1 == 0)
-        short["tiled"] = tiled
-        source = short.groupby(["property", "sensor"], sort=False)
-        few = (source["regular"].transform("mean") >= 0.9) & (source["seconds"].transform("nunique") <= 3)
-        alike = short.groupby(["property", "sensor", "seconds"], sort=False)
-        in_runs = (alike["tiled"].transform("mean") >= 0.5) & (alike["tiled"].transform("sum") >= 3)
-        fixed = few | (in_runs & (alike["regular"].transform("mean") >= 0.9))
-        length.loc[short.index] = short["seconds"].where(fixed & (short["seconds"] % 1 == 0), -1)
+    length = np.zeros(len(frame))
+    spans = (frame["time"].notna() & frame["end"].notna()).to_numpy()
+    if spans.any():
+        length[spans] = _period_lengths(frame.loc[spans, _SPAN_COLUMNS].reset_index(drop=True))
     codes, lengths = pd.factorize(length)
     return pd.Series(pd.array([_period_name(each) for each in lengths], dtype=TEXT).take(codes), index=frame.index)
+
+
+def _period_lengths(rows: pd.DataFrame) -> np.ndarray:
+    """In seconds, for rows with a time and an end: 0 for an instant, and -1 for a bout."""
+    seconds = elapsed(rows).to_numpy()
+    start, end = (rows[name].to_numpy(CLOCK).view("int64") for name in ("time", "end"))
+    clock, since_midnight = (end - start) / 1e6, start % (_DAY_SECONDS * 10**6) / 1e6
+    # Some formats end a day at 23:59:59.
+    clock[(since_midnight == 0) & (clock >= _DAY_SECONDS - 1) & (clock < _DAY_SECONDS)] = _DAY_SECONDS
+    days = (clock > 0) & (clock % _DAY_SECONDS == 0)
+    length = np.where(days, clock, 0.0)
+    short = np.flatnonzero((seconds > 0) & ~days)
+    if not len(short):
+        return length
+    seconds, start, end = seconds[short], start[short], end[short]
+    subject, observed, sensor = (pd.factorize(rows[name])[0][short] for name in ("subject", "property", "sensor"))
+    source = _group_codes(observed, sensor)
+    alike = _group_codes(source, pd.factorize(seconds)[0])
+    tiled = _is_tiled(_group_codes(alike, subject), start, end)
+    whole = seconds % 1 == 0
+    regular = (tiled | (since_midnight[short] % seconds == 0)) & whole
+
+    def share(flags: np.ndarray, groups: np.ndarray) -> np.ndarray:
+        return np.bincount(groups, flags) / np.bincount(groups)
+
+    source_of = np.zeros(alike.max() + 1, int)
+    source_of[alike] = source
+    has_few_lengths = (share(regular, source) >= _REGULAR_SHARE) & (np.bincount(source_of) <= _FEW_LENGTHS)
+    in_runs = (share(tiled, alike) >= 0.5) & (np.bincount(alike, tiled) >= _SHORTEST_RUN)
+    fixed = has_few_lengths[source_of] | (in_runs & (share(regular, alike) >= _REGULAR_SHARE))
+    length[short] = np.where(fixed[alike] & whole, seconds, -1)
+    return length
+
+
+def _group_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return pd.factorize(first * (second.max() + 1) + second)[0]
+
+
+def _is_tiled(groups: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
+    """Which rows start as the previous one of their group ends, or end as the next starts."""
+    order = np.lexsort((start, groups))
+    touches = (groups[order][1:] == groups[order][:-1]) & (start[order][1:] == end[order][:-1])
+    tiled = np.zeros(len(order), bool)
+    tiled[order[1:][touches]] = tiled[order[:-1][touches]] = True
+    return tiled
 
 
 def _period_name(seconds: float) -> str:
@@ -208,6 +241,23 @@ def series_name(observed: str, period: str) -> str:
 
 def is_repeat(frame: pd.DataFrame, sources: pd.Series | None = None) -> pd.Series:
     """Which rows repeat an earlier one. A sensor that goes ON, OFF and ON within one timestamp does not."""
+    repeated = np.zeros(len(frame), bool)
+    suspects = _may_repeat(frame)
+    if suspects.any():
+        repeated[suspects] = _is_repeat(frame[suspects], None if sources is None else sources[suspects])
+    return pd.Series(repeated, index=frame.index)
+
+
+def _may_repeat(frame: pd.DataFrame) -> np.ndarray:
+    """Rows that share their subject, time and number with another. Hashing only those is far faster than all."""
+    key = pd.util.hash_array(np.nan_to_num(frame["value"].to_numpy(float)) + 0.0)
+    for column in (frame["time"].to_numpy().view("int64"), pd.factorize(frame["subject"])[0]):
+        key = pd.util.hash_array(key ^ column.astype("uint64"))
+    ordered = np.sort(key)
+    return pd.Series(key).isin(ordered[1:][ordered[1:] == ordered[:-1]]).to_numpy()
+
+
+def _is_repeat(frame: pd.DataFrame, sources: pd.Series | None) -> pd.Series:
     repeated = frame.duplicated()
     if not (repeated & (frame["state"] != "")).any():
         return repeated

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
@@ -21,13 +21,16 @@ class ImportSettings:
     """What the user said about the files, beyond their names."""
 
     vocabulary: Vocabulary = field(default_factory=Vocabulary)
-    mapping: Path | None = None
+    mapping: Path | Mapping[str, Any] | None = None
+    """`--mapping`: a file, or from Python its content as a dict."""
     date_order: Literal["dmy", "mdy"] | None = None
     """`--date-order`, for dates such as 01/02/2024."""
     decimal: Literal[".", ","] | None = None
     """`--decimal`, for numbers such as 1,234."""
     encoding: str | None = None
     """`--encoding`, for text that is not UTF-8."""
+    keep_unknown: bool = False
+    """A table's properties and attributes that nothing declares become the user's own, and are not left out."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,8 @@ class Problem:
     place: str
     """File and line, as in `vitals.csv:41`."""
     cause: str
+    remedy: str = ""
+    """What to do, where skipping the value would distort the data and so must not be advised."""
 
     def __str__(self) -> str:
         return f"{self.place}: {self.cause}"
@@ -51,6 +56,7 @@ class Batch:
 
     - `time` and `end` are ISO 8601 text, or clock times with optional `offset` and `end_offset` in minutes.
     - `value` is numbers or text. An empty one is counted as skipped, and text for a quantity is a problem.
+      Beside a column of numbers, states may stand in a column `state`. Categorical columns are read fastest.
     - `unit` is converted to the canonical one. An unknown `property` is counted as skipped, and so is an exact repeat.
     - Without `subject`, the core names one from `--subject`, or else makes the file one subject. Where such a file's
       days repeat or `nominal_dates` is set, each line of daily values becomes a record of an unknown person.
@@ -75,8 +81,18 @@ class Batch:
     layout: dict[str, Any] | None = None
     """JSON from which the `source` exporter can write the same columns and units again. Samples inherit it, so it
     must hold no file name and no cell of the data."""
+    constants: dict[str, str] = field(default_factory=dict)
+    """Cells that all rows of the file share, by column. They join the layout only if enough people share them."""
+    folder: Path | None = None
+    """Where the format keeps a folder of files for each person, that folder. It names the subject."""
+    supersedes: bool = False
+    """These rows replace other files' rows of the same subject, property and period."""
     notes: list[str] = field(default_factory=list)
     """Things to tell the user, such as the columns that were left out."""
+    assumptions: list[str] = field(default_factory=list)
+    """What the importer inferred, and the user should check."""
+    inferred_mapping: str = ""
+    """The same as text for a mapping file."""
 
 
 NOMINAL_START = pd.Timestamp("2000-01-01")
@@ -87,6 +103,8 @@ class Importer(Plugin, ABC):
 
     independent_files: ClassVar[bool] = False
     """What a file gives does not depend on the other files, so a cluster may read each on a different worker."""
+    fallback: ClassVar[bool] = False
+    """It is asked only about files that no other importer recognises."""
 
     @abstractmethod
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
@@ -95,6 +113,10 @@ class Importer(Plugin, ABC):
     @abstractmethod
     def read(self, sources: Sequence[Source], settings: ImportSettings) -> Iterator[Batch]:
         """Stream all the files of one import that are in this format. Raise `InputError` for a broken file."""
+
+    def supplements(self, source: Source, settings: ImportSettings) -> bool:
+        """For a fallback: whether to read a file that it recognises in a folder with files of other formats."""
+        return False
 
     def advice(self, source: Source, settings: ImportSettings) -> str | None:
         """What to tell the user about a file that no importer recognises, if this one can help."""

@@ -162,7 +162,7 @@ class MappingFile(_Strict):
         return [Property(name=name, **each.model_dump()) for name, each in self.properties.items()]
 
 
-def load_mapping(path: Path | None) -> MappingFile:
+def load_mapping(path: Any) -> MappingFile:
     """The user's mapping file. One table may be described at its top level, and any number under `[[table]]`."""
     if path is None:
         return MappingFile()
