@@ -88,7 +88,7 @@ def test_every_query_and_plugin_is_listed(page, names):
 
 def test_the_figure_of_every_limit_is_on_the_page():
     """A constant named MAX_... is a limit, unless it only chooses a method or the page spells it otherwise."""
-    others = {"shapes.MAX_DEPTH", "walk.MAX_GAP_SECONDS", "seeds.MAX_SEED"}
+    others = {"shapes.MAX_DEPTH", "recording.MAX_GAP_SECONDS", "seeds.MAX_SEED"}
     units = {"": 1, " million": 10**6, " MiB": 2**20, " GiB": 2**30, " days": 86_400}
     found = re.findall(rf"(\d[\d,]*(?:\.\d+)?)({'|'.join(sorted(units, reverse=True))})", text_of("docs/limits.md"))
     stated = {float(number.replace(",", "")) * units[unit] for number, unit in found}

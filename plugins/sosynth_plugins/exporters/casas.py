@@ -9,7 +9,7 @@ import pandas as pd
 
 from sosynth.plugin import TEXT, Export, Exporter, SosynthError, format_iso, utc
 from sosynth_plugins.formats.casas.activities import markers_in
-from sosynth_plugins.formats.casas.events import GARBLED, PROPERTIES, Dialect, quantity_of
+from sosynth_plugins.formats.casas.log_lines import GARBLED, PROPERTIES, LogLayout, quantity_of
 
 _BLOCK = 200_000
 
@@ -33,10 +33,10 @@ class Casas(Exporter):
         if len(homes) > 1:
             path.mkdir()
         taken: set[str] = set()
-        for home, own in homes:
+        for home, home_events in homes:
             with (path / _file_name(home, taken) if len(homes) > 1 else path).open("w", encoding="utf-8") as file:
-                for start in range(0, len(own), _BLOCK):
-                    file.write(_lines(own.iloc[start : start + _BLOCK], separator).str.cat(sep="\n") + "\n")
+                for start in range(0, len(home_events), _BLOCK):
+                    file.write(_lines(home_events.iloc[start : start + _BLOCK], separator).str.cat(sep="\n") + "\n")
         numbers = events[events["state"] == ""].groupby(["sensor", "property"]).size()
         counts = {
             "are left out, as they are not events or readings of a named sensor in a home": len(frame) - len(events),
@@ -51,9 +51,9 @@ class Casas(Exporter):
 def _separator(events: pd.DataFrame) -> str:
     """Tabs, or else commas, so that every name reads back as it is. The format has no way to quote."""
     distinct = events[["sensor", "state", "label"]].drop_duplicates()
-    for separator, dialect in (("\t", Dialect()), (",", Dialect(","))):
-        spoilt = (row for row in distinct.itertuples(index=False, name=None) if not _reads_back(dialect, *row))
-        if (example := next(spoilt, None)) is None:
+    for separator, layout in (("\t", LogLayout()), (",", LogLayout(","))):
+        lossy = (row for row in distinct.itertuples(index=False, name=None) if not _round_trips(layout, *row))
+        if (example := next(lossy, None)) is None:
             return separator
     raise SosynthError(
         "the casas format cannot hold the sensor {!r} with the state {!r} and the label {!r}, as they would read back "
@@ -61,14 +61,14 @@ def _separator(events: pd.DataFrame) -> str:
     )
 
 
-def _reads_back(dialect: Dialect, sensor: str, state: str, label: str) -> bool:
+def _round_trips(layout: LogLayout, sensor: str, state: str, label: str) -> bool:
     texts = (sensor, state or "0", label)
-    rest = (dialect.separator or "\t").join(("", *texts))
-    event = dialect.event(rest)
+    payload = (layout.separator or "\t").join(("", *texts))
+    parsed = layout.parse(payload)
     return (
-        Dialect.of([rest]) == dialect
-        and (event.names, event.value, event.annotation) == ((sensor,), *texts[1:])
-        and (event.property == "sensor-state") == bool(state)
+        LogLayout.detect([payload]) == layout
+        and (parsed.names, parsed.value, parsed.annotation) == ((sensor,), *texts[1:])
+        and (parsed.property == "sensor-state") == bool(state)
         and state != GARBLED
         and not markers_in(label)
         and not any(re.search(r"(?:^|[,;\t])[-+=@]|[\n\r]", text) for text in texts)

@@ -10,9 +10,9 @@ from pathlib import Path
 from pydantic_core import to_json
 
 from sosynth.plugin import Export, Exporter, UsageError
-from sosynth_plugins.formats.fhir import Resource, resources
+from sosynth_plugins.formats.fhir import JsonObject, resources
 from sosynth_plugins.formats.fhir.terms import BASE
-from sosynth_plugins.formats.fhir.writing import META
+from sosynth_plugins.formats.fhir.writer import META
 
 
 class _Fhir(Exporter):
@@ -61,6 +61,6 @@ class FhirNdjson(_Fhir):
             _write_lines(group, path / f"{kind}.ndjson")
 
 
-def _write_lines(lines: Iterable[Resource], path: Path) -> None:
+def _write_lines(lines: Iterable[JsonObject], path: Path) -> None:
     with path.open("wb") as stream:
         stream.writelines(to_json(each) + b"\n" for each in lines)

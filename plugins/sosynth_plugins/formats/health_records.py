@@ -27,13 +27,13 @@ def as_rows(records: Sequence[tuple[Any, ...]], names: Sequence[str]) -> pd.Data
     )
 
 
-def moment(text: str) -> datetime:
+def parse_time(text: str) -> datetime:
     """An ISO 8601 time, with or without a space before its offset."""
     return datetime.fromisoformat(re.sub(r" (?=[+-])", "", text.strip()))
 
 
 def minutes_between(start: str, end: str) -> float:
-    return (moment(end) - moment(start)) / timedelta(minutes=1)
+    return (parse_time(end) - parse_time(start)) / timedelta(minutes=1)
 
 
 def next_day(text: str) -> str:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from sosynth.plugin import Batch, Importer, ImportSettings, Source
-from sosynth_plugins.formats.fhir import Reader, entries
+from sosynth_plugins.formats.fhir import FhirReader, entries
 
 _START = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(\[\s*)?\{")
 
@@ -17,7 +17,7 @@ class Fhir(Importer):
         return bool(_START.match(head)) and b'"resourceType"' in head
 
     def read(self, sources: Sequence[Source], settings: ImportSettings) -> Iterator[Batch]:
-        reader = Reader(settings.vocabulary)
+        reader = FhirReader(settings.vocabulary)
         for source in sources:
             yield from reader.read(source, entries(source, settings.encoding))
         yield from reader.finish()

@@ -7,13 +7,16 @@ import pandas as pd
 
 from sosynth.plugin import DAY, NOMINAL_START, TEXT, Batch, Importer, ImportSettings, Source
 from sosynth_plugins.formats.health_records import age_band
+from sosynth_plugins.formats.insoles.recording import FootColumns, InsoleRecording
 from sosynth_plugins.formats.insoles.samples import separator_of
-from sosynth_plugins.formats.insoles.walk import Foot, Walk
 from sosynth_plugins.formats.lines import head_lines, line_blocks
 from sosynth_plugins.formats.tables import RowBatch, find_table
 
 _WIDTH = 19
-_FEET = (Foot({f"L{n}": n for n in range(1, 9)}, total=17), Foot({f"R{n}": 8 + n for n in range(1, 9)}, total=18))
+_FEET = (
+    FootColumns({f"L{n}": n for n in range(1, 9)}, total=17),
+    FootColumns({f"R{n}": 8 + n for n in range(1, 9)}, total=18),
+)
 _DEMOGRAPHICS = ("Study", "Group", "Subjnum", "Gender", "Age")
 _NAME = re.compile(r"(Ga|Ju|Si)(Co|Pt)(\d+)_(\d{1,3})", re.I)
 
@@ -40,9 +43,11 @@ class Gaitpdb(Importer):
             else:
                 constants, day, others = {"episode": stem}, others, others + 1
             # A day for each walk keeps one person's walks from overlapping.
-            walk = Walk(source, _FEET, "plantar-force", NOMINAL_START + day * DAY, constants, nominal_dates=True)
+            recording = InsoleRecording(
+                source, _FEET, "plantar-force", NOMINAL_START + day * DAY, constants, nominal_dates=True
+            )
             separator = separator_of("".join(head_lines(source, settings)[:5]))
-            yield from walk.batches(line_blocks(source, settings), separator, _WIDTH)
+            yield from recording.batches(line_blocks(source, settings), separator, _WIDTH)
 
 
 def _is_sample(line: str) -> bool:
@@ -52,16 +57,16 @@ def _is_sample(line: str) -> bool:
     except ValueError:
         return False
     return len(cells) == _WIDTH and all(
-        abs(sum(cells[at] for at in foot.sensors.values()) - cells[total]) <= 5 + 0.05 * abs(cells[total])
+        abs(sum(cells[index] for index in foot.sensors.values()) - cells[total]) <= 5 + 0.05 * abs(cells[total])
         for total, foot in enumerate(_FEET, start=17)
     )
 
 
 def _attributes(rows: RowBatch) -> pd.DataFrame:
-    # The published ID column has a slip, Juc010, so a subject's name is put together from its parts.
+    # The published ID column has a typo, Juc010, so a subject's name is put together from its parts.
     group = rows["Group"].str.upper().replace({"1": "PD", "2": "CO"})
     age = pd.to_numeric(rows["Age"], errors="coerce")
-    facts = {
+    attributes = {
         "subject": rows["Study"].str.title()
         + group.map({"PD": "Pt", "CO": "Co"}).astype(TEXT)
         + rows["Subjnum"].str.zfill(2),
@@ -69,4 +74,4 @@ def _attributes(rows: RowBatch) -> pd.DataFrame:
         "age-band": age[age.between(0, 130)].map(age_band),
         "diagnosis": group.map({"PD": "parkinsons", "CO": "control"}),
     }
-    return pd.DataFrame(facts).melt("subject", var_name="attribute").dropna()
+    return pd.DataFrame(attributes).melt("subject", var_name="attribute").dropna()

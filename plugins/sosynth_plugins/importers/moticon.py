@@ -8,8 +8,8 @@ from itertools import chain
 import pandas as pd
 
 from sosynth.plugin import DAY, NOMINAL_START, Batch, Importer, ImportSettings, InputError, Source
+from sosynth_plugins.formats.insoles.recording import FootColumns, InsoleRecording
 from sosynth_plugins.formats.insoles.samples import separator_of
-from sosynth_plugins.formats.insoles.walk import Foot, Walk
 from sosynth_plugins.formats.lines import head_lines, line_blocks
 
 _HEADER = re.compile(r'[\s"#]*time\b.*\b(left|right) (pressure \d+|total force|acceleration X) ?\[', re.I)
@@ -26,7 +26,7 @@ class Moticon(Importer):
         for number, source in enumerate(sources):
             blocks = line_blocks(source, settings)
             first = next(blocks, pd.Series())
-            line = next((at for at, text in first.head(100).items() if _HEADER.match(text)), None)
+            line = next((index for index, text in first.head(100).items() if _HEADER.match(text)), None)
             if line is None:
                 raise InputError(f"{source.name}: no line names the columns; export it again as text from OpenGo")
             separator = separator_of(first[line])
@@ -36,18 +36,20 @@ class Moticon(Importer):
             constants: dict[str, str | float] = {"episode": episode, **offset}
             feet = _feet(names, f"{source.name}:{line}")
             start_or_nominal = start or NOMINAL_START + number * DAY
-            walk = Walk(source, feet, "plantar-pressure", start_or_nominal, constants, nominal_dates=not start)
-            yield from walk.batches(chain([first.loc[line + 1 :]], blocks), separator, len(names))
+            recording = InsoleRecording(
+                source, feet, "plantar-pressure", start_or_nominal, constants, nominal_dates=not start
+            )
+            yield from recording.batches(chain([first.loc[line + 1 :]], blocks), separator, len(names))
 
 
-def _feet(names: list[str], place: str) -> list[Foot]:
-    pressures = {at: found for at, name in enumerate(names) if (found := _PRESSURE.fullmatch(name))}
+def _feet(names: list[str], location: str) -> list[FootColumns]:
+    pressures = {index: found for index, name in enumerate(names) if (found := _PRESSURE.fullmatch(name))}
     if not pressures or any(found[3] not in ("n/cm²", "n/cm2", "n/cm^2") for found in pressures.values()):
-        raise InputError(f"{place}: expected pressure columns in N/cm²; export it again with the pressure channels")
+        raise InputError(f"{location}: expected pressure columns in N/cm²; export it again with the pressure channels")
     feet = (
-        Foot(
-            {side[0].upper() + found[2]: at for at, found in pressures.items() if found[1] == side},
-            total=next((at for at, name in enumerate(names) if name == f"{side} total force[n]"), None),
+        FootColumns(
+            {side[0].upper() + found[2]: index for index, found in pressures.items() if found[1] == side},
+            total=next((index for index, name in enumerate(names) if name == f"{side} total force[n]"), None),
         )
         for side in ("left", "right")
     )

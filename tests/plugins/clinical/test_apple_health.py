@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 
 from sosynth.ingest import read_files
 from sosynth.plugin import ImportSettings, InputError, Source, elapsed
-from sosynth_plugins.importers.apple_health import AppleHealth, document, records
+from sosynth_plugins.importers.apple_health import AppleHealth, records, xml_stream
 from support import shared
 
 START, END = "2024-03-01 08:00:00 +0100", "2024-03-01 08:30:00 +0100"
@@ -40,9 +40,9 @@ def zipped(path, members):
     return path
 
 
-def values(reading):
-    assert not reading.problems
-    return list(zip(reading.frame["property"], reading.frame["value"], strict=True))
+def values(parsed):
+    assert not parsed.problems
+    return list(zip(parsed.frame["property"], parsed.frame["value"], strict=True))
 
 
 WORKOUT = f"""<Workout workoutActivityType="HKWorkoutActivityTypeCycling" duration="29" durationUnit="min"
@@ -58,22 +58,22 @@ WORKOUT = f"""<Workout workoutActivityType="HKWorkoutActivityTypeCycling" durati
 @pytest.mark.parametrize(("name", "band"), [("dogsheep/export.xml", "20-29"), ("tdda/export6s3sample.xml", "40-49")])
 def test_public_exports_match_their_source(name, band):
     path = shared(f"data/biosignal/apple-health/{name}")
-    reading, root = read_files(path), ElementTree.parse(path).getroot()
+    parsed, root = read_files(path), ElementTree.parse(path).getroot()
     tags = Counter(each.tag for each in root)
-    assert reading.read == tags["Record"] + 3 * tags["Workout"] + 3 * tags["ActivitySummary"]
+    assert parsed.read == tags["Record"] + 3 * tags["Workout"] + 3 * tags["ActivitySummary"]
     zeros = len(root.findall("Workout[@totalDistance='0']"))
-    assert (reading.skipped.total(), reading.problems) == (tags["ActivitySummary"] + zeros, [])
+    assert (parsed.skipped.total(), parsed.problems) == (tags["ActivitySummary"] + zeros, [])
     steps = [float(each.get("value")) for each in root.findall("Record[@type='HKQuantityTypeIdentifierStepCount']")]
-    assert [value for name, value in values(reading) if name == "steps"] == steps
-    exercise = reading.frame[reading.frame["property"] == "exercise-duration"]
+    assert [value for name, value in values(parsed) if name == "steps"] == steps
+    exercise = parsed.frame[parsed.frame["property"] == "exercise-duration"]
     assert len(exercise) == 3 and (exercise["value"] * 60 <= elapsed(exercise)).all()
-    assert reading.attributes.to_dict("records") == [{"sex": "male", "age-band": band}]
+    assert parsed.attributes.to_dict("records") == [{"sex": "male", "age-band": band}]
 
 
 def test_two_exports_are_two_people():
-    reading = read_files(shared("data/biosignal/apple-health"))
-    assert sorted(reading.attributes["age-band"]) == ["20-29", "40-49"]
-    assert reading.frame["subject"].nunique() == 2 and not reading.problems
+    parsed = read_files(shared("data/biosignal/apple-health"))
+    assert sorted(parsed.attributes["age-band"]) == ["20-29", "40-49"]
+    assert parsed.frame["subject"].nunique() == 2 and not parsed.problems
 
 
 @pytest.mark.parametrize(
@@ -118,17 +118,17 @@ def test_sources_instants_correlations_and_unknown_types(tmp_path):
         f"<Correlation>{pressure}</Correlation>",
         record("UVExposure"),
     ]
-    reading = read(tmp_path, *elements)
-    assert list(reading.frame["sensor"]) == ["Phone", "Watch", "Cuff"]
-    assert list(reading.frame["end"].isna()) == [False, False, True]
-    assert reading.skipped == {"exact repeat": 1, "not modelled": 1}
+    parsed = read(tmp_path, *elements)
+    assert list(parsed.frame["sensor"]) == ["Phone", "Watch", "Cuff"]
+    assert list(parsed.frame["end"].isna()) == [False, False, True]
+    assert parsed.skipped == {"exact repeat": 1, "not modelled": 1}
 
 
 def test_a_workout_gives_each_total_once(tmp_path):
-    reading = read(tmp_path, WORKOUT)
-    assert values(reading) == [("exercise-duration", 29), ("active-calories", 200), ("cycling-distance", 9000)]
-    assert set(reading.frame["label"] + " " + reading.frame["sensor"]) == {"Cycling Watch workouts"}
-    assert reading.read == 6
+    parsed = read(tmp_path, WORKOUT)
+    assert values(parsed) == [("exercise-duration", 29), ("active-calories", 200), ("cycling-distance", 9000)]
+    assert set(parsed.frame["label"] + " " + parsed.frame["sensor"]) == {"Cycling Watch workouts"}
+    assert parsed.read == 6
 
 
 def test_days_before_the_watch_are_not_zeros(tmp_path):
@@ -138,12 +138,12 @@ def test_days_before_the_watch_are_not_zeros(tmp_path):
 
 @pytest.mark.parametrize("chunk", [300, 2**20])
 def test_control_characters_and_a_broken_dtd_keep_values_and_lines(tmp_path, monkeypatch, chunk):
-    monkeypatch.setattr(document, "PROLOG", 300)
-    monkeypatch.setattr(document, "CHUNK", chunk)
-    dirty = [record(value=at, source="Ph\x0bo&#11;n&#x1F;e\x00") for at in range(20)]
-    reading = read(tmp_path, *dirty, WORKOUT, record(value="many"))
-    assert list(reading.frame["sensor"])[:20] == ["Phone"] * 20 and len(reading.frame) == 23
-    assert re.search(r"export\.xml:35: 'many' is not a number", str(*reading.problems))
+    monkeypatch.setattr(xml_stream, "PROLOG", 300)
+    monkeypatch.setattr(xml_stream, "CHUNK", chunk)
+    dirty = [record(value=index, source="Ph\x0bo&#11;n&#x1F;e\x00") for index in range(20)]
+    parsed = read(tmp_path, *dirty, WORKOUT, record(value="many"))
+    assert list(parsed.frame["sensor"])[:20] == ["Phone"] * 20 and len(parsed.frame) == 23
+    assert re.search(r"export\.xml:35: 'many' is not a number", str(*parsed.problems))
 
 
 def test_the_archive_and_its_unpacked_folder_give_the_same(tmp_path):
@@ -198,7 +198,7 @@ def test_limits_and_truncation(tmp_path, content, message):
 
 
 def test_memory_does_not_grow_with_the_file(tmp_path, monkeypatch):
-    monkeypatch.setattr(document, "CHUNK", 2**15)
+    monkeypatch.setattr(xml_stream, "CHUNK", 2**15)
     monkeypatch.setattr(records, "BATCH_ROWS", 500)
 
     def peak(count):
@@ -220,8 +220,8 @@ def test_fuzzed_files_never_crash(tmp_path, data, packed):
     sleep = f'<Record {SPAN} value="HKCategoryValueSleepAnalysisInBed"/>'
     whole, path = export(record("BodyFatPercentage", 0.2, "%"), summary, sleep, WORKOUT), tmp_path / "export"
     content = zipped(path, {"export.xml": whole}).read_bytes() if packed else whole.encode()
-    at, junk = data.draw(st.integers(0, len(content))), data.draw(st.binary(max_size=3) | st.just(b"9"))
-    path.write_bytes(content[:at] + junk + content[at + len(junk) :])
+    index, junk = data.draw(st.integers(0, len(content))), data.draw(st.binary(max_size=3) | st.just(b"9"))
+    path.write_bytes(content[:index] + junk + content[index + len(junk) :])
     try:
         assert read_files(path, format="apple-health").frame["time"].notna().all()
     except InputError as error:

@@ -56,9 +56,9 @@ def written(path):
     return found
 
 
-def assert_same(reading, frame):
-    assert (reading.problems, reading.skipped) == ([], {})
-    left, right = (each.sort_values(list(frame), ignore_index=True) for each in (reading.frame, frame))
+def assert_same(parsed, frame):
+    assert (parsed.problems, parsed.skipped) == ([], {})
+    left, right = (each.sort_values(list(frame), ignore_index=True) for each in (parsed.frame, frame))
     pd.testing.assert_frame_equal(left, right, check_exact=True)
 
 
@@ -74,10 +74,10 @@ def test_everything_is_valid_and_reads_back(tmp_path, exporter, name):
     (provenance,) = (each for each in found if each["resourceType"] == "Provenance")
     assert "cohort" in provenance["agent"][0]["who"]["display"]
 
-    reading = read_files(tmp_path / name)
-    assert_same(reading, export.observations)
-    assert reading.attributes.to_dict() == export.attributes.to_dict()
-    assert (reading.origin, reading.vocabulary.declared) == ("synthetic", VOCABULARY.declared)
+    parsed = read_files(tmp_path / name)
+    assert_same(parsed, export.observations)
+    assert parsed.attributes.to_dict() == export.attributes.to_dict()
+    assert (parsed.origin, parsed.vocabulary.declared) == ("synthetic", VOCABULARY.declared)
 
 
 def test_bulk_files_read_back_in_any_order(tmp_path):

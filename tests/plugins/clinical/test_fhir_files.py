@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from sosynth.ingest import read_files
 from sosynth.plugin import ImportSettings, InputError, Source
-from sosynth_plugins.formats.fhir import documents, entries, reading
+from sosynth_plugins.formats.fhir import entries, json_stream, reader
 from sosynth_plugins.importers.fhir import Fhir
 from support.fhir import NOON, bundle, loinc, observation, quantity, read, saved
 
@@ -78,10 +78,10 @@ def test_entries_and_lines_do_not_depend_on_where_the_window_falls(tmp_path, pay
     inner = [{"resourceType": "Basic", "x": each} for each in payloads]
     (path := tmp_path / "a.json").write_text(content := json.dumps(bundle(*inner), indent=indent))
     with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(documents, "WINDOW", window)
+        patch.setattr(json_stream, "WINDOW", window)
         found = list(entries(Source(path)))
     assert json.dumps([each.resource for each in found]) == json.dumps(inner)
-    starts = [at for at, line in enumerate(content.splitlines(), 1) if line == "  {"]
+    starts = [position for position, line in enumerate(content.splitlines(), 1) if line == "  {"]
     assert [each.line for each in found] == (starts if indent else [1] * len(inner))
 
 
@@ -97,16 +97,16 @@ def test_deep_nesting_is_refused(tmp_path, depth, before):
     "pack", [lambda each: [bundle(each)], lambda each: [THREE[0], THREE[1], each]], ids=["json", "ndjson"]
 )
 def test_a_huge_resource_is_refused(tmp_path, monkeypatch, pack):
-    monkeypatch.setattr(documents, "WINDOW", 1000)
-    monkeypatch.setattr(documents, "MAX_RESOURCE", 5000)
+    monkeypatch.setattr(json_stream, "WINDOW", 1000)
+    monkeypatch.setattr(json_stream, "MAX_RESOURCE", 5000)
     assert read(tmp_path, *pack(observation(note="x" * 4000))).read > 0
     with pytest.raises(InputError, match="larger than the limit"):
         read(tmp_path, *pack(observation(note="x" * 6000)))
 
 
 def test_memory_does_not_grow_with_a_bundle(tmp_path, monkeypatch):
-    monkeypatch.setattr(documents, "WINDOW", 2**14)
-    monkeypatch.setattr(reading, "BATCH_ROWS", 250)
+    monkeypatch.setattr(json_stream, "WINDOW", 2**14)
+    monkeypatch.setattr(reader, "BATCH_ROWS", 250)
 
     def peak(count):
         source = Source(saved(tmp_path / "a.json", bundle(*[observation()] * count)))
@@ -143,10 +143,10 @@ RICH = bundle(
 )
 
 
-def places(node, path=()):
+def json_paths(node, path=()):
     for key, each in node.items() if isinstance(node, dict) else enumerate(node) if isinstance(node, list) else ():
         yield (*path, key)
-        yield from places(each, (*path, key))
+        yield from json_paths(each, (*path, key))
 
 
 def survives(path):
@@ -159,7 +159,7 @@ def survives(path):
 
 
 @settings(max_examples=30)
-@given(st.lists(st.tuples(st.sampled_from(list(places(RICH))), JSON), min_size=1, max_size=4))
+@given(st.lists(st.tuples(st.sampled_from(list(json_paths(RICH))), JSON), min_size=1, max_size=4))
 def test_fuzzed_elements_never_crash(tmp_path, changes):
     resource = copy.deepcopy(RICH)
     for (*parents, last), value in sorted(changes, key=lambda change: -len(change[0])):
@@ -173,6 +173,8 @@ def test_fuzzed_elements_never_crash(tmp_path, changes):
 @settings(max_examples=30)
 @given(st.data(), st.sampled_from([json.dumps(RICH).encode(), LINES.encode()]))
 def test_fuzzed_bytes_never_crash(tmp_path, data, content):
-    at, removed = data.draw(st.integers(0, len(content))), data.draw(st.integers(0, 20))
-    (path := tmp_path / "a.json").write_bytes(content[:at] + data.draw(st.binary(max_size=4)) + content[at + removed :])
+    position, removed = data.draw(st.integers(0, len(content))), data.draw(st.integers(0, 20))
+    (path := tmp_path / "a.json").write_bytes(
+        content[:position] + data.draw(st.binary(max_size=4)) + content[position + removed :]
+    )
     assert survives(path)

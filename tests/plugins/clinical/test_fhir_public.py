@@ -44,9 +44,9 @@ def test_each_file_and_the_whole_folder_match_the_source(name):
     values, usable = 0, Counter()
     for path in folder.glob("*json*"):
         count, own = census(path)
-        reading = read_files(path)
-        assert (reading.read, reading.problems) == (count, []), path.name
-        assert len(reading.frame) + reading.skipped["exact repeat"] == own.total(), path.name
+        parsed = read_files(path)
+        assert (parsed.read, parsed.problems) == (count, []), path.name
+        assert len(parsed.frame) + parsed.skipped["exact repeat"] == own.total(), path.name
         values, usable = values + count, usable + own
     whole = read_files(folder)
     assert (whole.read, whole.problems, whole.origin) == (values, [], "real")
@@ -57,30 +57,30 @@ def test_each_file_and_the_whole_folder_match_the_source(name):
 
 def test_mimic_has_patients_encounters_and_converted_temperatures():
     folder = shared("data/biosignal/mimic-iv-fhir-demo")
-    reading = read_files(folder)
-    frame = reading.frame
+    parsed = read_files(folder)
+    frame = parsed.frame
     encounters = [
         json.loads(line) for line in gzip.decompress((folder / "MimicEncounterED.ndjson.gz").read_bytes()).splitlines()
     ]
     visits = {(each["subject"]["reference"].removeprefix("Patient/"), each["id"]) for each in encounters}
     # Seven of the 64 patients have only absent values. The 63 absent panels each lack two.
-    assert frame["subject"].nunique() == len(reading.attributes) == 64 - 7
-    assert reading.skipped["marked absent"] == 764 + 63
+    assert frame["subject"].nunique() == len(parsed.attributes) == 64 - 7
+    assert parsed.skipped["marked absent"] == 764 + 63
     assert set(zip(frame["subject"], frame["episode"], strict=True)) <= visits
     assert 36 < frame.loc[frame["property"] == "body-temperature", "value"].median() < 37.5
     assert frame.loc[frame["property"] == "diastolic-pressure", "value"].max() == 879
-    assert set(reading.attributes) == {"sex", "age-band"}
-    assert reading.attributes["age-band"].str.fullmatch(r"\d0-\d9|90\+").all()
+    assert set(parsed.attributes) == {"sex", "age-band"}
+    assert parsed.attributes["age-band"].str.fullmatch(r"\d0-\d9|90\+").all()
 
 
 def test_synthea_gives_attributes_and_nothing_that_names_a_person():
     folder = shared("data/biosignal/synthea")
-    reading = read_files(folder)
-    kept = reading.frame.to_csv() + reading.attributes.to_csv()
+    parsed = read_files(folder)
+    kept = parsed.frame.to_csv() + parsed.attributes.to_csv()
     for path in folder.glob("*.json"):
         patient = json.loads(path.read_bytes())["entry"][0]["resource"]
-        assert reading.attributes.at[patient["id"], "sex"] == patient["gender"]
+        assert parsed.attributes.at[patient["id"], "sex"] == patient["gender"]
         assert not any(each in kept for each in (patient["name"][0]["family"], patient["address"][0]["city"]))
-        assert patient["birthDate"] not in reading.attributes.to_csv()
-    assert "Hypertension" in set(reading.attributes["diagnosis"])
-    assert not reading.attributes["diagnosis"].str.contains("Viral").any()
+        assert patient["birthDate"] not in parsed.attributes.to_csv()
+    assert "Hypertension" in set(parsed.attributes["diagnosis"])
+    assert not parsed.attributes["diagnosis"].str.contains("Viral").any()

@@ -33,9 +33,9 @@ def test_references_resolve_across_files_in_any_order(tmp_path):
         saved(tmp_path / "c.json", bundle(("urn:uuid:bb", {"resourceType": "Encounter", "id": "visit"}))),
     ]
     for order in permutations(files):
-        reading = read_files(order)
-        assert reading.frame[["subject", "episode"]].to_numpy().tolist() == [["p1", "visit"]] * 7
-        assert reading.attributes.to_dict("index") == {"p1": {"sex": "female"}}
+        parsed = read_files(order)
+        assert parsed.frame[["subject", "episode"]].to_numpy().tolist() == [["p1", "visit"]] * 7
+        assert parsed.attributes.to_dict("index") == {"p1": {"sex": "female"}}
 
 
 def test_one_id_on_two_servers_is_two_people(tmp_path):
@@ -47,29 +47,29 @@ def test_one_id_on_two_servers_is_two_people(tmp_path):
             (f"https://{host}.example/Patient/p1", patient(gender=sex)),
         )
     ]
-    reading = read(tmp_path, bundle(*entries))
-    assert list(reading.attributes.loc[reading.frame["subject"], "sex"]) == ["male", "female"]
+    parsed = read(tmp_path, bundle(*entries))
+    assert list(parsed.attributes.loc[parsed.frame["subject"], "sex"]) == ["male", "female"]
 
 
 def test_two_people_with_one_id_are_not_merged_silently(tmp_path):
-    reading = read(tmp_path, patient(birthDate="1980-01-01"), patient(birthDate="1980"), patient(birthDate="1955"))
-    assert "input.json:3: an earlier Patient has this id" in str(*reading.problems)
+    parsed = read(tmp_path, patient(birthDate="1980-01-01"), patient(birthDate="1980"), patient(birthDate="1955"))
+    assert "input.json:3: an earlier Patient has this id" in str(*parsed.problems)
 
 
 def test_the_user_can_name_a_missing_subject(tmp_path):
-    reading = read(tmp_path, observation(subject=None), observation(value=80), subject="me")
-    assert list(reading.frame["subject"]) == ["me", "p1"]
+    parsed = read(tmp_path, observation(subject=None), observation(value=80), subject="me")
+    assert list(parsed.frame["subject"]) == ["me", "p1"]
 
 
 def test_devices_are_sensors(tmp_path):
     devices = [{"reference": "Device/watch"}, {"display": "Phone"}, {"identifier": {"value": "SN1"}}]
-    reading = read(tmp_path, *(observation(device=each) for each in devices))
-    assert list(reading.frame["sensor"]) == ["watch", "Phone", "SN1"]
+    parsed = read(tmp_path, *(observation(device=each) for each in devices))
+    assert list(parsed.frame["sensor"]) == ["watch", "Phone", "SN1"]
 
 
 def test_an_alias_that_never_resolves_still_names_a_subject(tmp_path):
-    reading = read(tmp_path, observation(about="urn:uuid:aa"), observation(about="urn:uuid:bb"))
-    assert list(reading.frame["subject"]) == ["aa", "bb"]
+    parsed = read(tmp_path, observation(about="urn:uuid:aa"), observation(about="urn:uuid:bb"))
+    assert list(parsed.frame["subject"]) == ["aa", "bb"]
 
 
 def test_contained_resources_are_local_to_their_container(tmp_path):
@@ -77,13 +77,13 @@ def test_contained_resources_are_local_to_their_container(tmp_path):
     inner.append({"resourceType": "QuestionnaireResponse", "id": "q", "identifier": MRN})
     own = {"about": "#baby", "device": {"reference": "#d"}, "contained": inner}
     report = {"resourceType": "DiagnosticReport", "id": "r", "contained": [observation(id="o")]}
-    reading = read(tmp_path, observation(id="a", **own), observation(id="b", **own), report)
-    assert reading.frame[["subject", "sensor"]].to_numpy().tolist() == [
+    parsed = read(tmp_path, observation(id="a", **own), observation(id="b", **own), report)
+    assert parsed.frame[["subject", "sensor"]].to_numpy().tolist() == [
         ["a-baby", "Cuff"],
         ["b-baby", "Cuff"],
         ["p1", ""],
     ]
-    assert (list(reading.attributes["sex"]), reading.problems) == (["male", "male"], [])
+    assert (list(parsed.attributes["sex"]), parsed.problems) == (["male", "male"], [])
 
 
 @pytest.mark.parametrize(
@@ -91,8 +91,8 @@ def test_contained_resources_are_local_to_their_container(tmp_path):
 )
 def test_the_age_band_is_that_of_the_first_observation(tmp_path, born, band):
     later = observation(effectiveDateTime="2044-01-01T00:00:00Z")
-    reading = read(tmp_path, later, patient(birthDate=born, gender="unknown"), observation())
-    assert reading.attributes.to_dict("index") == {"p1": {"age-band": band}}
+    parsed = read(tmp_path, later, patient(birthDate=born, gender="unknown"), observation())
+    assert parsed.attributes.to_dict("index") == {"p1": {"age-band": band}}
 
 
 @pytest.mark.parametrize(

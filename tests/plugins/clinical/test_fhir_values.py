@@ -9,10 +9,10 @@ ONE = "2024-03-01T13:00:00+01:00"
 HOUR = {"start": NOON, "end": ONE}
 
 
-def rows(reading):
-    frame = reading.frame
+def rows(parsed):
+    frame = parsed.frame
     times = format_iso(frame["time"], frame["offset"]), format_iso(frame["end"], frame["end_offset"])
-    assert not reading.problems
+    assert not parsed.problems
     return list(zip(frame["property"], *times, frame["value"], strict=True))
 
 
@@ -74,8 +74,8 @@ def test_codes_and_units(tmp_path, code, amount, name, value):
     ],
 )
 def test_what_is_left_out_is_counted_by_reason(tmp_path, changes, reason):
-    reading = read(tmp_path, observation(value=60), observation(**changes))
-    assert (reading.skipped, rows(reading)) == ({reason: 1}, [("heart-rate", NOON, "", 60)])
+    parsed = read(tmp_path, observation(value=60), observation(**changes))
+    assert (parsed.skipped, rows(parsed)) == ({reason: 1}, [("heart-rate", NOON, "", 60)])
 
 
 @pytest.mark.parametrize(
@@ -89,10 +89,10 @@ def test_what_is_left_out_is_counted_by_reason(tmp_path, changes, reason):
     ],
 )
 def test_unreadable_values_are_problems_with_their_line(tmp_path, changes, cause):
-    reading = read(tmp_path, observation(value=60.1), observation(**changes))
-    (problem,) = reading.problems
+    parsed = read(tmp_path, observation(value=60.1), observation(**changes))
+    (problem,) = parsed.problems
     assert problem.place.endswith("input.json:2") and cause in problem.cause
-    assert list(reading.frame["value"]) == [60.1]
+    assert list(parsed.frame["value"]) == [60.1]
 
 
 def test_a_total_for_24_hours_is_a_day(tmp_path):
@@ -102,12 +102,12 @@ def test_a_total_for_24_hours_is_a_day(tmp_path):
 
 def test_samples_are_scaled_and_timed(tmp_path):
     sampled = {"origin": quantity(60, "/min"), "period": 1500, "factor": 0.1, "dimensions": 1, "data": "1 E U 33 L"}
-    reading = read(tmp_path, observation(valueQuantity=None, valueSampledData=sampled))
-    assert rows(reading) == [
+    parsed = read(tmp_path, observation(valueQuantity=None, valueSampledData=sampled))
+    assert rows(parsed) == [
         ("heart-rate", NOON, "", 60.1),
         ("heart-rate", "2024-03-01T12:00:04.500000+01:00", "", 63.3),
     ]
-    assert reading.skipped == {"marked absent": 1, "only a bound, such as <5": 2}
+    assert parsed.skipped == {"marked absent": 1, "only a bound, such as <5": 2}
     mixed = read(tmp_path, observation(valueQuantity=None, valueSampledData=sampled | {"dimensions": 5}))
     assert mixed.skipped == {"samples with several dimensions": 5}
 
@@ -119,7 +119,7 @@ def test_gatekeeper_shapes(tmp_path):
     bare = {"about": "1234", "effectiveDateTime": None}
     parts = [("55411-3", 1800, "s"), ("41981-2", 210, "kcal"), ("41953-1", 3.2, "km")]
     components = [{"code": code(each), "valueQuantity": quantity(value, unit)} for each, value, unit in parts]
-    reading = read(
+    parsed = read(
         tmp_path,
         observation(code("93832-4"), valueQuantity=None, valuePeriod=HOUR, **bare),
         observation(code("74774-1"), 99, "mg/dL", effectiveTiming={"event": [NOON]}, **bare),
@@ -127,12 +127,12 @@ def test_gatekeeper_shapes(tmp_path):
             code("73985-4", "LA11836-6"), valueQuantity=None, component=components, effectivePeriod=HOUR, **bare
         ),
     )
-    assert rows(reading) == [
+    assert rows(parsed) == [
         ("sleep-duration", NOON, ONE, 60),
         ("glucose", NOON, "", 99),
         ("exercise-duration", NOON, ONE, 30),
         ("calories", NOON, ONE, 210),
         ("distance", NOON, ONE, 3200),
     ]
-    assert list(reading.frame["label"]) == ["", "", "Running", "Running", "Running"]
-    assert (set(reading.frame["subject"]), reading.read) == ({"1234"}, 5)
+    assert list(parsed.frame["label"]) == ["", "", "Running", "Running", "Running"]
+    assert (set(parsed.frame["subject"]), parsed.read) == ({"1234"}, 5)

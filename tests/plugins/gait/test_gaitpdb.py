@@ -11,7 +11,7 @@ from sosynth.errors import InputError
 from sosynth.ingest import read_files
 from sosynth.plugin import NOMINAL_START, PHASES
 from sosynth_plugins.formats import lines
-from sosynth_plugins.formats.insoles import walk
+from sosynth_plugins.formats.insoles import recording as insole_recording
 from support import shared
 
 WALK = "data/gait/gaitpdb/GaCo01_01.txt.gz"
@@ -133,8 +133,8 @@ def test_unreadable_lines_are_named(tmp_path, text):
 def test_a_long_recording_is_read_in_windows_with_the_same_result(monkeypatch):
     whole = read_files(shared(WALK))
     monkeypatch.setattr(lines, "BLOCK_CHARACTERS", 100_000)
-    monkeypatch.setattr(walk, "WINDOW_SECONDS", 17)
-    monkeypatch.setattr(walk, "MARGIN_SECONDS", 35)
+    monkeypatch.setattr(insole_recording, "WINDOW_SECONDS", 17)
+    monkeypatch.setattr(insole_recording, "MARGIN_SECONDS", 35)
     pieces = read_files(shared(WALK))
     pd.testing.assert_frame_equal(pieces.frame, whole.frame, atol=2e-4)
     assert pieces.skipped == whole.skipped

@@ -13,7 +13,7 @@ from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
 from sosynth.ingest import read_files
 from sosynth.plugin import Progress, Property, TooLittleDataError, Training, Vocabulary, as_frame
-from sosynth_plugins.formats.fhir import PRESSURES, Values
+from sosynth_plugins.formats.fhir import PRESSURES, ObservationParser
 from sosynth_plugins.generators.dsg import Dsg, corpus
 from sosynth_plugins.generators.dsg.compounds import Compounds
 from sosynth_plugins.generators.dsg.number_format import measured
@@ -116,7 +116,7 @@ def series(name, values, **columns):
 def round_trip(frame):
     codebook, frame = book(frame)
     resources = [codebook.expand(line, codebook.compress(line)) for line in codebook.lines(frame, VOCABULARY)]
-    return frame, [each[3] for resource in resources for each in Values(VOCABULARY).of(resource)]
+    return frame, [each[3] for resource in resources for each in ObservationParser(VOCABULARY).values(resource)]
 
 
 def test_bundles_survive_compression(bundles):

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sosynth.errors import InputError
 from sosynth.ingest import read_files
 from sosynth.plugin import PREFIXES
-from sosynth_plugins.importers.sosa import graph, observations
+from sosynth_plugins.importers.sosa import reader, triple_index
 from support import shared
 
 OTHERS = {
@@ -25,8 +25,8 @@ def read(folder, text, head=HEAD, **options):
     return read_files(folder / "data", **options)
 
 
-def rows(reading, *columns):
-    return reading.frame[list(columns)].values.tolist()
+def rows(parsed, *columns):
+    return parsed.frame[list(columns)].values.tolist()
 
 
 @pytest.mark.parametrize(
@@ -46,22 +46,22 @@ def rows(reading, *columns):
 )
 def test_the_w3c_examples(name, expected):
     path = shared(f"standards/examples/{name}.ttl")
-    reading, store = read_files(path), ox.Store()
-    assert rows(reading, "subject", "property", "state" if name[0] == "0" else "value", "sensor") == expected
+    parsed, store = read_files(path), ox.Store()
+    assert rows(parsed, "subject", "property", "state" if name[0] == "0" else "value", "sensor") == expected
     store.load(path=path)
     acts = "{ ?act a ?class FILTER (?class IN (sosa:Observation, sosa:Actuation, sosa:Sampling)) }"
     found = store.query(
         f"SELECT DISTINCT ?act {{ {acts} UNION {{ [] sosa:madeObservation ?act }} }}", prefixes=PREFIXES
     )
-    assert (reading.read, reading.problems) == (len(list(found)), [])
+    assert (parsed.read, parsed.problems) == (len(list(found)), [])
 
 
 def test_the_folder_of_examples():
-    reading = read_files(shared("standards/examples"))
-    assert (len(reading.frame), reading.problems, reading.ignored) == (8, [], [])
-    units = {each.name: each.unit for each in reading.vocabulary.declared}
+    parsed = read_files(shared("standards/examples"))
+    assert (len(parsed.frame), parsed.problems, parsed.ignored) == (8, [], [])
+    units = {each.name: each.unit for each in parsed.vocabulary.declared}
     assert units == {"op2": None, "electric-consumption": "kW.h", "soil-ph": "[pH]", "atmospheric-pressure": "hPa"}
-    assert "35-207306" not in reading.frame.to_csv()
+    assert "35-207306" not in parsed.frame.to_csv()
 
 
 @pytest.mark.parametrize(
@@ -78,8 +78,8 @@ def test_the_folder_of_examples():
     ],
 )
 def test_ways_to_state_a_property_and_a_result(tmp_path, observed, result):
-    reading = read(tmp_path, f"[] sosa:observedProperty {observed} ; {result} ; {USUAL} .")
-    assert rows(reading, "subject", "property", "value") == [["P01", "body-weight", 70]]
+    parsed = read(tmp_path, f"[] sosa:observedProperty {observed} ; {result} ; {USUAL} .")
+    assert rows(parsed, "subject", "property", "value") == [["P01", "body-weight", 70]]
 
 
 def test_inverse_properties_and_nested_collections(tmp_path):
@@ -107,21 +107,21 @@ def test_values_that_do_not_convert_are_never_pooled(tmp_path):
         "5 ; qudt:unit :Foo",
         "6 ; qudt:unit :Bar",
     ]
-    reading = read(
+    parsed = read(
         tmp_path,
         "".join(f"[] sosa:observedProperty :load ; {USUAL} ; sosa:hasSimpleResult {each} ." for each in results),
     )
-    assert rows(reading, "property", "value")[:2] == [["load", 1], ["load", 0.5]]
-    assert reading.frame["property"].tolist()[2:] == ["load-kg", "load-number", "load-state", "load-foo", "load-bar"]
+    assert rows(parsed, "property", "value")[:2] == [["load", 1], ["load", 0.5]]
+    assert parsed.frame["property"].tolist()[2:] == ["load-kg", "load-number", "load-state", "load-foo", "load-bar"]
 
 
 def test_different_nodes_never_share_a_name(tmp_path):
     for file, places in (("a.ttl", ["house/1/bed", "house/2/bed"]), ("b.ttl", ["house/1/bed", "ward/bed", "inn/bed"])):
         facts = (f"[] sosa:hasFeatureOfInterest <{each}> ; sosa:observedProperty <{each}#warmth> ;" for each in places)
         (tmp_path / file).write_text(HEAD + "".join(f"{each} sosa:hasSimpleResult 1 ; {WHEN} ." for each in facts))
-    reading = read_files(tmp_path)
-    assert reading.frame["subject"].tolist() == ["1/bed", "2/bed", "ward/bed", "inn/bed"]
-    assert (reading.frame["property"].nunique(), reading.skipped) == (4, {"exact repeat": 1})
+    parsed = read_files(tmp_path)
+    assert parsed.frame["subject"].tolist() == ["1/bed", "2/bed", "ward/bed", "inn/bed"]
+    assert (parsed.frame["property"].nunique(), parsed.skipped) == (4, {"exact repeat": 1})
 
 
 def test_what_cannot_be_read_is_named(tmp_path):
@@ -132,21 +132,21 @@ def test_what_cannot_be_read_is_named(tmp_path):
         :mass sosa:observedProperty :steps ; sosa:hasSimpleResult "1 kg"^^cdt:ucum ; {USUAL} .
         :open sosa:observedProperty :steps ; sosa:hasSimpleResult 1 ; sosa:phenomenonTime [ time:hasEnd "2020-01-01" ] .
     """
-    reading = read(tmp_path, text)
-    assert [str(each).split("data", 1)[1] for each in reading.problems] == [
+    parsed = read(tmp_path, text)
+    assert [str(each).split("data", 1)[1] for each in parsed.problems] == [
         " <http://example.org/two>: more than one result",
         " <http://example.org/late>: 'soon' is not a time",
         ": cannot convert steps from kg to {steps}",
     ]
-    assert reading.skipped == {"a period with only one end": 1}
+    assert parsed.skipped == {"a period with only one end": 1}
     with pytest.raises(InputError, match=rf"data:{HEAD.count(chr(10)) + 1}: not valid RDF"):
         read(tmp_path, ":a :b nonsense .")
 
 
 def test_a_day_may_end_at_24(tmp_path):
     day = '[ time:hasBeginning "2020-01-01+02:00" ; time:hasEnd [ time:inXSDDateTime "2020-01-01T24:00:00+02:00" ] ]'
-    reading = read(tmp_path, f"[] sosa:observedProperty :steps ; sosa:hasSimpleResult 1 ; sosa:phenomenonTime {day} .")
-    assert rows(reading, "period", "end", "offset") == [["day", pd.Timestamp("2020-01-02"), 120]]
+    parsed = read(tmp_path, f"[] sosa:observedProperty :steps ; sosa:hasSimpleResult 1 ; sosa:phenomenonTime {day} .")
+    assert rows(parsed, "period", "end", "offset") == [["day", pd.Timestamp("2020-01-02"), 120]]
 
 
 @pytest.mark.parametrize("name", ["N_TRIPLES", "N_QUADS", "TRIG", "RDF_XML", "JSON_LD"])
@@ -155,8 +155,8 @@ def test_every_syntax_gives_the_same(tmp_path, name, monkeypatch):
     expected = read_files(path).frame
     named = ox.NamedNode("urn:graph") if form.supports_datasets else ox.DefaultGraph()
     text = ox.serialize((ox.Quad(*quad.triple, named) for quad in ox.parse(path=path)), format=form).decode()
-    monkeypatch.setattr(graph, "_BLOCK", 500)
-    monkeypatch.setattr(observations, "ROWS", 1)
+    monkeypatch.setattr(triple_index, "_BLOCK", 500)
+    monkeypatch.setattr(reader, "BATCH_ROWS", 1)
     assert read(tmp_path, text.replace("\n", "\r\n"), head="\ufeff").frame.equals(expected)
 
 
@@ -184,8 +184,8 @@ def test_other_files_are_left_alone(tmp_path):
     others = {"route.gpx": "<gpx><trk></trk></gpx>", "a.json": '{"@id": "x"}', "q.rq": "PREFIX a: <urn:a> ASK {}"}
     for name, text in others.items():
         (tmp_path / name).write_text(text)
-    reading = read_files([tmp_path, shared("standards/sosa.ttl")])
-    assert (len(reading.ignored), reading.read, "no SOSA observations" in reading.notes[0]) == (3, 0, True)
+    parsed = read_files([tmp_path, shared("standards/sosa.ttl")])
+    assert (len(parsed.ignored), parsed.read, "no SOSA observations" in parsed.notes[0]) == (3, 0, True)
 
 
 NODES = [":a", ":b", "_:c", "prop:steps", "<urn:1>"]

@@ -43,15 +43,15 @@ def exported(workspace, name, path):
 @pytest.mark.parametrize("suffix", [".ttl", ".nt"])
 @pytest.mark.parametrize("name", ["mixed", "declared", "strides"])
 def test_an_export_reads_back(workspace, tmp_path, name, suffix):
-    reading = read_files(exported(workspace, name, tmp_path / f"out{suffix}"))
-    pd.testing.assert_frame_equal(reading.frame, workspace.observations(name).reset_index(drop=True), check_exact=True)
-    assert (reading.read, reading.notes) == (len(reading.frame), [])
-    assert reading.origin == ("synthetic" if name == "mixed" else "real")
+    parsed = read_files(exported(workspace, name, tmp_path / f"out{suffix}"))
+    pd.testing.assert_frame_equal(parsed.frame, workspace.observations(name).reset_index(drop=True), check_exact=True)
+    assert (parsed.read, parsed.notes) == (len(parsed.frame), [])
+    assert parsed.origin == ("synthetic" if name == "mixed" else "real")
     if name == "declared":
-        assert set(reading.vocabulary.declared) == set(read_files(shared("standards/examples")).vocabulary.declared)
+        assert set(parsed.vocabulary.declared) == set(read_files(shared("standards/examples")).vocabulary.declared)
     if name == "strides":
-        assert reading.attributes.loc["GaCo01"].tolist() == ["60-69", "control", "male"]
-        assert reading.nominal == {"GaCo01"}
+        assert parsed.attributes.loc["GaCo01"].tolist() == ["60-69", "control", "male"]
+        assert parsed.nominal == {"GaCo01"}
 
 
 def test_the_order_of_triples_does_not_matter(workspace, tmp_path):

@@ -1,21 +1,21 @@
 """The mapping between observations and FHIR R4 resources, in both directions. Resources are plain dicts."""
 
-from sosynth_plugins.formats.fhir.documents import Entry, entries
-from sosynth_plugins.formats.fhir.reading import Reader
-from sosynth_plugins.formats.fhir.terms import PRESSURES, Resource
-from sosynth_plugins.formats.fhir.values import Values
-from sosynth_plugins.formats.fhir.writing import observation_resources, parts_of, resources, value_of, with_values
+from sosynth_plugins.formats.fhir.json_stream import ResourceEntry, entries
+from sosynth_plugins.formats.fhir.reader import FhirReader
+from sosynth_plugins.formats.fhir.terms import PRESSURES, JsonObject
+from sosynth_plugins.formats.fhir.values import ObservationParser
+from sosynth_plugins.formats.fhir.writer import observation_resources, resources, value_elements, value_of, with_values
 
 __all__ = [
     "PRESSURES",
-    "Entry",
-    "Reader",
-    "Resource",
-    "Values",
+    "FhirReader",
+    "JsonObject",
+    "ObservationParser",
+    "ResourceEntry",
     "entries",
     "observation_resources",
-    "parts_of",
     "resources",
+    "value_elements",
     "value_of",
     "with_values",
 ]

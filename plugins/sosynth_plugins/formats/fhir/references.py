@@ -8,13 +8,13 @@ import re
 from functools import lru_cache
 from urllib.parse import unquote
 
-from sosynth_plugins.formats.fhir.terms import NAME, Resource, text
+from sosynth_plugins.formats.fhir.terms import NAME, JsonObject, text
 
 _RESTFUL = re.compile(r"(?P<base>https?://[^|]*/)?(?P<type>[A-Z][A-Za-z]+)/(?P<id>[^/]+)(/_history/[^/]+)?")
 _SEARCH = re.compile(r"(?P<type>[A-Z][A-Za-z]+)\?identifier=((?P<system>[^|]*)\|)?(?P<value>.+)")
 _ALIAS = "?"
 
-Link = tuple[str, str]
+ResolvedReference = tuple[str, str]
 """The type of a reference's target, where it shows, and its key."""
 
 
@@ -29,7 +29,7 @@ def _base_of_type(url: str) -> str:
     return (found["base"] or "") if found else ""
 
 
-def key_of(reference: Resource, base: str) -> Link:
+def key_of(reference: JsonObject, base: str) -> ResolvedReference:
     """`display` is ignored, as it holds people's names."""
     target, identifier = text(reference.get("reference")), reference.get("identifier")
     if identifier and (not target or identifier.get("system") == NAME):
@@ -37,7 +37,7 @@ def key_of(reference: Resource, base: str) -> Link:
     return _literal_key(target, base)
 
 
-def own_key(resource: Resource, url: str) -> str:
+def own_key(resource: JsonObject, url: str) -> str:
     """The key under which others refer to this resource. Empty if they cannot."""
     aliases, given = _aliases(resource, url), text(resource.get("id"))
     if named := [each for each in aliases if each.startswith(f"{NAME}|")]:
@@ -46,7 +46,7 @@ def own_key(resource: Resource, url: str) -> str:
 
 
 @lru_cache(maxsize=4096)
-def _literal_key(target: str, base: str) -> Link:
+def _literal_key(target: str, base: str) -> ResolvedReference:
     if found := _RESTFUL.fullmatch(target):
         return found["type"], f"{found['base'] or base}|{found['id']}"
     if found := _SEARCH.fullmatch(unquote(target)):
@@ -57,30 +57,30 @@ def _literal_key(target: str, base: str) -> Link:
     return "", target and f"{base}|{target}"
 
 
-def _identifier_key(identifier: Resource) -> str:
+def _identifier_key(identifier: JsonObject) -> str:
     system, value = text(identifier.get("system")), text(identifier.get("value"))
     return value and f"{'' if system == NAME else _ALIAS}{system.replace('|', '')}|{value}"
 
 
-def _aliases(resource: Resource, url: str) -> list[str]:
+def _aliases(resource: JsonObject, url: str) -> list[str]:
     keys = [_literal_key(url, "")[1], *map(_identifier_key, resource.get("identifier", ()))]
     return [key for key in keys if key]
 
 
-class Directory:
+class ReferenceIndex:
     """The names for one type of resource."""
 
     def __init__(self) -> None:
         self._targets: dict[str, str] = {}
         self._scopes: dict[str, str] = {}
 
-    def add(self, resource: Resource, url: str) -> str:
+    def add(self, resource: JsonObject, url: str) -> str:
         """Learn a resource's aliases, and return its key."""
         key = own_key(resource, url)
         self._targets.update((each, key) for each in _aliases(resource, url) if each.startswith(_ALIAS))
         return key
 
-    def awaits(self, key: str) -> bool:
+    def is_unresolved(self, key: str) -> bool:
         return key.startswith(_ALIAS) and key not in self._targets
 
     def name(self, key: str) -> str:

@@ -6,7 +6,7 @@ from typing import Any
 
 from sosynth.plugin import Property, iri
 
-Resource = dict[str, Any]
+JsonObject = dict[str, Any]
 
 LOINC = "http://loinc.org"
 UCUM = "http://unitsofmeasure.org"
@@ -26,8 +26,8 @@ PRESSURES = ("systolic-pressure", "diastolic-pressure")
 GENDERS = ("female", "male", "other")
 
 _VALUE_KEYS = {str: "valueString", bool: "valueBoolean", float: "valueDecimal", int: "valueDecimal"}
-_FACTS = {"unit": str, "minimum": float, "maximum": float, "whole": bool, "cumulative": bool, "molar_mass": float}
-_FACTS |= {"loinc": str, "daily_loinc": str}
+_FIELD_TYPES = {"unit": str, "minimum": float, "maximum": float, "whole": bool, "cumulative": bool, "molar_mass": float}
+_FIELD_TYPES |= {"loinc": str, "daily_loinc": str}
 
 
 def text(value: object) -> str:
@@ -40,7 +40,7 @@ def text(value: object) -> str:
     return value if value.isascii() else value.encode().decode()
 
 
-def is_synthetic(resource: Resource) -> bool:
+def is_synthetic(resource: JsonObject) -> bool:
     """HTEST belongs in `meta.security`, but HL7's own examples also put it in `meta.tag`."""
     meta = resource.get("meta")
     if isinstance(meta, dict):
@@ -52,9 +52,9 @@ def is_synthetic(resource: Resource) -> bool:
     return False
 
 
-def code_system(declared: Iterable[Property]) -> Resource:
+def code_system(declared: Iterable[Property]) -> JsonObject:
     """The part of our code system that a user declared, with all that an import needs to declare it again."""
-    kinds = _FACTS | {"alternative_loinc": str}
+    kinds = _FIELD_TYPES | {"alternative_loinc": str}
     return {
         "url": PROPERTIES,
         "status": "active",
@@ -64,29 +64,29 @@ def code_system(declared: Iterable[Property]) -> Resource:
     }
 
 
-def _to_concept(declared: Property) -> Resource:
+def _to_concept(declared: Property) -> JsonObject:
     plain = asdict(Property(declared.name, None))
-    facts = [(key, value) for key, value in asdict(declared).items() if key in _FACTS and value != plain[key]]
-    facts += [("alternative_loinc", code) for code in declared.alternative_loinc]
+    fields = [(key, value) for key, value in asdict(declared).items() if key in _FIELD_TYPES and value != plain[key]]
+    fields += [("alternative_loinc", code) for code in declared.alternative_loinc]
     concept = {
         "code": declared.name,
         "display": declared.label,
         "definition": declared.definition,
-        "property": [{"code": key, _VALUE_KEYS[type(value)]: value} for key, value in facts],
+        "property": [{"code": key, _VALUE_KEYS[type(value)]: value} for key, value in fields],
     }
     return {key: value for key, value in concept.items() if value}
 
 
-def from_concept(concept: Resource) -> Property:
+def from_concept(concept: JsonObject) -> Property:
     stated = concept.get("property", ())
-    facts: dict[str, Any] = {"unit": None}
+    fields: dict[str, Any] = {"unit": None}
     for each in stated:
-        if kind := _FACTS.get(each["code"]):
-            facts[each["code"]] = (text if kind is str else kind)(each[_VALUE_KEYS[kind]])
+        if kind := _FIELD_TYPES.get(each["code"]):
+            fields[each["code"]] = (text if kind is str else kind)(each[_VALUE_KEYS[kind]])
     return Property(
         name=text(concept["code"]),
         label=text(concept.get("display")),
         definition=text(concept.get("definition")),
         alternative_loinc=tuple(text(each["valueString"]) for each in stated if each["code"] == "alternative_loinc"),
-        **facts,
+        **fields,
     )

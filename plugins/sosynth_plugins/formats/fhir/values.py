@@ -7,12 +7,12 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sosynth.plugin import Property, Vocabulary
-from sosynth_plugins.formats.fhir.terms import LABEL, LOINC, PROPERTIES, UCUM, Resource, text
-from sosynth_plugins.formats.health_records import ABSENT, NOT_MODELLED, minutes_between, moment, next_day
+from sosynth_plugins.formats.fhir.terms import LABEL, LOINC, PROPERTIES, UCUM, JsonObject, text
+from sosynth_plugins.formats.health_records import ABSENT, NOT_MODELLED, minutes_between, next_day, parse_time
 
-Value = tuple[str, str, str, float | str, str]
+ParsedValue = tuple[str, str, str, float | str, str]
 """Property, time, end, value and unit."""
-Span = tuple[str, str]
+TimeSpan = tuple[str, str]
 
 BOUND = "only a bound, such as <5"
 _VOID = {"entered-in-error": "entered in error", "cancelled": "cancelled"}
@@ -28,28 +28,28 @@ _PARTIAL_DATE = re.compile(r"\d{4}(-\d\d)?")
 _DATE_LENGTH = len("2000-01-01")
 
 
-class Code(NamedTuple):
+class CodedProperty(NamedTuple):
     name: str
     observed: Property | None
     """Missing for a code of our own system that has not been declared yet."""
     daily: bool = False
 
 
-class Values:
+class ObservationParser:
     """Reads Observations against one vocabulary."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
         self._vocabulary = vocabulary
         self._coding = lru_cache(maxsize=4096)(self._look_up)
 
-    def of(self, observation: Resource) -> Iterator[Value | str]:
+    def values(self, observation: JsonObject) -> Iterator[ParsedValue | str]:
         """Each value of the Observation and its components, or the reason why it is left out."""
         parts = observation.get("component")
         if not parts:
             parts = (observation,)
         elif _value_key(observation):
             parts = (observation, *parts)
-        void, span = _void(observation), None
+        void, span = _void_reason(observation), None
         for part in parts:
             code, sampled = self._code(part.get("code")), part.get("valueSampledData")
             if void or not code:
@@ -61,7 +61,7 @@ class Values:
             else:
                 yield _value(part, code, span)
 
-    def _code(self, concept: Resource | None) -> Code | None:
+    def _code(self, concept: JsonObject | None) -> CodedProperty | None:
         best = None
         for coding in concept.get("coding", ()) if concept else ():
             system = coding.get("system")
@@ -72,16 +72,16 @@ class Values:
                     best = found
         return best
 
-    def _look_up(self, system: str | None, code: str | None) -> Code | None:
+    def _look_up(self, system: str | None, code: str | None) -> CodedProperty | None:
         code = text(code).strip()
         if system in _LOINC:
             observed = self._vocabulary.by_loinc.get(code)
-            return Code(observed.name, observed, code == observed.daily_loinc) if observed else None
+            return CodedProperty(observed.name, observed, code == observed.daily_loinc) if observed else None
         name = code if system == PROPERTIES else _GATEKEEPER.get(code)
-        return Code(name, self._vocabulary.get(name)) if name else None
+        return CodedProperty(name, self._vocabulary.get(name)) if name else None
 
 
-def label_of(observation: Resource) -> str:
+def label_of(observation: JsonObject) -> str:
     """Our own label, or the kind of exercise whose components these are."""
     for each in observation.get("extension", ()):
         if each.get("url") == LABEL:
@@ -94,7 +94,7 @@ def label_of(observation: Resource) -> str:
     return ""
 
 
-def _void(observation: Resource) -> str | None:
+def _void_reason(observation: JsonObject) -> str | None:
     if observation.get("modifierExtension"):
         return "changed in meaning by a modifier extension"
     if observation.get("focus"):
@@ -102,11 +102,11 @@ def _void(observation: Resource) -> str | None:
     return _VOID.get(observation.get("status", ""))
 
 
-def _value_key(part: Resource) -> str:
+def _value_key(part: JsonObject) -> str:
     return next((key for key in part if key.startswith("value") and part[key] is not None), "")
 
 
-def _value(part: Resource, code: Code, span: Span | str) -> Value | str:
+def _value(part: JsonObject, code: CodedProperty, span: TimeSpan | str) -> ParsedValue | str:
     observed = code.observed
     key = "valueQuantity" if part.get("valueQuantity") else _value_key(part)
     amount: tuple[float | str, str] | str
@@ -139,7 +139,7 @@ def _value(part: Resource, code: Code, span: Span | str) -> Value | str:
     return code.name, time, end, value, unit
 
 
-def _amount(quantity: Resource, observed: Property | None) -> tuple[float | str, str] | str:
+def _amount(quantity: JsonObject, observed: Property | None) -> tuple[float | str, str] | str:
     number = quantity.get("value")
     if number is None:
         return ABSENT
@@ -152,7 +152,7 @@ def _amount(quantity: Resource, observed: Property | None) -> tuple[float | str,
     return (float(number) if type(number) in (int, float) else text(number)), unit
 
 
-def _effective(observation: Resource) -> Span | str:
+def _effective(observation: JsonObject) -> TimeSpan | str:
     if time := observation.get("effectiveDateTime") or observation.get("effectiveInstant"):
         return _span(text(time), "")
     if period := observation.get("effectivePeriod"):
@@ -167,12 +167,12 @@ def _effective(observation: Resource) -> Span | str:
     return _period(periods[0] if len(periods) == 1 else {})
 
 
-def _period(period: Resource) -> Span | str:
+def _period(period: JsonObject) -> TimeSpan | str:
     start, end = text(period.get("start")), text(period.get("end"))
     return _span(start, end) if start else _span(end, "")
 
 
-def _span(start: str, end: str) -> Span | str:
+def _span(start: str, end: str) -> TimeSpan | str:
     """A date stands for its whole day, also at the end of a period."""
     if not start:
         return "no time"
@@ -188,18 +188,18 @@ def _span(start: str, end: str) -> Span | str:
     return start, end
 
 
-def _points(sampled: Resource) -> Iterator[str]:
+def _points(sampled: JsonObject) -> Iterator[str]:
     return (found[0] for found in re.finditer(r"\S+", text(sampled.get("data")).strip() or "E"))
 
 
-def _samples(sampled: Resource, code: Code, span: Span | str) -> Iterator[Value | str]:
+def _samples(sampled: JsonObject, code: CodedProperty, span: TimeSpan | str) -> Iterator[ParsedValue | str]:
     points, origin = _points(sampled), _amount(sampled["origin"], code.observed)
     if sampled.get("dimensions", 1) != 1:
         origin = "samples with several dimensions"
     if isinstance(origin, str) or isinstance(span, str):
         yield from (origin if isinstance(origin, str) else str(span) for _ in points)
         return
-    start, step = moment(span[0]), timedelta(milliseconds=sampled["period"])
+    start, step = parse_time(span[0]), timedelta(milliseconds=sampled["period"])
     if step <= timedelta(0):
         raise ValueError("the period between samples must be above zero")
     zero, factor = float(origin[0]), float(sampled.get("factor", 1))

@@ -15,7 +15,14 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import SERIES, TEXT, Array, ModelPart, NormalScores, Vocabulary
-from sosynth_plugins.formats.fhir import PRESSURES, Resource, observation_resources, parts_of, value_of, with_values
+from sosynth_plugins.formats.fhir import (
+    PRESSURES,
+    JsonObject,
+    observation_resources,
+    value_elements,
+    value_of,
+    with_values,
+)
 from sosynth_plugins.generators.common.arrays import group_means
 
 from .number_format import NumberFormat, numbers_of
@@ -37,7 +44,7 @@ _MOMENT = ["subject", "time", "minutes", "period", "sensor", "label"]
 class Line(NamedTuple):
     prompt: str
     """It starts with the end of the line before."""
-    resource: Resource
+    resource: JsonObject
     row: int
     series: list[int]
     """Of each value. They are those of the rows from `row` on."""
@@ -101,17 +108,17 @@ class Codebook(ModelPart, tag="codebook"):
         heads, row = self._heads(frame), 0
         series, minutes, people = (frame[name].tolist() for name in ("series", "minutes", "person"))
         for resource in observation_resources(nameless, vocabulary):
-            own = series[row : row + len(parts_of(resource))]
+            own = series[row : row + len(value_elements(resource))]
             prompt = END + heads[row] + "".join(chr(_CODES + each) for each in own)
             yield Line(prompt, resource, row, own, minutes[row], people[row])
             row += len(own)
 
     def compress(self, line: Line) -> str:
         """The completion."""
-        parts = zip(line.series, parts_of(line.resource), strict=True)
+        parts = zip(line.series, value_elements(line.resource), strict=True)
         return NEXT.join(self.spellings[at].write(value_of(part), line.minutes) for at, part in parts)
 
-    def expand(self, line: Line, completion: str) -> Resource | None:
+    def expand(self, line: Line, completion: str) -> JsonObject | None:
         """The line's resource with the completion's values, if it has them all."""
         numbers = completion.split(NEXT)
         values = [self.spellings[at].read(each, line.minutes) for at, each in zip(line.series, numbers, strict=False)]

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import TEXT, Array, Vocabulary
-from sosynth_plugins.formats.fhir import Values
+from sosynth_plugins.formats.fhir import ObservationParser
 from sosynth_plugins.generators.common.neural.runtime import seeded
 
 from .decoding import DecoderSlot, Writing, decode
@@ -36,7 +36,7 @@ class DocumentWriter:
     """How many moments were `drawn`, `rejected` at the first draw, and `lost` after the last."""
 
     def __post_init__(self) -> None:
-        self._reader = Values(self.vocabulary)
+        self._reader = ObservationParser(self.vocabulary)
 
     def fill(self, timeline: pd.DataFrame, traits: Array, rng: np.random.Generator) -> pd.DataFrame:
         """The timeline's `person` is a row of `traits`. A moment with no good draw is left out."""
@@ -85,7 +85,7 @@ class DocumentWriter:
             if not (resource := self.codebook.expand(line, completion)):
                 return None
             scores |= self.codebook.scores(line, completion)
-            for at, read in zip(line.series, self._reader.of(resource), strict=True):
+            for at, read in zip(line.series, self._reader.values(resource), strict=True):
                 if isinstance(read, str):
                     return None
                 found[at] = read[3]

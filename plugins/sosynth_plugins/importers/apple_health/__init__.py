@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Sequence
 
 from sosynth.plugin import Batch, Importer, ImportSettings, Source
-from sosynth_plugins.importers.apple_health.document import is_export, parse
-from sosynth_plugins.importers.apple_health.records import Records
+from sosynth_plugins.importers.apple_health.records import RowCollector
+from sosynth_plugins.importers.apple_health.xml_stream import is_export, parse
 
 
 class AppleHealth(Importer):
@@ -17,8 +17,8 @@ class AppleHealth(Importer):
 
     def read(self, sources: Sequence[Source], settings: ImportSettings) -> Iterator[Batch]:
         for source in sources:
-            records = Records(source)
-            for _ in parse(source, records.element):
-                if records.full:
-                    yield records.take()
-            yield records.take(last=True)
+            collector = RowCollector(source)
+            for _ in parse(source, collector.visit):
+                if collector.full:
+                    yield collector.take()
+            yield collector.take(last=True)

@@ -16,8 +16,8 @@ from sosynth_plugins.formats.health_records import (
     as_rows,
     dates_of,
     minutes_between,
-    moment,
     next_day,
+    parse_time,
 )
 
 QUANTITIES = {
@@ -70,19 +70,19 @@ _UNREAD = ("ClinicalRecord", "Audiogram", "VisionPrescription")
 _COLUMNS = ("property", "time", "end", "value", "unit", "sensor", "label", "line")
 _MOLAR_MASS = re.compile(r"<[\d.]*>")
 
-Attributes = dict[str, str]
+XmlAttributes = dict[str, str]
 
 
-class Records:
+class RowCollector:
     """Collects one export's rows."""
 
     def __init__(self, source: Source) -> None:
         self._batch = Batch(source)
         self._rows: list[tuple[Any, ...]] = []
-        self._me: Attributes = {}
+        self._characteristics: XmlAttributes = {}
         self._first_days: list[str] = []
-        self._workout: Attributes = {}
-        self._totalled: set[str] = set()
+        self._workout: XmlAttributes = {}
+        self._workout_totals: set[str] = set()
 
     @property
     def full(self) -> bool:
@@ -95,29 +95,31 @@ class Records:
         if len(batch.rows) and len(days := dates_of(batch.rows["time"])):
             self._first_days.append(days.min())
         if last:
-            born = self._me.get("HKCharacteristicTypeIdentifierDateOfBirth", "")
-            facts = {
-                "sex": _SEXES.get(self._me.get("HKCharacteristicTypeIdentifierBiologicalSex", "")),
+            born = self._characteristics.get("HKCharacteristicTypeIdentifierDateOfBirth", "")
+            attributes = {
+                "sex": _SEXES.get(self._characteristics.get("HKCharacteristicTypeIdentifierBiologicalSex", "")),
                 "age-band": age_band_on(min(self._first_days, default=""), born),
             }
-            batch.attributes = pd.DataFrame([each for each in facts.items() if each[1]], columns=["attribute", "value"])
+            batch.attributes = pd.DataFrame(
+                [each for each in attributes.items() if each[1]], columns=["attribute", "value"]
+            )
         return batch
 
-    def element(self, name: str, own: Attributes, depth: int, line: int) -> None:
+    def visit(self, name: str, element: XmlAttributes, depth: int, line: int) -> None:
         try:
             # The Records in a Correlation also stand alone, and the core drops exact repeats.
             if name == "Record":
-                self._record(own, line)
+                self._record(element, line)
             elif name == "Workout":
-                self._start_workout(own, line)
+                self._start_workout(element, line)
             elif name == "WorkoutStatistics":
                 # Deeper ones are about one part of the workout.
-                observed = QUANTITIES.get(own.get("type", "")) if depth == 3 and "sum" in own else None
-                self._total(observed, own.get("sum", ""), own.get("unit", ""), line)
+                observed = QUANTITIES.get(element.get("type", "")) if depth == 3 and "sum" in element else None
+                self._total(observed, element.get("sum", ""), element.get("unit", ""), line)
             elif name == "ActivitySummary":
-                self._summary(own, line)
+                self._summary(element, line)
             elif name == "Me":
-                self._me = own
+                self._characteristics = element
             elif name in _UNREAD:
                 self._batch.skipped[NOT_MODELLED] += 1
         except (ValueError, TypeError, OverflowError):
@@ -125,10 +127,10 @@ class Records:
                 Problem(f"{self._batch.source.name}:{line}", f"cannot read this {name}'s dates")
             )
 
-    def _record(self, own: Attributes, line: int) -> None:
-        start, end, value, unit = own.get("startDate", ""), own.get("endDate", ""), own.get("value", ""), ""
-        if observed := QUANTITIES.get(own.get("type", "")):
-            unit = own.get("unit", "")
+    def _record(self, element: XmlAttributes, line: int) -> None:
+        start, end, value, unit = element.get("startDate", ""), element.get("endDate", ""), element.get("value", ""), ""
+        if observed := QUANTITIES.get(element.get("type", "")):
+            unit = element.get("unit", "")
             if unit == "%":
                 value = _percent(value)
             elif observed == "glucose":
@@ -140,20 +142,20 @@ class Records:
         else:
             self._batch.skipped[NOT_MODELLED] += 1
             return
-        sensor = own.get("sourceName", "")
+        sensor = element.get("sourceName", "")
         for name in (observed, "sleep-duration") if observed in _SLEEP_STAGES else (observed,):
             self._rows.append((name, start, "" if end == start else end, value, unit, sensor, "", line))
 
-    def _start_workout(self, own: Attributes, line: int) -> None:
-        self._workout, self._totalled = own | {"endDate": _workout_end(own)}, set()
+    def _start_workout(self, element: XmlAttributes, line: int) -> None:
+        self._workout, self._workout_totals = element | {"endDate": _workout_end(element)}, set()
         totals = {
             "duration": "exercise-duration",
-            "totalDistance": _DISTANCES.get(_activity(own)),
+            "totalDistance": _DISTANCES.get(_activity(element)),
             "totalEnergyBurned": "active-calories",
         }
         for key, observed in totals.items():
-            if key in own:
-                self._total(observed, own[key], own.get(f"{key}Unit", ""), line)
+            if key in element:
+                self._total(observed, element[key], element.get(f"{key}Unit", ""), line)
 
     def _total(self, observed: str | None, value: str, unit: str, line: int) -> None:
         """A workout's totals cover time that Records cover too. As another sensor's, that time counts once in a day."""
@@ -161,42 +163,44 @@ class Records:
             self._batch.skipped[NOT_MODELLED] += 1
         elif value == "0":
             self._batch.skipped[ABSENT] += 1
-        elif observed in self._totalled:
+        elif observed in self._workout_totals:
             self._batch.skipped["a workout total given twice"] += 1
         else:
-            own = self._workout
-            self._totalled.add(observed)
-            start, end = own.get("startDate", ""), own.get("endDate", "")
-            sensor = f"{own.get('sourceName', '')} workouts".strip()
-            self._rows.append((observed, start, "" if end == start else end, value, unit, sensor, _activity(own), line))
+            element = self._workout
+            self._workout_totals.add(observed)
+            start, end = element.get("startDate", ""), element.get("endDate", "")
+            sensor = f"{element.get('sourceName', '')} workouts".strip()
+            self._rows.append(
+                (observed, start, "" if end == start else end, value, unit, sensor, _activity(element), line)
+            )
 
-    def _summary(self, own: Attributes, line: int) -> None:
-        day = own.get("dateComponents", "")
+    def _summary(self, element: XmlAttributes, line: int) -> None:
+        day = element.get("dateComponents", "")
         # Days before the watch was set up are listed with no goal and nothing measured.
-        blank = not day or own.get("activeEnergyBurned") == own.get("activeEnergyBurnedGoal") == "0"
+        blank = not day or element.get("activeEnergyBurned") == element.get("activeEnergyBurnedGoal") == "0"
         end = "" if blank else next_day(day)
         for key, observed, unit in (
-            ("activeEnergyBurned", "active-calories", own.get("activeEnergyBurnedUnit", "")),
+            ("activeEnergyBurned", "active-calories", element.get("activeEnergyBurnedUnit", "")),
             ("appleExerciseTime", "exercise-duration", "min"),
             ("appleStandHours", None, ""),
         ):
-            if key in own and observed and not blank:
-                self._rows.append((observed, day, end, own[key], unit, "Activity summary", "", line))
-            elif key in own:
+            if key in element and observed and not blank:
+                self._rows.append((observed, day, end, element[key], unit, "Activity summary", "", line))
+            elif key in element:
                 self._batch.skipped[ABSENT if observed else NOT_MODELLED] += 1
 
 
-def _activity(workout: Attributes) -> str:
+def _activity(workout: XmlAttributes) -> str:
     return workout.get("workoutActivityType", "").removeprefix("HKWorkoutActivityType")
 
 
-def _workout_end(workout: Attributes) -> str:
+def _workout_end(workout: XmlAttributes) -> str:
     """Dates are cut to whole seconds and the duration is not. Where it then does not fit, the end is rounded up."""
     end = workout.get("endDate", "")
     with suppress(ValueError, KeyError):
         excess = 60 * (float(workout["duration"]) - minutes_between(workout["startDate"], end))
         if workout["durationUnit"] == "min" and 0 < excess < 1:
-            return (moment(end) + timedelta(seconds=1)).isoformat()
+            return (parse_time(end) + timedelta(seconds=1)).isoformat()
     return end
 
 

@@ -15,13 +15,13 @@ class Sosa(Importer):
         return not is_query and syntax_of(head_text(source, settings)) is not None
 
     def read(self, sources: Sequence[Source], settings: ImportSettings) -> Iterator[Batch]:
-        from sosynth_plugins.importers.sosa.graph import Graph
-        from sosynth_plugins.importers.sosa.observations import Reader
+        from sosynth_plugins.importers.sosa.reader import SosaReader
+        from sosynth_plugins.importers.sosa.triple_index import TripleIndex
 
-        reader = Reader(settings.vocabulary)
+        reader = SosaReader(settings.vocabulary)
         for source in sources:
             if source.head.startswith(b"# sosynth dump"):
                 raise InputError(
                     f"{source.name}: a whole workspace's dump; load it into a new one with sosynth restore"
                 )
-            yield from reader.batches(source, Graph(source, settings))
+            yield from reader.batches(source, TripleIndex(source, settings))

@@ -4,9 +4,9 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import DAY, parse_iso
-from sosynth_plugins.importers.sosa.graph import NONE, SEVERAL, Graph, Nodes, either, replaced
 from sosynth_plugins.importers.sosa.names import last_segment
 from sosynth_plugins.importers.sosa.properties import unit_code
+from sosynth_plugins.importers.sosa.triple_index import NONE, SEVERAL, Nodes, TripleIndex, coalesce, replaced
 
 MAX_NESTING = 16
 """How many collections up an observation may find what it does not state itself."""
@@ -18,7 +18,7 @@ _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NUMERIC_TYPE = r"#(?:double|float|decimal|\w*[iI]nt(?:eger)?|long|short)>$"
 
 
-def observations_in(graph: Graph) -> Nodes:
+def observations_in(graph: TripleIndex) -> Nodes:
     """In the file's order. The class may be left out, or be a subclass that only its owner knows."""
     implied = [graph.pairs("sosa:observedProperty", *_SENSOR)[0], graph.pairs(*_MEMBER)[1]]
     others = graph.of_class("sosa:ObservationCollection", "sosa:Actuation", "sosa:Sampling", "sosa:Sample")
@@ -26,58 +26,58 @@ def observations_in(graph: Graph) -> Nodes:
     return np.setdiff1d(found, np.concatenate([others, graph.pairs(*_MEMBER)[0]]))
 
 
-def links_of(graph: Graph, nodes: Nodes) -> pd.DataFrame:
+def links_of(graph: TripleIndex, nodes: Nodes) -> pd.DataFrame:
     """For each observation, the node for each of its parts."""
     parent = graph.pairs(*_MEMBER)
 
-    def inherited(own: Nodes) -> Nodes:
+    def inherited(linked: Nodes) -> Nodes:
         """A collection that lists several only sums up its members, and tells nothing of any one."""
         for _ in range(MAX_NESTING):
-            above, below = parent[:, (own[parent[0]] >= 0) & (own[parent[1]] == NONE)]
+            above, below = parent[:, (linked[parent[0]] >= 0) & (linked[parent[1]] == NONE)]
             if not len(below):
                 break
-            own[below] = own[above]
-            own[below[own[below] != own[above]]] = SEVERAL
-        return own[nodes]
+            linked[below] = linked[above]
+            linked[below[linked[below] != linked[above]]] = SEVERAL
+        return linked[nodes]
 
     sensor = inherited(graph.link(*_SENSOR))
-    observed = either(
-        inherited(graph.link("sosa:observedProperty")), graph.sole("sosa:observes", "^sosa:isObservedBy")[sensor]
+    observed = coalesce(
+        inherited(graph.link("sosa:observedProperty")), graph.unique_link("sosa:observes", "^sosa:isObservedBy")[sensor]
     )
-    feature = either(
+    feature = coalesce(
         inherited(graph.link("sosa:hasFeatureOfInterest", "^sosa:isFeatureOfInterestOf")),
         inherited(graph.link("sosa:hasUltimateFeatureOfInterest")),
-        graph.sole("sosa:isPropertyOf", "^sosa:hasProperty")[observed],
+        graph.unique_link("sosa:isPropertyOf", "^sosa:hasProperty")[observed],
     )
-    literal = graph.starting('"')
+    literal = graph.with_prefix('"')
     phenomenon = graph.link("sosa:phenomenonTime")
-    when = inherited(either(phenomenon, graph.link("sosa:resultTime")))
-    stamp = either(literal, *(graph.link(f"time:inXSD{each}") for each in ("DateTimeStamp", "DateTime", "Date")))
+    when = inherited(coalesce(phenomenon, graph.link("sosa:resultTime")))
+    stamp = coalesce(literal, *(graph.link(f"time:inXSD{each}") for each in ("DateTimeStamp", "DateTime", "Date")))
     beginning, end = graph.link("time:hasBeginning")[when], graph.link("time:hasEnd")[when]
 
     simple, result = graph.link("sosa:hasSimpleResult")[nodes], graph.link("sosa:hasResult", "^sosa:isResultOf")[nodes]
-    quantity = either(graph.link("qudt:quantityValue", "om:hasValue")[result], result)
-    unit_of = either(*map(graph.link, _UNIT))
-    unit = either(unit_of[quantity], unit_of[nodes], np.maximum(unit_of[observed], NONE))
+    quantity = coalesce(graph.link("qudt:quantityValue", "om:hasValue")[result], result)
+    unit_of = coalesce(*map(graph.link, _UNIT))
+    unit = coalesce(unit_of[quantity], unit_of[nodes], np.maximum(unit_of[observed], NONE))
     # A result that is only a name, with no unit, is one of a set of states.
-    named = np.where(unit == NONE, graph.starting("<")[result], NONE)
+    named = np.where(unit == NONE, graph.with_prefix("<")[result], NONE)
     named[np.isin(result, graph.of_class("qudt:QuantityValue", "qudt:Quantity", "om:Measure", "sosa:Result"))] = NONE
     return pd.DataFrame(
         {
             "feature of interest": feature,
             "property": observed,
             "sensor": sensor,
-            "time": either(stamp[beginning], stamp[when]),
+            "time": coalesce(stamp[beginning], stamp[when]),
             "end": stamp[end],
-            "result": either(simple, *(graph.link(name)[quantity] for name in _VALUE), literal[quantity], named),
-            "unit": either(graph.sole("qudt:ucumCode")[unit], unit),
+            "result": coalesce(simple, *(graph.link(name)[quantity] for name in _VALUE), literal[quantity], named),
+            "unit": coalesce(graph.unique_link("qudt:ucumCode")[unit], unit),
             "open": (stamp[beginning] == NONE) != (stamp[end] == NONE),
             "of phenomenon": np.isin(when, phenomenon),
         }
     )
 
 
-def times_of(graph: Graph, links: pd.DataFrame) -> pd.DataFrame:
+def times_of(graph: TripleIndex, links: pd.DataFrame) -> pd.DataFrame:
     """The frame's four columns of time. A phenomenon with only a date lasted that day."""
     columns = {}
     for name, offset in (("time", "offset"), ("end", "end_offset")):
@@ -95,7 +95,7 @@ def times_of(graph: Graph, links: pd.DataFrame) -> pd.DataFrame:
     return times.assign(end=times["end"].mask(whole_day, times["time"] + DAY))
 
 
-def results_of(graph: Graph, links: pd.DataFrame) -> pd.DataFrame:
+def results_of(graph: TripleIndex, links: pd.DataFrame) -> pd.DataFrame:
     """Each `value` as text, its `unit`, and whether it is a `number`."""
     codes, nodes = pd.factorize(links["result"].to_numpy())
     terms, value = graph.terms(nodes), graph.texts(nodes)

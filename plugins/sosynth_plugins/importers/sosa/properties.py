@@ -43,7 +43,7 @@ def unit_code(text: str) -> str:
     return ucum(name) if ucum(name) != name else f"{{{hyphenated(name)}}}"
 
 
-class Properties:
+class PropertyResolver:
     """The vocabulary as one import extends it."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
@@ -53,7 +53,7 @@ class Properties:
         self._loinc = shipped.by_loinc
         self._spellings = {hyphenated(text): each for each in shipped.values() for text in (each.label, each.name)}
 
-    def modelled(self, identifiers: Iterable[str]) -> Property | None:
+    def lookup(self, identifiers: Iterable[str]) -> Property | None:
         """The property that one of these IRIs or labels stands for."""
         for text in identifiers:
             name = last_segment(text)
@@ -64,14 +64,14 @@ class Properties:
                 return found
         return None
 
-    def declared(self, name: str, unit: str | None, place: str) -> Property:
+    def declared(self, name: str, unit: str | None, location: str) -> Property:
         """A property for values in this unit, or for states. Values that do not convert never share one."""
         suffix = "state" if unit is None else hyphenated(unit.replace("%", "percent").replace("/", " per "))
         candidate = name
         while candidate in self.known and not _fits(self.known[candidate], unit):
             candidate += f"-{suffix or 'number'}"
         if candidate not in self.known and len(self.known) >= self._limit:
-            raise InputError(f"{place}: more than the limit of {MAX_DECLARED:,} new properties; split the file")
+            raise InputError(f"{location}: more than the limit of {MAX_DECLARED:,} new properties; split the file")
         return self.known.setdefault(candidate, Property(candidate, unit if unit is None else ucum(unit) or "1"))
 
 

@@ -1,4 +1,4 @@
-"""From observations to FHIR resources. `Reader` turns them back into the same observations."""
+"""From observations to FHIR resources. `FhirReader` turns them back into the same observations."""
 
 import hashlib
 import re
@@ -11,7 +11,7 @@ import pandas as pd
 
 from sosynth.plugin import Export, Property, Vocabulary, format_iso
 from sosynth_plugins.formats.fhir import terms
-from sosynth_plugins.formats.fhir.terms import Resource
+from sosynth_plugins.formats.fhir.terms import JsonObject
 from sosynth_plugins.formats.health_records import BATCH_ROWS
 
 _ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9.-]{0,63}")
@@ -25,14 +25,14 @@ _PANEL = {"coding": [{"system": terms.LOINC, "code": terms.PRESSURE_PANEL}], "te
 META = {"security": [terms.HTEST | {"display": "test health data"}]}
 
 
-def resources(export: Export) -> Iterator[Resource]:
+def resources(export: Export) -> Iterator[JsonObject]:
     """A data set's resources, grouped by type, each before those that refer to it. Every time needs its offset."""
-    prefix = _digest(export.identifier)[:12]
+    prefix = _hash_id(export.identifier)[:12]
     for each in _resources(export, prefix):
         yield each | {"meta": META} if export.origin == "synthetic" else each
 
 
-def _resources(export: Export, prefix: str) -> Iterator[Resource]:
+def _resources(export: Export, prefix: str) -> Iterator[JsonObject]:
     frame = export.observations
     used, subjects = set(frame["property"].unique()), frame["subject"].unique()
     if declared := [each for each in export.vocabulary.declared if each.name in used]:
@@ -54,7 +54,7 @@ def _resources(export: Export, prefix: str) -> Iterator[Resource]:
         yield {"resourceType": "Provenance", "id": prefix, **_provenance(export, list(subjects))}
 
 
-def observation_resources(frame: pd.DataFrame, vocabulary: Vocabulary) -> Iterator[Resource]:
+def observation_resources(frame: pd.DataFrame, vocabulary: Vocabulary) -> Iterator[JsonObject]:
     """An Observation with no id for each row, and one panel for each reading of blood pressure.
 
     Resources share their unchanging parts, so copy one deeply before changing it.
@@ -69,18 +69,20 @@ def observation_resources(frame: pd.DataFrame, vocabulary: Vocabulary) -> Iterat
         for time, end, subject, name, period, value, state, diastolic, sensor, label, episode in zip(
             *(each.tolist() for each in columns), strict=True
         ):
-            resource: Resource = {"resourceType": "Observation", "status": "final"}
+            resource: JsonObject = {"resourceType": "Observation", "status": "final"}
             if name in _VITAL_SIGNS:
                 resource |= _CATEGORY
-            own = {"code": code(name, period), **_value(vocabulary[name], value, state)}
+            element = {"code": code(name, period), **_value(vocabulary[name], value, state)}
             if name in terms.PRESSURES:
-                own = {"code": _PANEL, "component": [own]}
+                element = {"code": _PANEL, "component": [element]}
                 if not pd.isna(diastolic):
                     other = terms.PRESSURES[1]
-                    own["component"].append({"code": code(other, period), **_value(vocabulary[other], diastolic, "")})
+                    element["component"].append(
+                        {"code": code(other, period), **_value(vocabulary[other], diastolic, "")}
+                    )
             resource["subject"] = reference("Patient", subject)
             resource |= {"effectivePeriod": {"start": time, "end": end}} if end else {"effectiveDateTime": time}
-            resource |= own
+            resource |= element
             if episode:
                 resource["encounter"] = reference("Encounter", episode, subject)
             if sensor:
@@ -90,21 +92,21 @@ def observation_resources(frame: pd.DataFrame, vocabulary: Vocabulary) -> Iterat
             yield resource
 
 
-def parts_of(observation: Resource) -> list[Resource]:
+def value_elements(observation: JsonObject) -> list[JsonObject]:
     """What holds the values of one of `observation_resources`: its components, or else itself."""
     return observation.get("component") or [observation]
 
 
-def value_of(part: Resource) -> float | str:
+def value_of(part: JsonObject) -> float | str:
     return part["valueString"] if "valueString" in part else part["valueQuantity"]["value"]
 
 
-def with_values(observation: Resource, values: Sequence[float | str]) -> Resource:
+def with_values(observation: JsonObject, values: Sequence[float | str]) -> JsonObject:
     """A copy with another value in each of its parts."""
     parts = [
         part
         | ({"valueString": new} if isinstance(new, str) else {"valueQuantity": part["valueQuantity"] | {"value": new}})
-        for part, new in zip(parts_of(observation), values, strict=True)
+        for part, new in zip(value_elements(observation), values, strict=True)
     ]
     return observation | {"component": parts} if "component" in observation else parts[0]
 
@@ -119,14 +121,14 @@ def _with_pressures_paired(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(diastolic=pairs.set_index("row_x")["value_y"]).drop(index=pairs["row_y"])
 
 
-def _code(observed: Property, period: str) -> Resource:
+def _code(observed: Property, period: str) -> JsonObject:
     loinc = (period == "day" and observed.daily_loinc) or observed.loinc
     codings = [{"system": terms.LOINC, "code": loinc}] if loinc else []
-    own = {"system": terms.PROPERTIES, "code": observed.name}
-    return {"coding": [*codings, own], "text": observed.label or observed.name}
+    element = {"system": terms.PROPERTIES, "code": observed.name}
+    return {"coding": [*codings, element], "text": observed.label or observed.name}
 
 
-def _value(observed: Property, value: float, state: str) -> Resource:
+def _value(observed: Property, value: float, state: str) -> JsonObject:
     if observed.unit is None:
         return {"valueString": state}
     # FHIR reads 72.0 as more precise than 72.
@@ -134,7 +136,7 @@ def _value(observed: Property, value: float, state: str) -> Resource:
     return {"valueQuantity": {"value": number, "unit": observed.unit, "system": terms.UCUM, "code": observed.unit}}
 
 
-def _patient(subject: str, attributes: dict[str, str]) -> Resource:
+def _patient(subject: str, attributes: dict[str, str]) -> JsonObject:
     patient, others = _named("Patient", subject), {name: value for name, value in attributes.items() if value}
     if others.get("sex") in terms.GENDERS:
         patient["gender"] = others.pop("sex")
@@ -142,22 +144,22 @@ def _patient(subject: str, attributes: dict[str, str]) -> Resource:
     return patient | {"extension": extensions} if extensions else patient
 
 
-def _provenance(export: Export, subjects: list[str]) -> Resource:
-    facts = export.provenance
-    maker = ", ".join(f"{key} {facts[key]}" for key in ("generator", "version", "seed") if key in facts)
+def _provenance(export: Export, subjects: list[str]) -> JsonObject:
+    fields = export.provenance
+    agent = ", ".join(f"{key} {fields[key]}" for key in ("generator", "version", "seed") if key in fields)
     return {
         "target": [_reference("Patient", each) for each in subjects],
-        "recorded": pd.to_datetime(facts.get("created", "now"), utc=True).isoformat(),
+        "recorded": pd.to_datetime(fields.get("created", "now"), utc=True).isoformat(),
         "reason": [{"coding": [terms.HTEST], "text": "These patients and all their observations are synthetic."}],
-        "agent": [{"who": {"display": f"sosynth ({maker})" if maker else "sosynth"}}],
+        "agent": [{"who": {"display": f"sosynth ({agent})" if agent else "sosynth"}}],
     }
 
 
-def _named(kind: str, name: str, owner: str = "") -> Resource:
+def _named(kind: str, name: str, owner: str = "") -> JsonObject:
     """A name that cannot be the id, because of its form or because each owner may use it, is an identifier."""
     if _ID.fullmatch(name) and not owner:
         return {"resourceType": kind, "id": name}
-    return {"resourceType": kind, "id": _digest(name, owner), "identifier": [{"system": terms.NAME, "value": name}]}
+    return {"resourceType": kind, "id": _hash_id(name, owner), "identifier": [{"system": terms.NAME, "value": name}]}
 
 
 def _reference(kind: str, name: str, owner: str = "") -> dict[str, Any]:
@@ -167,5 +169,5 @@ def _reference(kind: str, name: str, owner: str = "") -> dict[str, Any]:
     return reference | {"identifier": target["identifier"][0]} if "identifier" in target else reference
 
 
-def _digest(*parts: str) -> str:
+def _hash_id(*parts: str) -> str:
     return hashlib.sha256("\0".join(parts).encode()).hexdigest()[:32]

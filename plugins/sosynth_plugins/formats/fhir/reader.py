@@ -6,107 +6,112 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from sosynth.plugin import TEXT, Batch, Problem, Property, SosynthError, Source, Vocabulary
-from sosynth_plugins.formats.fhir.documents import Entry
-from sosynth_plugins.formats.fhir.patients import Patients
-from sosynth_plugins.formats.fhir.references import Directory, Link, base_of, key_of, own_key
-from sosynth_plugins.formats.fhir.terms import PROPERTIES, Resource, from_concept, text
-from sosynth_plugins.formats.fhir.values import Values, label_of
+from sosynth_plugins.formats.fhir.json_stream import ResourceEntry
+from sosynth_plugins.formats.fhir.patients import PatientAttributes
+from sosynth_plugins.formats.fhir.references import ReferenceIndex, ResolvedReference, base_of, key_of, own_key
+from sosynth_plugins.formats.fhir.terms import PROPERTIES, JsonObject, from_concept, text
+from sosynth_plugins.formats.fhir.values import ObservationParser, label_of
 from sosynth_plugins.formats.health_records import BATCH_ROWS, as_rows
 
 _COLUMNS = ("property", "time", "end", "value", "unit", "subject", "episode", "sensor", "label", "line")
-_LINKS = {"subject": "Patient", "episode": "Encounter", "sensor": "Device"}
+_REFERENCES = {"subject": "Patient", "episode": "Encounter", "sensor": "Device"}
 _MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
 """What reading raises where an element is not of the type that FHIR gives it."""
 
 
 @dataclass
-class _Open:
+class _BatchBuilder:
     """A batch that is being filled. All its rows have one origin."""
 
     batch: Batch
     records: list[tuple[Any, ...]] = field(default_factory=list)
 
 
-class Reader:
+class FhirReader:
     """Reads the resources of one import, in any order: call `read` for each file, then `finish`.
 
     Rows are handed on as they are read, unless they refer by alias to a resource that has not come yet.
     """
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self._values = vocabulary, Values(vocabulary)
+        self._vocabulary, self._parser = vocabulary, ObservationParser(vocabulary)
         self._declared: list[Property] = []
-        self._directories = {kind: Directory() for kind in _LINKS.values()}
-        self._patients = Patients()
-        self._waiting: deque[Batch] = deque()
+        self._indexes = {kind: ReferenceIndex() for kind in _REFERENCES.values()}
+        self._patients = PatientAttributes()
+        self._pending: deque[Batch] = deque()
         self._last: Source | None = None
 
-    def read(self, source: Source, entries: Iterable[Entry | Problem]) -> Iterator[Batch]:
+    def read(self, source: Source, entries: Iterable[ResourceEntry | Problem]) -> Iterator[Batch]:
         self._last = source
-        filling = [_Open(Batch(source, origin=origin, needs_subject=True)) for origin in (None, "synthetic")]
+        builders = [_BatchBuilder(Batch(source, origin=origin, needs_subject=True)) for origin in (None, "synthetic")]
         for entry in entries:
             if isinstance(entry, Problem):
-                filling[0].batch.problems.append(entry)
+                builders[0].batch.problems.append(entry)
                 continue
-            own = filling[entry.synthetic]
+            builder = builders[entry.synthetic]
             try:
                 for each in self._resource(entry.resource, text(entry.url), entry.line, source):
                     if isinstance(each, str):
-                        own.batch.skipped[each] += 1
+                        builder.batch.skipped[each] += 1
                         continue
-                    own.records.append(each)
-                    if len(own.records) == BATCH_ROWS:
-                        self._close(own)
+                    builder.records.append(each)
+                    if len(builder.records) == BATCH_ROWS:
+                        self._close(builder)
                         yield from self._ready()
             except (*_MALFORMED, SosynthError) as error:
-                own.batch.problems.append(Problem(f"{source.name}:{entry.line}", _cause(error)))
-        for own in filling:
-            if own.records or own.batch.skipped or own.batch.problems:
-                self._close(own)
+                builder.batch.problems.append(Problem(f"{source.name}:{entry.line}", _cause(error)))
+        for builder in builders:
+            if builder.records or builder.batch.skipped or builder.batch.problems:
+                self._close(builder)
         yield from self._ready()
 
     def finish(self) -> Iterator[Batch]:
         """The rows that still wait, named by their aliases, and the subjects' attributes."""
         yield from self._ready(force=True)
         if self._last:
-            yield Batch(self._last, attributes=self._patients.attributes(self._directories["Patient"].name))
+            yield Batch(self._last, attributes=self._patients.attributes(self._indexes["Patient"].name))
 
     def _resource(
-        self, resource: Resource, url: str, line: int, source: Source, local: dict[str, Link] | None = None
+        self,
+        resource: JsonObject,
+        url: str,
+        line: int,
+        source: Source,
+        local: dict[str, ResolvedReference] | None = None,
     ) -> Iterator[tuple[Any, ...] | str]:
         """Rows, and reasons for leaving values out. `local` has the keys of the resources that `#id` refers to."""
         kind, base = resource["resourceType"], base_of(url)
         if contained := resource.get("contained"):
             owner = text(resource.get("id")) or f"{source.path.name}-{line}"
             local = {f"#{each.get('id')}": (each["resourceType"], self._contained(each, owner)) for each in contained}
-            local["#"] = kind, own_key(resource, url) if kind in self._directories else ""
+            local["#"] = kind, own_key(resource, url) if kind in self._indexes else ""
             for each in contained:
                 if each["resourceType"] == "Observation":
                     yield from self._resource(each, url, line, source, local)
         if kind == "Observation":
-            about, subject = _link(resource.get("subject"), base, local)
-            episode, sensor = _link(resource.get("encounter"), base, local)[1], ""
+            subject_type, subject = _resolve(resource.get("subject"), base, local)
+            episode, sensor = _resolve(resource.get("encounter"), base, local)[1], ""
             if device := resource.get("device"):
-                sensor = _link(device, base, local)[1] or f"|{text(device.get('display'))}"
+                sensor = _resolve(device, base, local)[1] or f"|{text(device.get('display'))}"
             shared = (subject, episode, sensor, label_of(resource), line)
-            unfit = "" if about in ("", "Patient") else "not about a patient"
-            for value in self._values.of(resource):
-                yield value if isinstance(value, str) else unfit or value + shared
-        elif kind in self._directories:
-            key = self._directories[kind].add(resource, url)
+            skip_reason = "" if subject_type in ("", "Patient") else "not about a patient"
+            for value in self._parser.values(resource):
+                yield value if isinstance(value, str) else skip_reason or value + shared
+        elif kind in self._indexes:
+            key = self._indexes[kind].add(resource, url)
             if kind == "Patient":
                 self._patients.add(key, resource)
         elif kind == "Condition":
-            self._patients.add_condition(_link(resource.get("subject"), base, local)[1], resource)
+            self._patients.add_condition(_resolve(resource.get("subject"), base, local)[1], resource)
         elif kind == "CodeSystem" and resource.get("url") == PROPERTIES:
             declared = [from_concept(each) for each in resource.get("concept", ())]
             self._vocabulary = self._vocabulary.extended(declared)
-            self._values = Values(self._vocabulary)
+            self._parser = ObservationParser(self._vocabulary)
             self._declared += declared
 
-    def _contained(self, resource: Resource, owner: str) -> str:
+    def _contained(self, resource: JsonObject, owner: str) -> str:
         """Its id means nothing outside its container, so only an identifier can join it to others."""
-        if resource["resourceType"] not in self._directories:
+        if resource["resourceType"] not in self._indexes:
             return ""
         key, given = own_key({"identifier": resource.get("identifier", ())}, ""), text(resource.get("id"))
         if resource["resourceType"] == "Device":
@@ -117,27 +122,34 @@ class Reader:
             self._patients.add(key, resource)
         return key
 
-    def _close(self, own: _Open) -> None:
-        own.batch.rows = as_rows(own.records, _COLUMNS)
-        self._waiting.append(own.batch)
-        own.batch, own.records = Batch(own.batch.source, origin=own.batch.origin, needs_subject=True), []
+    def _close(self, builder: _BatchBuilder) -> None:
+        builder.batch.rows = as_rows(builder.records, _COLUMNS)
+        self._pending.append(builder.batch)
+        builder.batch, builder.records = (
+            Batch(builder.batch.source, origin=builder.batch.origin, needs_subject=True),
+            [],
+        )
 
     def _ready(self, force: bool = False) -> Iterator[Batch]:
-        while self._waiting and (force or not self._awaits(self._waiting[0])):
-            batch = self._waiting.popleft()
+        while self._pending and (force or not self._is_blocked(self._pending[0])):
+            batch = self._pending.popleft()
             batch.declared = tuple(self._declared)
             if len(rows := batch.rows):
-                for column, kind in _LINKS.items():
+                for column, kind in _REFERENCES.items():
                     codes, keys = rows[column].factorize()
-                    rows[column] = keys.map(self._directories[kind].name).astype(TEXT).array.take(codes)
-                self._patients.saw(rows)
+                    rows[column] = keys.map(self._indexes[kind].name).astype(TEXT).array.take(codes)
+                self._patients.note_first_days(rows)
             yield batch
 
-    def _awaits(self, batch: Batch) -> bool:
+    def _is_blocked(self, batch: Batch) -> bool:
         rows = batch.rows
         return bool(len(rows)) and (
             any(name not in self._vocabulary for name in rows["property"].unique())
-            or any(self._directories[kind].awaits(key) for name, kind in _LINKS.items() for key in rows[name].unique())
+            or any(
+                self._indexes[kind].is_unresolved(key)
+                for name, kind in _REFERENCES.items()
+                for key in rows[name].unique()
+            )
         )
 
 
@@ -148,7 +160,7 @@ def _cause(error: Exception) -> str:
     return f"this resource is not valid FHIR R4 ({detail})"
 
 
-def _link(reference: Resource | None, base: str, local: dict[str, Link] | None) -> Link:
+def _resolve(reference: JsonObject | None, base: str, local: dict[str, ResolvedReference] | None) -> ResolvedReference:
     if not reference:
         return "", ""
     if local and reference.get("reference") in local:

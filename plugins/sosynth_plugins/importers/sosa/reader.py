@@ -7,35 +7,35 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import TEXT, Batch, InputError, Origin, Problem, Property, Source, Vocabulary, iri, read_properties
-from sosynth_plugins.importers.sosa.graph import NONE, SEVERAL, Graph, Nodes, replaced
 from sosynth_plugins.importers.sosa.links import links_of, observations_in, results_of, times_of
-from sosynth_plugins.importers.sosa.names import Names, hyphenated
-from sosynth_plugins.importers.sosa.properties import Properties
+from sosynth_plugins.importers.sosa.names import IriNamer, hyphenated
+from sosynth_plugins.importers.sosa.properties import PropertyResolver
+from sosynth_plugins.importers.sosa.triple_index import NONE, SEVERAL, Nodes, TripleIndex, replaced
 
-ROWS = 250_000
-_SAME = ("owl:sameAs", "skos:exactMatch", "rdf:type", "rdfs:label", "skos:prefLabel")
+BATCH_ROWS = 250_000
+_EQUIVALENCES = ("owl:sameAs", "skos:exactMatch", "rdf:type", "rdfs:label", "skos:prefLabel")
 
 
-class Reader:
+class SosaReader:
     """Reads the files of one import, so that a node has the same name in all of them and no other node has it."""
 
     def __init__(self, vocabulary: Vocabulary) -> None:
-        self._properties = Properties(vocabulary)
-        self._subjects, self._sensors = Names(), Names()
-        self._property_names = Names(lambda text: hyphenated(text).lstrip("0123456789-"))
+        self._properties = PropertyResolver(vocabulary)
+        self._subjects, self._sensors = IriNamer(), IriNamer()
+        self._property_names = IriNamer(lambda text: hyphenated(text).lstrip("0123456789-"))
         self._files = 0
 
-    def batches(self, source: Source, graph: Graph) -> Iterator[Batch]:
+    def batches(self, source: Source, graph: TripleIndex) -> Iterator[Batch]:
         self._files += 1
         declared = _declarations(graph, source)
         self._properties.known.update({each.name: each for each in declared})
-        acts = len(graph.of_class("sosa:Actuation", "sosa:Sampling"))
-        account = Batch(source, skipped=Counter({"actuation or sampling": acts}), declared=declared)
-        account.attributes = _attributes(graph)
-        links = _usable(graph, account)
-        yield account
+        n_other_acts = len(graph.of_class("sosa:Actuation", "sosa:Sampling"))
+        summary = Batch(source, skipped=Counter({"actuation or sampling": n_other_acts}), declared=declared)
+        summary.attributes = _attributes(graph)
+        links = _usable(graph, summary)
+        yield summary
 
-        origin, name = _origin(graph, source), graph.sole("sos:name")
+        origin, name = _origin(graph, source), graph.unique_link("sos:name")
         features, sensors = links["feature of interest"].to_numpy(), links["sensor"].to_numpy()
         # In sosynth's own graphs, a sensor with no name is one that the source did not name.
         sensors = np.where((name[features] >= 0) & (name[sensors] < 0), NONE, sensors)
@@ -44,40 +44,44 @@ class Reader:
             {
                 "subject": self._named(graph, features, self._subjects),
                 "sensor": self._named(graph, sensors, self._sensors),
-                "label": graph.texts(name[graph.sole("sos:during")[nodes]]),
-                "episode": graph.texts(name[graph.sole("sos:inEpisode")[nodes]]),
+                "label": graph.texts(name[graph.unique_link("sos:during")[nodes]]),
+                "episode": graph.texts(name[graph.unique_link("sos:inEpisode")[nodes]]),
                 "nominal": np.isin(features, flags[0][graph.texts(flags[1]) == "true"]),
             }
         ).set_axis(links.index)
-        meanings = self._meanings(graph, links["property"].unique())
-        for start in range(0, len(links), ROWS):
-            part = links.iloc[start : start + ROWS]
-            rows = pd.concat([named.iloc[start : start + ROWS], times_of(graph, part), results_of(graph, part)], axis=1)
+        resolved = self._resolve_properties(graph, links["property"].unique())
+        for start in range(0, len(links), BATCH_ROWS):
+            part = links.iloc[start : start + BATCH_ROWS]
+            rows = pd.concat(
+                [named.iloc[start : start + BATCH_ROWS], times_of(graph, part), results_of(graph, part)], axis=1
+            )
             batch = Batch(source)
-            rows["property"] = self._properties_of(graph, rows.assign(node=part["property"]), meanings, batch)
+            rows["property"] = self._properties_of(graph, rows.assign(node=part["property"]), resolved, batch)
             for column in ("time", "end"):
                 wrong = rows.index[rows[column].isna() & (part.loc[rows.index, column] >= 0)]
                 causes = [f"{text[:60]!r} is not a time" for text in graph.texts(part.loc[wrong, column].to_numpy())]
                 batch.problems += _problems(graph, source, wrong, causes)
                 rows = rows.drop(index=wrong)
             yield batch
-            for nominal, own in rows.groupby("nominal", sort=False):
-                yield Batch(source, own.drop(columns=["nominal", "number"]), origin=origin, nominal_dates=bool(nominal))
+            for nominal, group in rows.groupby("nominal", sort=False):
+                yield Batch(
+                    source, group.drop(columns=["nominal", "number"]), origin=origin, nominal_dates=bool(nominal)
+                )
 
-    def _named(self, graph: Graph, nodes: Nodes, names: Names) -> pd.Series:
+    def _named(self, graph: TripleIndex, nodes: Nodes, names: IriNamer) -> pd.Series:
         codes, distinct = pd.factorize(nodes)
-        texts = graph.texts(graph.sole("sos:name")[distinct])
+        texts = graph.texts(graph.unique_link("sos:name")[distinct])
         foreign = (texts == "") & (distinct >= 0)
         texts = replaced(texts, foreign, names.of(graph.terms(distinct[foreign]), self._files))
         return pd.Series(texts.array.take(codes))
 
-    def _meanings(self, graph: Graph, nodes: Nodes) -> dict[int, Property | str]:
+    def _resolve_properties(self, graph: TripleIndex, nodes: Nodes) -> dict[int, Property | str]:
         """For each property node, the property that it is known as, or a name for a new one."""
-        pairs = graph.pairs(*_SAME)
+        pairs = graph.pairs(*_EQUIVALENCES)
         pairs = pairs[:, np.isin(pairs[0], nodes)]
-        also = graph.texts(pairs[1]).groupby(pairs[0]).agg(list).to_dict() if pairs.size else {}
+        aliases = graph.texts(pairs[1]).groupby(pairs[0]).agg(list).to_dict() if pairs.size else {}
         known = {
-            node: self._properties.modelled([text, *also.get(node, [])])
+            node: self._properties.lookup([text, *aliases.get(node, [])])
             for node, text in zip(nodes.tolist(), graph.texts(nodes), strict=True)
         }
         new = [node for node, found in known.items() if found is None]
@@ -85,29 +89,29 @@ class Reader:
         return {node: found for node, found in known.items() if found} | dict(zip(new, names, strict=True))
 
     def _properties_of(
-        self, graph: Graph, rows: pd.DataFrame, meanings: dict[int, Property | str], batch: Batch
+        self, graph: TripleIndex, rows: pd.DataFrame, resolved: dict[int, Property | str], batch: Batch
     ) -> pd.Series:
         """Each row's property. New ones are declared in `batch`."""
         keys = rows.groupby(["node", "unit", "number"], sort=False)
         names, declared = [], []
         for node, unit, number in keys.size().index:
-            meaning = meanings[node]
-            if isinstance(meaning, str):
-                meaning = self._properties.declared(meaning, unit if number else None, batch.source.name)
-                declared.append(meaning)
-                batch.notes.append(f"declared the property {meaning.name} ({meaning.unit or 'states'})")
-            elif not unit and meaning.unit and not graph.texts(np.array([node]))[0].startswith(iri("prop:")):
-                batch.notes.append(f"{batch.source.name}: {meaning.name} has no unit, and is taken as {meaning.unit}")
-            names.append(meaning.name)
+            observed = resolved[node]
+            if isinstance(observed, str):
+                observed = self._properties.declared(observed, unit if number else None, batch.source.name)
+                declared.append(observed)
+                batch.notes.append(f"declared the property {observed.name} ({observed.unit or 'states'})")
+            elif not unit and observed.unit and not graph.texts(np.array([node]))[0].startswith(iri("prop:")):
+                batch.notes.append(f"{batch.source.name}: {observed.name} has no unit, and is taken as {observed.unit}")
+            names.append(observed.name)
         batch.declared = declared
         return pd.Series(pd.array(names, TEXT).take(keys.ngroup().to_numpy()), index=rows.index)
 
 
-def _usable(graph: Graph, account: Batch) -> pd.DataFrame:
-    """The links of the observations that have all a row needs, indexed by node. The others go into the account."""
+def _usable(graph: TripleIndex, summary: Batch) -> pd.DataFrame:
+    """The links of the observations that have all a row needs, indexed by node. The others are counted in `summary`."""
     nodes = observations_in(graph)
     if not len(nodes):
-        account.notes.append(f"{account.source.name} holds no SOSA observations")
+        summary.notes.append(f"{summary.source.name} holds no SOSA observations")
     # Equal times are in the order of the numbers that sosynth gives its observations.
     terms = graph.terms(nodes)
     if len(nodes) and terms.str.contains(r"/o/\d{1,15}>$").all():
@@ -115,32 +119,34 @@ def _usable(graph: Graph, account: Batch) -> pd.DataFrame:
     links = links_of(graph, nodes).set_axis(nodes)
     for part in ("feature of interest", "property", "sensor", "time", "end", "result", "unit"):
         several = links.index[links[part] == SEVERAL]
-        account.problems += _problems(graph, account.source, several, [f"more than one {part}"] * len(several))
+        summary.problems += _problems(graph, summary.source, several, [f"more than one {part}"] * len(several))
         links = links.drop(index=several)
-    nobody = links["feature of interest"] == NONE
+    no_subject = links["feature of interest"] == NONE
     lacks = {
         "no result": links["result"] == NONE,
         "a period with only one end": links["open"],
         "no time": links["time"] == NONE,
         "no property": links["property"] == NONE,
         # A file that names nobody is about one subject, as in any other format.
-        "no subject": nobody & (not nobody.all()),
+        "no subject": no_subject & (not no_subject.all()),
     }
     kept = pd.Series(True, index=links.index)
     for reason, lacking in lacks.items():
-        account.skipped[reason] += int((kept & lacking).sum())
+        summary.skipped[reason] += int((kept & lacking).sum())
         kept &= ~lacking
     return links[kept]
 
 
-def _problems(graph: Graph, source: Source, nodes: pd.Index, causes: list[str]) -> list[Problem]:
-    places = graph.terms(nodes.to_numpy())
-    return [Problem(f"{source.name} {place[:200]}", cause) for place, cause in zip(places, causes, strict=True)]
+def _problems(graph: TripleIndex, source: Source, nodes: pd.Index, causes: list[str]) -> list[Problem]:
+    locations = graph.terms(nodes.to_numpy())
+    return [
+        Problem(f"{source.name} {location[:200]}", cause) for location, cause in zip(locations, causes, strict=True)
+    ]
 
 
-def _declarations(graph: Graph, source: Source) -> list[Property]:
+def _declarations(graph: TripleIndex, source: Source) -> list[Property]:
     """The properties that a user declared in the workspace that the file came from."""
-    ours = graph.starting(f"<{iri('prop:')}")
+    ours = graph.with_prefix(f"<{iri('prop:')}")
     described = np.intersect1d(ours, graph.pairs("sos:name", "qudt:ucumCode")[0])
     names = ["rdf:type", "rdfs:label", "skos:definition", "qudt:hasUnit", "qudt:ucumCode", *graph.predicates("sos")]
     try:
@@ -153,16 +159,16 @@ def _declarations(graph: Graph, source: Source) -> list[Property]:
     return [each for each in properties if each.name not in shipped]
 
 
-def _attributes(graph: Graph) -> pd.DataFrame | None:
-    name, tables = graph.sole("sos:name"), []
+def _attributes(graph: TripleIndex) -> pd.DataFrame | None:
+    name, tables = graph.unique_link("sos:name"), []
     for predicate in graph.predicates("attr"):
         subjects, values = graph.pairs(predicate)
-        facts = {"subject": graph.texts(name[subjects]), "attribute": predicate[5:], "value": graph.texts(values)}
-        tables.append(pd.DataFrame(facts)[name[subjects] >= 0])
+        columns = {"subject": graph.texts(name[subjects]), "attribute": predicate[5:], "value": graph.texts(values)}
+        tables.append(pd.DataFrame(columns)[name[subjects] >= 0])
     return pd.concat(tables) if tables else None
 
 
-def _origin(graph: Graph, source: Source) -> Origin | None:
+def _origin(graph: TripleIndex, source: Source) -> Origin | None:
     stated = set(graph.texts(graph.pairs("sos:origin")[1]))
     if stated >= {"real", "synthetic"}:
         raise InputError(f"{source.name}: holds both real and synthetic data sets; export and import each by itself")

@@ -12,7 +12,7 @@ from sosynth.plugin import TEXT
 
 _LINE = (
     r'^[\s"]*(?P<date>\d{4}-\d\d-\d\d)(?:T|[\s",;]+)'
-    r"(?P<clock>\d\d?:\d\d:\d\d(?:\.\d*)?(?:Z|[+-]\d\d:?\d\d)?)(?P<rest>[\s\",;].*|)$"
+    r"(?P<clock>\d\d?:\d\d:\d\d(?:\.\d*)?(?:Z|[+-]\d\d:?\d\d)?)(?P<payload>[\s\",;].*|)$"
 )
 _HEADINGS = re.compile(
     r"(?:(?:date|time|timestamp|datetime|sensor(?:[ _]?id)?|message|state|status|value|activity|label)(?:\W+|$)){3,}",
@@ -34,18 +34,18 @@ GARBLED = "O"
 """A message that is cut short, and may have been ON, OFF or OPEN."""
 
 
-class Event(NamedTuple):
+class LogLine(NamedTuple):
     """A line after its time. `property` is empty where the line is not one event."""
 
     names: tuple[str, ...]
     property: str
     value: str
     annotation: str
-    mended: bool
+    repaired: bool
 
 
 @dataclass(frozen=True)
-class Dialect:
+class LogLayout:
     """How a file's lines are divided."""
 
     separator: str | None = None
@@ -54,49 +54,51 @@ class Dialect:
     """How many columns stand before the message."""
 
     @classmethod
-    def of(cls, rests: list[str]) -> "Dialect":
-        """The dialect that most of these lines have."""
-        separator = next((each for each in ",;" if _most([rest.lstrip(' "')[:1] == each for rest in rests])), None)
-        rows = [cls(separator).fields(rest) for rest in rests]
-        fitting = (n for n in (1, 2, 3) if _most([len(row) > n and _is_message(row[n]) for row in rows]))
+    def detect(cls, payloads: list[str]) -> "LogLayout":
+        """The layout that most of these lines have."""
+        separator = next(
+            (each for each in ",;" if _majority([payload.lstrip(' "')[:1] == each for payload in payloads])), None
+        )
+        rows = [cls(separator).fields(payload) for payload in payloads]
+        fitting = (n for n in (1, 2, 3) if _majority([len(row) > n and _is_message(row[n]) for row in rows]))
         return cls(separator, next(fitting, 1))
 
-    def fields(self, rest: str) -> list[str]:
-        return [text for each in rest.replace('"', "").split(self.separator) if (text := each.strip())]
+    def fields(self, payload: str) -> list[str]:
+        return [text for each in payload.replace('"', "").split(self.separator) if (text := each.strip())]
 
-    def event(self, rest: str) -> Event:
-        fields = self.fields(rest)
+    def parse(self, payload: str) -> LogLine:
+        fields = self.fields(payload)
         lacks_a_column = len(fields) <= self.names or not {"ON", "OFF"}.isdisjoint(fields[: self.names])
-        if lacks_a_column or _ANOTHER_EVENT.search(rest):
-            return Event((), "", "", "", False)
+        if lacks_a_column or _ANOTHER_EVENT.search(payload):
+            return LogLine((), "", "", "", False)
         message, *words = fields[self.names :]
         # Three names are an id and two places, which the id makes redundant. The column after them is a model name.
         names = tuple(fields[:2] if self.names == 2 else fields[:1])
         annotation = " ".join(word for word in words if not word.startswith("Control4-"))
         if number := _NUMBER.fullmatch(message):
-            return Event(names, quantity_of(names[0]), number[1].replace(",", "."), annotation, number[1] != message)
-        if message[0].isdigit():  # A spoilt number, which the core reports.
-            return Event(names, quantity_of(names[0]), message, annotation, False)
+            return LogLine(names, quantity_of(names[0]), number[1].replace(",", "."), annotation, number[1] != message)
+        if message[0].isdigit():  # A malformed number, which the core reports.
+            return LogLine(names, quantity_of(names[0]), message, annotation, False)
         state = _state(message)
-        return Event(names, "sensor-state", state, annotation, state.upper() != message.upper())
+        return LogLine(names, "sensor-state", state, annotation, state.upper() != message.upper())
 
-    def is_typical(self, rest: str) -> bool:
+    def is_typical(self, payload: str) -> bool:
         """Whether the line could hardly be a row of some other table."""
-        event = self.event(rest)
-        return event.property in _QUANTITIES or bool(re.fullmatch(r"[A-Z_]{2,}", event.value))
+        parsed = self.parse(payload)
+        return parsed.property in _QUANTITIES or bool(re.fullmatch(r"[A-Z_]{2,}", parsed.value))
 
 
 def split_times(lines: pd.Series) -> pd.DataFrame:
-    """Each line's `time` in ISO 8601 and the `rest` of it. Both are missing where it does not start with a time."""
-    date, clock, rest = (
+    """Each line's `time` in ISO 8601 and the `payload` after it, both missing where it starts with no time."""
+    date, clock, payload = (
         pd.Series(pd.array(each, TEXT), index=lines.index)
         for each in pc.extract_regex(pa.array(lines), _LINE).flatten()
     )
     clock = clock.mask(clock.str.slice(1, 2) == ":", "0" + clock).str.removesuffix(".")
-    return pd.DataFrame({"time": date + "T" + clock, "rest": rest})
+    return pd.DataFrame({"time": date + "T" + clock, "payload": payload})
 
 
-def is_remark(line: str) -> bool:
+def is_comment_or_header(line: str) -> bool:
     """Whether the line is a comment or a row of column names."""
     return line.lstrip().startswith("#") or bool(_HEADINGS.fullmatch(line.strip(' "')))
 
@@ -119,5 +121,5 @@ def _is_message(text: str) -> bool:
     return _state(text) in _STATES or bool(_NUMBER.fullmatch(text))
 
 
-def _most(flags: list[bool]) -> bool:
+def _majority(flags: list[bool]) -> bool:
     return 2 * sum(flags) > len(flags)

@@ -44,7 +44,7 @@ def is_export(source: Source) -> bool:
 
 def parse(source: Source, visit: Visitor) -> Iterator[None]:
     """Visit every element, pausing after each piece of the file."""
-    parser, depth, fed = expat.ParserCreate("utf-8"), 0, 0
+    parser, depth, bytes_parsed = expat.ParserCreate("utf-8"), 0, 0
 
     def refuse(cause: str) -> InputError:
         return InputError(f"{source.name}:{parser.CurrentLineNumber}: {cause}; export it again from the Health app")
@@ -61,12 +61,12 @@ def parse(source: Source, visit: Visitor) -> Iterator[None]:
         depth -= 1
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    with _opened(source) as stream:
+    with _open_xml(source) as stream:
         try:
             for piece in _repaired(stream, source.name):
                 parser.Parse(piece)
-                fed += len(piece)
-                if fed - parser.CurrentByteIndex > MAX_TAG:
+                bytes_parsed += len(piece)
+                if bytes_parsed - parser.CurrentByteIndex > MAX_TAG:
                     raise refuse(f"one tag is larger than the limit of {MAX_TAG // 2**20} MiB")
                 yield
         except expat.ExpatError as error:
@@ -95,7 +95,7 @@ def _repaired(stream: IO[bytes], name: str) -> Iterator[bytes]:
 
 
 @contextmanager
-def _opened(source: Source) -> Iterator[IO[bytes]]:
+def _open_xml(source: Source) -> Iterator[IO[bytes]]:
     if not _is_zip(source):
         with source.open() as stream:
             yield stream

@@ -9,10 +9,10 @@ import pandas as pd
 from sosynth.plugin import PHASES, TEXT, Batch, InputError, Problem, Source
 from sosynth_plugins.formats.insoles.samples import read_samples
 from sosynth_plugins.formats.insoles.strides import (
-    LEAST_PEAK,
     LOADED,
-    Contacts,
-    Samples,
+    MIN_PEAK_FORCE,
+    GroundContacts,
+    SampleIndices,
     Signal,
     find_contacts,
     find_strides,
@@ -30,7 +30,7 @@ UNSTEADY, GAP = "stride of standing, turning or running", "stride with a gap in 
 
 
 @dataclass(frozen=True)
-class Foot:
+class FootColumns:
     """Which columns of the samples belong to one foot."""
 
     sensors: Mapping[str, int]
@@ -39,11 +39,11 @@ class Foot:
 
 
 @dataclass(frozen=True)
-class Walk:
+class InsoleRecording:
     """One recording. Its samples are indexed by line number, and their column 0 is seconds from `start`."""
 
     source: Source
-    feet: Sequence[Foot]
+    feet: Sequence[FootColumns]
     property: str
     start: pd.Timestamp
     constants: Mapping[str, str | float]
@@ -60,37 +60,45 @@ class Walk:
             batch = self._batch(*window)
             walked |= len(batch.rows) > 0
             yield batch
-        yield Batch(self.source, problems=problems, notes=[_COUNTING if walked else f"{self.source.name}: {_NO_WALK}"])
+        yield Batch(
+            self.source,
+            problems=problems,
+            notes=[_COUNTING_NOTE if walked else f"{self.source.name}: {_NO_WALKING_NOTE}"],
+        )
 
     def _batch(self, samples: pd.DataFrame, since: float, until: float) -> Batch:
         batch, tables = Batch(self.source, nominal_dates=self.nominal_dates), []
         time = samples[0].to_numpy()
-        feet = [each for foot in self.feet if (each := _Signals.of(foot, samples))]
+        feet = [each for foot in self.feet if (each := _FootSignal.from_samples(foot, samples))]
         gaps = np.sum([each.gaps for each in feet], axis=0)
-        for own in feet:
-            strides = find_strides(time, own.contacts, next((each.contacts for each in feet if each is not own), None))
+        for signal in feet:
+            strides = find_strides(
+                time, signal.contacts, next((each.contacts for each in feet if each is not signal), None)
+            )
             start, end = strides.bounds[:, 0], strides.bounds[:, -1]
             inside, whole = (time[start] >= since) & (time[start] < until), gaps[end] == gaps[start]
             for reason, flags in ((GAP, ~whole), (UNSTEADY, whole & ~strides.steady)):
-                batch.skipped[reason] += int((inside & flags).sum()) * len(PHASES) * len(own.names)
-            tables.append(self._rows(samples, own.sensors, own.names, strides.bounds[inside & whole & strides.steady]))
+                batch.skipped[reason] += int((inside & flags).sum()) * len(PHASES) * len(signal.names)
+            tables.append(
+                self._rows(samples, signal.sensors, signal.names, strides.bounds[inside & whole & strides.steady])
+            )
         if tables:
             batch.rows = pd.concat(tables).sort_index(kind="stable", ignore_index=True)
         if len(feet) == 1 and len(batch.rows):
-            batch.notes.append(f"{self.source.name}: {_ALONE}")
+            batch.notes.append(f"{self.source.name}: {_ONE_FOOT_NOTE}")
         return batch
 
     def _windows(self, blocks: Iterable[pd.DataFrame]) -> Iterator[tuple[pd.DataFrame, float, float]]:
         """Samples, and the span of time whose strides they are for. Memory does not grow with the recording."""
-        held, since = pd.DataFrame(), -np.inf
+        buffered, since = pd.DataFrame(), -np.inf
         for block in blocks:
-            held = pd.concat([held, block]) if len(held) else block
-            self._check_times(held[0])
-            while len(held) and held[0].iloc[-1] > (until := _window_end(held[0], since)) + MARGIN_SECONDS:
-                yield held[held[0] < until + MARGIN_SECONDS], since, until
-                held, since = held[held[0] >= until - MARGIN_SECONDS], until
-        if len(held):
-            yield held, since, np.inf
+            buffered = pd.concat([buffered, block]) if len(buffered) else block
+            self._check_times(buffered[0])
+            while len(buffered) and buffered[0].iloc[-1] > (until := _window_end(buffered[0], since)) + MARGIN_SECONDS:
+                yield buffered[buffered[0] < until + MARGIN_SECONDS], since, until
+                buffered, since = buffered[buffered[0] >= until - MARGIN_SECONDS], until
+        if len(buffered):
+            yield buffered, since, np.inf
 
     def _check_times(self, time: pd.Series) -> None:
         if (wrong := (time.diff() <= 0) | (time.abs() > MAX_SECONDS)).any():
@@ -99,7 +107,7 @@ class Walk:
                 "line to line; fix the line, or put each recording in a file of its own"
             )
 
-    def _rows(self, samples: pd.DataFrame, values: Signal, sensors: list[str], bounds: Samples) -> pd.DataFrame:
+    def _rows(self, samples: pd.DataFrame, values: Signal, sensors: list[str], bounds: SampleIndices) -> pd.DataFrame:
         """Indexed by the first sample of each row's stride."""
         first, stop = bounds[:, :-1].ravel(), bounds[:, 1:].ravel()
         sums = np.vstack([np.zeros(len(sensors)), values.cumsum(axis=0)])
@@ -123,9 +131,9 @@ class Walk:
         )
 
 
-_COUNTING = "gait is counted in values of one sensor over one phase of a stride; raw samples are not stored"
-_NO_WALK = "no steady walking was found"
-_ALONE = "only one foot was measured walking, so its stance is divided at the usual shares"
+_COUNTING_NOTE = "gait is counted in values of one sensor over one phase of a stride; raw samples are not stored"
+_NO_WALKING_NOTE = "no steady walking was found"
+_ONE_FOOT_NOTE = "only one foot was measured walking, so its stance is divided at the usual shares"
 
 
 def _window_end(time: pd.Series, since: float) -> float:
@@ -133,23 +141,23 @@ def _window_end(time: pd.Series, since: float) -> float:
 
 
 @dataclass(frozen=True)
-class _Signals:
+class _FootSignal:
     """One foot's samples, with the missing ones bridged."""
 
     names: list[str]
     sensors: Signal
-    contacts: Contacts
-    gaps: Samples
+    contacts: GroundContacts
+    gaps: SampleIndices
     """How many samples so far lie in or just after a gap that is too long to bridge."""
 
     @classmethod
-    def of(cls, foot: Foot, samples: pd.DataFrame) -> "_Signals | None":
+    def from_samples(cls, foot: FootColumns, samples: pd.DataFrame) -> "_FootSignal | None":
         """`None` for an insole that is missing or bears no weight."""
         time, sensors = samples[0].to_numpy(), samples[list(foot.sensors.values())].to_numpy()
         total = SENSOR_AREA * sensors.sum(axis=1) if foot.total is None else samples[foot.total]
         table = np.column_stack([sensors, total])
         known = ~np.isnan(table).any(axis=1)
-        if not (table[known, -1] > LOADED * LEAST_PEAK).any():
+        if not (table[known, -1] > LOADED * MIN_PEAK_FORCE).any():
             return None
         if not known.all():
             table = np.column_stack([np.interp(time, time[known], column) for column in table[known].T])

@@ -39,7 +39,7 @@ _PREFIX = re.compile(
 )
 
 
-def either(*choices: Nodes) -> Nodes:
+def coalesce(*choices: Nodes) -> Nodes:
     """For each position, the first choice that has something there."""
     result = choices[0]
     for each in choices[1:]:
@@ -56,15 +56,15 @@ def _short(term: str) -> str:
     return f"{found.lastgroup}:{term[found.end() : -1]}" if found else term
 
 
-class Graph:
+class TripleIndex:
     """Nodes are numbers. An array with an entry for each node ends in SEVERAL and NONE, so these map to themselves."""
 
     def __init__(self, source: Source, settings: ImportSettings) -> None:
         syntax = syntax_of(head_text(source, settings)) or ox.RdfFormat.TRIG
-        sink = _Sink(source, unpacked_limit(source.path.stat().st_size))
-        ox.serialize(parse_rdf(source, syntax, _BASE, settings.encoding), sink, ox.RdfFormat.N_TRIPLES)  # type: ignore[arg-type]
-        self._terms, self._pairs = sink.finish()
-        self.itself: Nodes = np.concatenate([np.arange(len(self._terms)), [SEVERAL, NONE]]).astype(np.int32)
+        encoder = _TermEncoder(source, unpacked_limit(source.path.stat().st_size))
+        ox.serialize(parse_rdf(source, syntax, _BASE, settings.encoding), encoder, ox.RdfFormat.N_TRIPLES)  # type: ignore[arg-type]
+        self._terms, self._pairs = encoder.finish()
+        self.identity: Nodes = np.concatenate([np.arange(len(self._terms)), [SEVERAL, NONE]]).astype(np.int32)
 
     def predicates(self, prefix: str) -> list[str]:
         return [name for name in self._pairs if name.startswith(f"{prefix}:")]
@@ -77,12 +77,12 @@ class Graph:
     def link(self, *names: str) -> Nodes:
         """For each node, the one node that these predicates lead to."""
         subjects, objects = self.pairs(*names)
-        result = np.minimum(self.itself, NONE)
+        result = np.minimum(self.identity, NONE)
         result[subjects] = objects
         result[subjects[result[subjects] != objects]] = SEVERAL
         return result
 
-    def sole(self, *names: str) -> Nodes:
+    def unique_link(self, *names: str) -> Nodes:
         """As `link`, with several taken for none."""
         return np.maximum(self.link(*names), NONE)
 
@@ -91,9 +91,9 @@ class Graph:
         wanted = [each for each in np.unique(classes) if _short(self._terms[each].as_py()) in names]
         return np.unique(subjects[np.isin(classes, wanted)])
 
-    def starting(self, text: str) -> Nodes:
+    def with_prefix(self, text: str) -> Nodes:
         """Each node whose N-Triples form starts so, and NONE in the place of the others."""
-        return np.where(np.append(pc.starts_with(self._terms, text), [False, False]), self.itself, NONE)
+        return np.where(np.append(pc.starts_with(self._terms, text), [False, False]), self.identity, NONE)
 
     def terms(self, nodes: Nodes) -> pd.Series:
         """In N-Triples form, and empty for no node."""
@@ -118,7 +118,7 @@ class Graph:
             yield from ox.parse("".join(lines), ox.RdfFormat.N_TRIPLES)
 
 
-class _Sink:
+class _TermEncoder:
     """Takes N-Triples as the serialiser writes them, and keeps each term once for each block of lines."""
 
     def __init__(self, source: Source, limit: int) -> None:
@@ -149,7 +149,7 @@ class _Sink:
             )
             raise InputError(f"{self._source.name}: {cause}, which is past the limit; split it into N-Triples files")
         parts = pc.split_pattern(lines, " ", max_splits=2)
-        subjects, predicates, objects = (pc.list_element(parts, at) for at in range(3))
+        subjects, predicates, objects = (pc.list_element(parts, index) for index in range(3))
         self._blocks.append((pa.concat_arrays([subjects, objects]).dictionary_encode(), predicates.dictionary_encode()))
 
     def finish(self) -> tuple[pa.Array, dict[str, Nodes]]:
