@@ -10,7 +10,13 @@ import pyarrow as pa
 
 from sosynth.observations.frame import COLUMNS, TEXT
 
-LOCATION_COLUMNS: dict[str, Any] = {"source": "int32", "line": "int64", "unit": TEXT}
+LOCATION_COLUMNS: dict[str, Any] = {
+    "source": "int32",
+    "line": "int64",
+    "unit": TEXT,
+    "record": "int64",
+    "version": "int64",
+}
 _TYPES = {name: dtype for name, dtype in COLUMNS.items() if name != "period"} | LOCATION_COLUMNS
 
 

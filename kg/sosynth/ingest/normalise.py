@@ -10,6 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sosynth.ingest.versions import NO_RECORD, record_keys
 from sosynth.observations.frame import CLOCK, TEXT
 from sosynth.observations.times import parse_iso
 from sosynth.observations.units import UnitError, to_canonical
@@ -82,6 +83,8 @@ def normalise(
     for name in ("end", "offset", "end_offset", "value"):
         if pd.isna(columns[name]).all():
             columns[name] = np.broadcast_to(columns[name][0], len(rows))
+    columns["record"] = record_keys(rows["record"]) if "record" in rows else np.broadcast_to(NO_RECORD, len(rows))
+    columns["version"] = np.broadcast_to(np.array(rows.get("version", 0), np.int64), len(rows))
     return columns | {"line": triage.lines}, triage.kept
 
 

@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass
 
+import numpy as np
 import pandas as pd
 
 from sosynth.errors import InputError
 from sosynth.ingest.parsed import ParsedInput
 from sosynth.ingest.subjects import unknown_names
+from sosynth.ingest.versions import NO_RECORD, SUPERSEDED, is_revised, is_superseded
 from sosynth.observations.frame import COLUMNS, UNKNOWN_PREFIX, people_of, periods, utc
 from sosynth.observations.totals import KEY
 
@@ -17,7 +19,7 @@ _ROW_COLUMNS = [*_KEY_COLUMNS, "value", "state", "label"]
 @dataclass(frozen=True)
 class ExistingData:
     frame: pd.DataFrame
-    """With the column `implausible`."""
+    """With the column `implausible` and, where its sources had them, `record` and `version`."""
     attributes: pd.DataFrame
     file_hashes: set[str]
 
@@ -26,17 +28,30 @@ def skip_stored(parsed: ParsedInput, stored: ExistingData) -> pd.Series:
     """Take what is already stored out of the parsed input, and return which stored rows it replaces.
 
     A value over a period replaces another for the same period, since an export ends on a day that is not over.
+    A later version of a record replaces the earlier, whichever is the stored one.
     A file that was imported before replaces nothing.
     """
     old = stored.frame
     _refuse_mixed_zones(old, parsed.frame)
     _continue_unknown_records(parsed, old)
-    old_rows, new_rows = _hashes(old, _ROW_COLUMNS), _hashes(parsed.frame, _ROW_COLUMNS)
     seen = [position for position, source in enumerate(parsed.sources) if source.digest() in stored.file_hashes]
+    superseded, revised = _skip_earlier_versions(parsed, old, seen)
+    old_rows, new_rows = _hashes(old, _ROW_COLUMNS), _hashes(parsed.frame, _ROW_COLUMNS)
     old_keys = _hashes(old, _KEY_COLUMNS)
-    outdated = parsed.locations["source"].isin(seen) & _hashes(parsed.frame, _KEY_COLUMNS).isin(old_keys)
-    parsed.skip(new_rows.isin(old_rows) | outdated, "already stored")
-    return old["end"].notna() & ~old_rows.isin(new_rows) & old_keys.isin(_hashes(parsed.frame, _KEY_COLUMNS))
+    outdated = parsed.locations["source"].isin(seen) & _hashes(parsed.frame, _KEY_COLUMNS).isin(old_keys[~superseded])
+    parsed.skip(new_rows.isin(old_rows[~superseded]) | outdated, "already stored")
+    same_period = old["end"].notna() & old_keys.isin(_hashes(parsed.frame, _KEY_COLUMNS))
+    return superseded | ((same_period | revised) & ~old_rows.isin(new_rows))
+
+
+def _skip_earlier_versions(parsed: ParsedInput, old: pd.DataFrame, seen: list[int]) -> tuple[np.ndarray, np.ndarray]:
+    """Returns the stored rows that have a later version, and those with no record key that seem to have one."""
+    stored = old.reindex(columns=["subject", "record", "version"], fill_value=NO_RECORD)
+    new = parsed.locations.assign(subject=parsed.frame["subject"])
+    parsed.skip(is_superseded(new, stored), SUPERSEDED)
+    revisions = parsed.revisions[~parsed.revisions["source"].isin(seen)]
+    unkeyed = (stored["record"] == NO_RECORD).to_numpy()
+    return is_superseded(stored, new, parsed.revisions), unkeyed & is_revised(old, revisions)
 
 
 def joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sosynth.ingest.versions import revision_table
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin import Origin, Problem, Source
 
@@ -25,7 +26,9 @@ class ParsedInput:
     notes: list[str]
     frame: pd.DataFrame = field(default_factory=pd.DataFrame)
     locations: pd.DataFrame = field(default_factory=pd.DataFrame)
-    """For each row of the frame, the position of its `source`, its `line` and its `unit` there."""
+    """For each row of the frame, the position of its `source`, its `line` and `unit` there, and its `record`
+    key and `version`."""
+    revisions: pd.DataFrame = field(default_factory=revision_table)
     attributes: pd.DataFrame = field(default_factory=pd.DataFrame)
     skipped: Counter[str] = field(default_factory=Counter)
     problems: list[Problem] = field(default_factory=list)

@@ -23,6 +23,7 @@ from sosynth.ingest.file_names import NamelessFile
 from sosynth.ingest.normalise import normalise
 from sosynth.ingest.parsed import ParsedInput
 from sosynth.ingest.subjects import SubjectResolver, name_subjects
+from sosynth.ingest.versions import SUPERSEDED, is_superseded, revision_table
 from sosynth.observations.frame import COLUMNS, TEXT, count_people, is_repeat, periods
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.observations.zones import attach_zone, zone_named
@@ -92,7 +93,6 @@ def read_partitions(
     has_dataframes = any(isinstance(each, pd.DataFrame) for each in given)
     settings = _settings(vocabulary or Vocabulary(), options, keep_unknown or has_dataframes)
     resolver = SubjectResolver(options.get("subject"), options.get("subject_pattern"), stored_subjects)
-    zone = zone_named(name) if (name := options.get("timezone")) else None
     inputs = [
         as_source(each, number) if isinstance(each, pd.DataFrame) else Path(each)
         for number, each in enumerate(given, 1)
@@ -108,7 +108,7 @@ def read_partitions(
     chunks = [chunk for content in contents for chunk in content.chunks]
     del contents
     for rows in partitions(chunks, max_rows):
-        yield _finished(parsed, rows, zone, superseding)
+        yield _finished(parsed, rows, settings.timezone, superseding)
 
 
 def _settings(vocabulary: Vocabulary, options: ReadOptions, keep_unknown: bool) -> ImportSettings:
@@ -125,13 +125,15 @@ def _settings(vocabulary: Vocabulary, options: ReadOptions, keep_unknown: bool) 
         raise UsageError(f"--encoding {encoding}: no such encoding; try cp1252, latin-1 or utf-16") from error
     mapping = (given if isinstance(given, Mapping) else Path(given)) if given else None
     order, decimal = options.get("date_order"), options.get("decimal")
-    return ImportSettings(vocabulary, mapping, order, decimal, encoding, keep_unknown and not mapping)
+    zone = zone_named(name) if (name := options.get("timezone")) else None
+    return ImportSettings(vocabulary, mapping, order, decimal, encoding, keep_unknown and not mapping, zone)
 
 
 def _collect(stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectResolver) -> list[_FileContent]:
     """Normalises each batch, and adds its account to `parsed`."""
     positions: dict[Source, int] = {source: position for position, source in enumerate(parsed.sources)}
     contents = [_FileContent() for _ in positions]
+    revisions = []
     for batch in stream:
         content = contents[positions[batch.source]]
         parsed.skipped.update(batch.skipped)
@@ -145,6 +147,8 @@ def _collect(stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectReso
             content.attributes.append(batch.attributes)
         if batch.layout is not None:
             content.layouts.append((json.dumps(batch.layout), batch.constants))
+        if batch.revisions is not None:
+            revisions.append(revision_table(batch.revisions, positions[batch.source]))
         if not len(batch.rows):
             continue
         columns, kept = normalise(batch, parsed.vocabulary, parsed.skipped, parsed.problems)
@@ -158,6 +162,8 @@ def _collect(stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectReso
             content.nominal |= batch.nominal_dates
             content.supersedes |= batch.supersedes
             parsed.origins.add(batch.origin or "real")
+    if revisions:
+        parsed.revisions = pd.concat(revisions, ignore_index=True)
     return contents
 
 
@@ -230,6 +236,8 @@ def _finished(whole: ParsedInput, rows: pd.DataFrame, zone: ZoneInfo | None, sup
     """One partition, in its zone, without repeats, and with its periods."""
     frame = rows[[name for name in COLUMNS if name != "period"]]
     parsed = replace(whole, frame=attach_zone(frame, zone) if zone else frame, locations=rows[list(LOCATION_COLUMNS)])
+    if parsed.locations["record"].any():
+        parsed.skip(is_superseded(parsed.locations.assign(subject=frame["subject"]), parsed.revisions), SUPERSEDED)
     parsed.skip(is_repeat(parsed.frame, parsed.locations["source"]), "exact repeat")
     if superseding:
         keys = pd.util.hash_pandas_object(parsed.frame[["subject", "property", "time", "end"]], index=False)

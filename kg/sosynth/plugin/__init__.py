@@ -31,8 +31,9 @@ from sosynth.observations.levels import ACTIVITY_LEVEL, activity_level, daily_le
 from sosynth.observations.resolution import resolution, round_to
 from sosynth.observations.sleep import sleep_episodes
 from sosynth.observations.times import format_iso, parse_iso
-from sosynth.observations.units import UnitError, from_canonical, to_canonical, ucum
+from sosynth.observations.units import UnitError, from_canonical, to_canonical, ucum, unit_is_implied
 from sosynth.observations.vocabulary import SHORT_NAME, Property, Vocabulary, read_properties
+from sosynth.observations.zones import to_zone
 from sosynth.parts import PART_TAG, Array, ModelPart, pack, unpack
 from sosynth.plugin.distributions import CartSampler, NormalScores, subsample_indices
 from sosynth.plugin.exporter import Export, Exporter
@@ -114,7 +115,9 @@ __all__ = [
     "sleep_episodes",
     "subsample_indices",
     "to_canonical",
+    "to_zone",
     "ucum",
+    "unit_is_implied",
     "unpack",
     "unpacked_limit",
     "utc",

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, ClassVar, Literal
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 
@@ -31,6 +32,8 @@ class ImportSettings:
     """`--encoding`, for text that is not UTF-8."""
     keep_unknown: bool = False
     """A table's properties and attributes that nothing declares become the user's own, and are not left out."""
+    timezone: ZoneInfo | None = None
+    """`--timezone`. The core applies it to times in UTC or with no offset."""
 
 
 @dataclass(frozen=True)
@@ -58,6 +61,7 @@ class Batch:
     - `value` is numbers or text. An empty one is counted as skipped, and text for a quantity is a problem.
       Beside a column of numbers, states may stand in a column `state`. Categorical columns are read fastest.
     - `unit` is converted to the canonical one. An unknown `property` is counted as skipped, and so is an exact repeat.
+    - Where the source's records have versions, `record` is the id and `version` a number that rises. The highest stays.
     - Without `subject`, the core names one from `--subject`, or else makes the file one subject. Where such a file's
       days repeat or `nominal_dates` is set, each line of daily values becomes a record of an unknown person.
     """
@@ -85,6 +89,9 @@ class Batch:
     """Cells that all rows of the file share, by column. They join the layout only if enough people share them."""
     folder: Path | None = None
     """Where the format keeps a folder of files for each person, that folder. It names the subject."""
+    revisions: pd.DataFrame | None = None
+    """Versions that correct or withdraw a record, even if they give no row: `subject`, `record`, `version`, and the
+    `property` and ISO 8601 `time` that they are about. Only `record` and `version` must not be empty."""
     supersedes: bool = False
     """These rows replace other files' rows of the same subject, property and period."""
     notes: list[str] = field(default_factory=list)

@@ -13,8 +13,12 @@ from sosynth.plugin import TEXT
 BATCH_ROWS = 20_000
 NOT_MODELLED = "not modelled"
 ABSENT = "marked absent"
+BOUND = "only a bound, such as <5"
+NOT_A_QUANTITY = "not a quantity"
+NO_UNIT = "no unit"
 
 _DATE = r"\d{4}-\d\d-\d\d"
+_LEAP_SECOND = re.compile(r"(\d\d:\d\d):60(\.\d+)?")
 
 
 def as_rows(records: Sequence[tuple[Any, ...]], names: Sequence[str]) -> pd.DataFrame:
@@ -28,8 +32,11 @@ def as_rows(records: Sequence[tuple[Any, ...]], names: Sequence[str]) -> pd.Data
 
 
 def parse_time(text: str) -> datetime:
-    """An ISO 8601 time, with or without a space before its offset."""
-    return datetime.fromisoformat(re.sub(r" (?=[+-])", "", text.strip()))
+    """An ISO 8601 time, with or without a space before its offset, and perhaps in a leap second."""
+    try:
+        return datetime.fromisoformat(text)
+    except ValueError:
+        return datetime.fromisoformat(_LEAP_SECOND.sub(r"\1:59.999999", re.sub(r" (?=[+-])", "", text.strip())))
 
 
 def minutes_between(start: str, end: str) -> float:

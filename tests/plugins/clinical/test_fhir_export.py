@@ -57,7 +57,7 @@ def written(path):
 
 
 def assert_same(parsed, frame):
-    assert (parsed.problems, parsed.skipped) == ([], {})
+    assert not parsed.problems and set(parsed.skipped) <= {"marked absent"}  # The other half of a lone pressure.
     left, right = (each.sort_values(list(frame), ignore_index=True) for each in (parsed.frame, frame))
     pd.testing.assert_frame_equal(left, right, check_exact=True)
 
@@ -91,13 +91,23 @@ def test_blood_pressure_is_a_panel(tmp_path):
     FhirBundle().write(Export(frame), tmp_path / "out.json")
     patient, *panels = written(tmp_path / "out.json")
     parts = [
-        [(part["code"]["coding"][0]["code"], part["valueQuantity"]["value"]) for part in each["component"]]
+        [(part["code"]["coding"][0]["code"], part.get("valueQuantity", {}).get("value")) for part in each["component"]]
         for each in panels
     ]
-    assert parts == [[("8480-6", 120), ("8462-4", 80)], [("8480-6", 125)]]
+    assert parts == [[("8480-6", 120), ("8462-4", 80)], [("8480-6", 125), ("8462-4", None)]]
+    assert panels[1]["component"][1]["dataAbsentReason"]["coding"][0]["code"] == "unknown"
     assert {each["code"]["coding"][0]["code"] for each in panels} == {"85354-9"}
     assert patient == {"resourceType": "Patient", "id": "a"}
     assert read_files(tmp_path / "out.json").origin == "real"
+
+
+def test_a_code_for_24_hours_is_written_for_whole_days_only(tmp_path):
+    names = ["fluid-intake", "caffeine-intake", "walking-speed", "distance"]
+    rows = {"subject": "a", "property": names * 2, "time": START, "offset": 0, "end_offset": 0, "value": 1}
+    frame = as_frame(rows | {"end": [pd.NaT] * 4 + [START + pd.Timedelta(days=1)] * 4})
+    FhirBundle().write(Export(frame), tmp_path / "out.json")
+    codes = [each["code"]["coding"][0]["code"] for each in written(tmp_path / "out.json")[1:]]
+    assert codes == ["8999-5", "caffeine-intake", "walking-speed", "55430-3", "9108-2", "80489-8", "41957-2", "41953-1"]
 
 
 def test_times_with_no_offset(tmp_path):

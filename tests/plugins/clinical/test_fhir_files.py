@@ -73,6 +73,33 @@ def test_a_broken_line_is_a_problem_and_a_broken_bundle_is_refused(tmp_path):
         read_files(path)
 
 
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ('{"resourceType": "Patient",\n "id": "a",\n}', r"a.json:3: .*a comma before }, at column 1"),
+        ("{'resourceType': 'Patient'}", "a.json:1: .*single quotes.*column 2"),
+        ('{"resourceType": "Patient",\n "id": "a,\n "active": true}', "a.json:2: .*a closing quote is missing"),
+        ('{"resourceType": "Patient", "active": True}', "a.json:1: .*Expecting value, at column 39"),
+        ('{"resourceType": "Patient", "active": tr', "a.json:1: .*cut short"),
+        ('{"id": "a",\n // who\n "kind": "b"}', "a.json:2: .*a comment"),
+        ('{"id": "a",\n "kind": "b"}', "It is JSON, but has no resourceType"),
+    ],
+)
+def test_broken_json_is_answered_with_its_place_and_cause(tmp_path, text, message):
+    (path := tmp_path / "a.json").write_text(text)
+    with pytest.raises(InputError, match=message) as refusal:
+        read_files(path)
+    assert "mapping" not in str(refusal.value).replace(str(tmp_path), "")
+
+
+def test_a_broken_first_line_is_a_problem_like_any_other(tmp_path):
+    (path := tmp_path / "a.ndjson").write_text(LINES.replace('"final",', '"final"', 1))
+    found = read_files(path)
+    assert len(found.frame) == 2 and str(*found.problems).endswith(
+        "1: not valid JSON (expected `,` or `}`, at column 51)"
+    )
+
+
 @given(st.lists(JSON, max_size=5), st.integers(64, 400), st.sampled_from([None, 1]))
 def test_entries_and_lines_do_not_depend_on_where_the_window_falls(tmp_path, payloads, window, indent):
     inner = [{"resourceType": "Basic", "x": each} for each in payloads]

@@ -84,3 +84,21 @@ def test_synthea_gives_attributes_and_nothing_that_names_a_person():
         assert patient["birthDate"] not in parsed.attributes.to_csv()
     assert "Hypertension" in set(parsed.attributes["diagnosis"])
     assert not parsed.attributes["diagnosis"].str.contains("Viral").any()
+
+
+def test_gatekeepers_bundles_give_all_but_positions():
+    parsed = read_files(shared("data/biosignal/gatekeeper"))
+    assert not parsed.problems and parsed.read == 191
+    assert parsed.skipped.keys() == {"exact repeat", "a heading with no value of its own", "not modelled"}
+    assert [line.split()[2] for line in parsed.notes[0].splitlines()[1:]] == [
+        '"http://local-system|latitude"',
+        '"http://local-system|longitude"',
+    ]
+    frame = parsed.frame
+    days = frame[frame["period"] == "day"].set_index("property")["value"]
+    assert list(days[["steps", "active-calories", "distance"]]) == [6739, 245.5, 5017.739]
+    ride = frame[frame["label"] == "Cycling"].groupby("property")["value"].first()
+    assert list(ride[["exercise-duration", "cycling-distance", "active-calories"]]) == [15.512, 250, 71]
+    assert "steps" not in ride and "walking-speed" not in ride
+    assert frame.groupby("property")["value"].sum()[["light-sleep", "time-awake"]].tolist() == [39, 5]
+    assert "example.org" not in frame.to_csv()

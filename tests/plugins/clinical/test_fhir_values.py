@@ -20,6 +20,7 @@ def rows(parsed):
     ("timing", "span"),
     [
         ({"effectiveInstant": "2024-03-01T12:00:00.123456Z"}, ("2024-03-01T12:00:00.123456Z", "")),
+        ({"effectiveDateTime": "2016-12-31T23:59:60Z"}, ("2016-12-31T23:59:59.999999Z", "")),
         ({"effectivePeriod": HOUR}, (NOON, ONE)),
         ({"effectivePeriod": {"start": NOON}}, (NOON, "")),
         ({"effectiveTiming": {"event": [NOON]}}, (NOON, "")),
@@ -41,6 +42,11 @@ def test_times(tmp_path, timing, span):
         ("8310-5", quantity(98.6, "[degF]"), "body-temperature", 37),
         ("29463-7", {"value": 100, "unit": "lbs"}, "body-weight", 45.359237),
         ("15074-8", {"value": 5, "code": "258813002", "system": "urn:sct", "unit": "mmol/L"}, "glucose", 90.078),
+        ("41981-2", quantity(5000, "cal"), "calories", 5),
+        ("41981-2", quantity(5, "[Cal]"), "calories", 5),
+        ("105272-9", quantity(5, "mmol/L"), "glucose", 90.078),
+        ("99504-3", quantity(90, "mg/dL"), "glucose", 90),
+        ("2345-7", quantity(90, "mg/dL"), "glucose", 90),
         ("55423-8", {"value": 12}, "steps", 12),
         (loinc("8867-4", "40443-4"), quantity(55, "{beats}/min"), "resting-heart-rate", 55),
     ],
@@ -95,9 +101,25 @@ def test_unreadable_values_are_problems_with_their_line(tmp_path, changes, cause
     assert list(parsed.frame["value"]) == [60.1]
 
 
-def test_a_total_for_24_hours_is_a_day(tmp_path):
-    steps = observation("41950-7", 7000, "{steps}/d", effectiveDateTime="2024-03-01T00:00:00+01:00")
-    assert rows(read(tmp_path, steps)) == [("steps", "2024-03-01T00:00:00+01:00", "2024-03-02T00:00:00+01:00", 7000)]
+@pytest.mark.parametrize("clock", ["00:00:00", "12:00:00", "23:59:59"])
+def test_a_value_for_24_hours_is_a_day_whatever_its_clock_time(tmp_path, clock):
+    codes = {"41950-7": "1", "41953-1": "m", "9108-2": "mL", "80489-8": "mg", "41957-2": "m/s", "55423-8": "{steps}/d"}
+    time = f"2024-03-01T{clock}+01:00"
+    given = [observation(code, n, unit, effectiveDateTime=time) for n, (code, unit) in enumerate(codes.items())]
+    day = ("2024-03-01T00:00:00+01:00", "2024-03-02T00:00:00+01:00")
+    assert [row[1:3] for row in rows(read(tmp_path, *given))] == [day] * len(codes)
+
+
+def test_a_day_stamped_in_utc_is_the_named_zones_day(tmp_path):
+    steps = observation("41950-7", 7000, "1", effectiveDateTime="2024-02-29T23:00:00Z")
+    found = rows(read(tmp_path, steps, timezone="Europe/Oslo"))
+    assert found == [("steps", "2024-03-01T00:00:00+01:00", "2024-03-02T00:00:00+01:00", 7000)]
+
+
+def test_unmatched_codes_are_listed(tmp_path):
+    local = {"coding": [{"system": "urn:ward", "code": "HR", "display": "Pulse"}]}
+    parsed = read(tmp_path, observation(local), observation(local, 80), observation({"text": "Mood"}, 3, "1"))
+    assert parsed.notes[0].splitlines()[1:] == ['    2 x "urn:ward|HR" Pulse (/min)', '    1 x "Mood" (1)']
 
 
 def test_samples_are_scaled_and_timed(tmp_path):

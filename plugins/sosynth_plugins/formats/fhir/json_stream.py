@@ -12,7 +12,7 @@ from typing import Any, NamedTuple, TextIO
 from pydantic_core import from_json
 
 from sosynth.plugin import InputError, Problem, Source
-from sosynth_plugins.formats.fhir.terms import JsonObject, is_synthetic
+from sosynth_plugins.formats.fhir.terms import DELETED, JsonObject, is_synthetic
 
 MAX_RESOURCE = 64 * 2**20
 """Characters in one resource other than a file's outermost Bundle. Attachments make some large."""
@@ -21,6 +21,12 @@ MAX_DEPTH = 200
 WINDOW = 2**20
 
 _SPACE = re.compile(r"[ \t\r\n]*")
+_DELETED_URL = re.compile(r"(?:.*/)?Observation/([^/?]+)(?:/_history/.*)?")
+_UNFINISHED = re.compile(r"(?:tr?u?|fa?l?s?|nu?l?|-|\.|[eE][+-]?|\\?u[0-9a-fA-F\\u]*)?\s*")
+"""What may remain of a text that ends inside a token."""
+_LONGEST_TOKEN = len(r"\ud83d\ude00")
+_USUAL_MISTAKES = {"'": "single quotes where JSON needs double ones", "/": "a comment, which JSON does not have"}
+_CUT_SHORT = "it is cut short"
 _decode = json.JSONDecoder().raw_decode
 
 
@@ -41,12 +47,34 @@ def entries(source: Source, encoding: str | None = None) -> Iterator[ResourceEnt
         yield from _lines(stream, source.name) if by_line else _JsonStream(stream, source.name).entries()
 
 
-def _is_ndjson(start: str) -> bool:
-    first, _, rest = start.lstrip().partition("\n")
+def json_fault(source: Source, encoding: str | None = None) -> str | None:
+    """The first fault in the syntax of a JSON or NDJSON file, with its location."""
     try:
-        return bool(rest.strip()) and isinstance(from_json(first), dict)
-    except ValueError:
+        problems = (each for each in entries(source, encoding) if isinstance(each, Problem))
+        return next((str(each) for each in problems if each.cause.startswith("not valid JSON")), None)
+    except InputError as error:
+        return str(error)
+
+
+def _is_ndjson(start: str) -> bool:
+    """Whether a whole resource stands on the first of several lines or, should that be broken, on the second."""
+    lines = start.lstrip().split("\n", 2)
+    if len(lines) < 2 or not "".join(lines[1:]).strip():
         return False
+    return isinstance(_parsed(lines[0]), dict) or (
+        not lines[0].rstrip().endswith("[") and "resourceType" in lines[0] and _is_resource(_parsed(lines[1]))
+    )
+
+
+def _is_resource(value: Any) -> bool:
+    return isinstance(value, dict) and "resourceType" in value
+
+
+def _parsed(line: str) -> Any:
+    try:
+        return from_json(line)
+    except ValueError:
+        return None
 
 
 def _lines(stream: TextIO, name: str) -> Iterator[ResourceEntry | Problem]:
@@ -59,9 +87,16 @@ def _lines(stream: TextIO, name: str) -> Iterator[ResourceEntry | Problem]:
             if "recursion limit" in str(error):
                 raise _too_deep(f"{name}:{line}") from error
             if content.strip():
-                yield Problem(f"{name}:{line}", f"not valid JSON ({str(error).partition(' at line')[0]})")
+                yield Problem(f"{name}:{line}", f"not valid JSON ({_line_fault(error, content)})")
         else:
             yield from _unpacked(value, name, line)
+
+
+def _line_fault(error: ValueError, content: str) -> str:
+    cause, _, position = str(error).partition(" at line ")
+    if cause.startswith("EOF"):
+        return "the line ends before the resource does" if content.endswith("\n") else _CUT_SHORT
+    return f"{cause}, at {position.partition(' ')[2]}" if position.startswith("1 ") else cause
 
 
 def _unpacked(
@@ -86,6 +121,18 @@ def _entry(entry: Any, name: str, line: int, synthetic: bool) -> Iterator[Resour
         yield Problem(f"{name}:{line}", "the Bundle's entry is not an object")
     elif "resource" in entry:
         yield from _unpacked(entry["resource"], name, line, entry.get("fullUrl"), synthetic)
+    elif deleted := _deleted_observation(entry):
+        yield ResourceEntry(deleted, line, None, synthetic)
+
+
+def _deleted_observation(entry: JsonObject) -> JsonObject | None:
+    """A stand-in for the Observation that an entry of a history or a transaction deletes."""
+    request, response = entry.get("request"), entry.get("response")
+    if not isinstance(request, dict) or request.get("method") != "DELETE":
+        return None
+    found = _DELETED_URL.fullmatch(str(request.get("url")))
+    meta = {"lastUpdated": response.get("lastModified")} if isinstance(response, dict) else {}
+    return {"resourceType": "Observation", "id": found[1], "status": DELETED, "meta": meta} if found else None
 
 
 class _JsonStream:
@@ -93,6 +140,8 @@ class _JsonStream:
         self._stream, self._name = stream, name
         self._text, self._position, self._ended = "", 0, False
         self._lines, self._counted = 1, 0
+        self._line_start = 0
+        """Where the window's first line starts, as a position in the window. It may lie before it."""
 
     def entries(self) -> Iterator[ResourceEntry | Problem]:
         while self._peek():
@@ -144,10 +193,11 @@ class _JsonStream:
             except RecursionError as error:
                 raise _too_deep(self._location()) from error
             except json.JSONDecodeError as error:
-                cut = error.msg.startswith("Unterminated") or error.pos > len(self._text) - len(r"\ud83d\ude00")
-                if self._ended or not cut:
+                in_string = error.msg.startswith("Unterminated")
+                if self._ended or not (in_string or error.pos > len(self._text) - _LONGEST_TOKEN):
                     self._position = error.pos
-                    raise self._broken("it is cut short" if cut else error.msg.removesuffix(" at")) from error
+                    cut = in_string or _UNFINISHED.fullmatch(self._text, error.pos)
+                    raise self._broken(_CUT_SHORT if cut else self._cause(error.msg)) from error
                 buffered = len(self._text) - self._position
                 if buffered > MAX_RESOURCE:
                     raise _too_large(self._location()) from error
@@ -172,12 +222,13 @@ class _JsonStream:
     def _expect(self, characters: str) -> str:
         found = self._peek()
         if not found or found not in characters:
-            raise self._broken(f"{' or '.join(map(repr, characters))} is expected" if found else "it is cut short")
+            raise self._broken(f"{' or '.join(map(repr, characters))} is expected" if found else _CUT_SHORT)
         self._position += 1
         return found
 
     def _read(self, size: int) -> None:
         self._line()
+        self._line_start = 1 - self._column()
         more = self._stream.read(size)
         self._text, self._position, self._counted, self._ended = self._text[self._position :] + more, 0, 0, not more
 
@@ -186,11 +237,25 @@ class _JsonStream:
         self._counted = self._position
         return self._lines
 
+    def _column(self) -> int:
+        newline = self._text.rfind("\n", 0, self._position)
+        return self._position - (newline + 1 if newline >= 0 else self._line_start) + 1
+
     def _location(self) -> str:
         return f"{self._name}:{self._line()}"
 
     def _broken(self, cause: str) -> InputError:
-        return InputError(f"{self._location()}: not valid JSON ({cause}); repair the file or export it again")
+        detail = cause if cause == _CUT_SHORT else f"{cause}, at column {self._column()}"
+        return InputError(f"{self._location()}: not valid JSON ({detail}); repair the file or export it again")
+
+    def _cause(self, message: str) -> str:
+        """Python's message for the fault at the position, or a plainer one for the usual mistakes."""
+        found, before = self._text[self._position : self._position + 1], self._text[: self._position].rstrip()
+        if found in "]}" and before.endswith(","):
+            return f"a comma before {found}"
+        if message.startswith("Invalid control character") and found in "\r\n":
+            return "a closing quote is missing"
+        return _USUAL_MISTAKES.get(found) or message.removesuffix(" at")
 
 
 def _depth(value: Any) -> int:

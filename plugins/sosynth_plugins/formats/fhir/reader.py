@@ -1,19 +1,27 @@
 """From FHIR resources to batches of rows."""
 
-from collections import deque
+from collections import Counter, defaultdict, deque
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
-from sosynth.plugin import TEXT, Batch, Problem, Property, SosynthError, Source, Vocabulary
+import pandas as pd
+
+from sosynth.plugin import TEXT, Batch, ImportSettings, Problem, Property, SosynthError, Source
+from sosynth_plugins.formats.codes import mapped_codes, unmatched_note
+from sosynth_plugins.formats.fhir.codings import label_of
+from sosynth_plugins.formats.fhir.gatekeeper import GatekeeperAdapter, is_gatekeeper
 from sosynth_plugins.formats.fhir.json_stream import ResourceEntry
 from sosynth_plugins.formats.fhir.patients import PatientAttributes
 from sosynth_plugins.formats.fhir.references import ReferenceIndex, ResolvedReference, base_of, key_of, own_key
 from sosynth_plugins.formats.fhir.terms import PROPERTIES, JsonObject, from_concept, text
-from sosynth_plugins.formats.fhir.values import ObservationParser, label_of
+from sosynth_plugins.formats.fhir.values import ObservationParser
+from sosynth_plugins.formats.fhir.versions import version_of
 from sosynth_plugins.formats.health_records import BATCH_ROWS, as_rows
 
-_COLUMNS = ("property", "time", "end", "value", "unit", "subject", "episode", "sensor", "label", "line")
+_VALUE_COLUMNS = ("property", "time", "end", "value", "unit")
+_COLUMNS = (*_VALUE_COLUMNS, "subject", "episode", "sensor", "label", "line", "record", "version")
+_REVISION_COLUMNS = ["subject", "record", "version", "property", "time"]
 _REFERENCES = {"subject": "Patient", "episode": "Encounter", "sensor": "Device"}
 _MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
 """What reading raises where an element is not of the type that FHIR gives it."""
@@ -33,16 +41,21 @@ class FhirReader:
     Rows are handed on as they are read, unless they refer by alias to a resource that has not come yet.
     """
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary, self._parser = vocabulary, ObservationParser(vocabulary)
+    def __init__(self, settings: ImportSettings) -> None:
+        self._mapped, declared = mapped_codes(settings)
+        self._vocabulary, self._zone = settings.vocabulary, settings.timezone
         self._declared: list[Property] = []
+        self._unmatched: Counter[tuple[str, str, str]] = Counter()
+        self._declare(declared)
+        self._gatekeeper = GatekeeperAdapter(self._declare_if_new)
+        self._revisions: dict[Source, list[tuple[Any, ...]]] = defaultdict(list)
         self._indexes = {kind: ReferenceIndex() for kind in _REFERENCES.values()}
         self._patients = PatientAttributes()
         self._pending: deque[Batch] = deque()
         self._last: Source | None = None
 
     def read(self, source: Source, entries: Iterable[ResourceEntry | Problem]) -> Iterator[Batch]:
-        self._last = source
+        self._last, self._gatekeeper = source, GatekeeperAdapter(self._declare_if_new)
         builders = [_BatchBuilder(Batch(source, origin=origin, needs_subject=True)) for origin in (None, "synthetic")]
         for entry in entries:
             if isinstance(entry, Problem):
@@ -66,10 +79,15 @@ class FhirReader:
         yield from self._ready()
 
     def finish(self) -> Iterator[Batch]:
-        """The rows that still wait, named by their aliases, and the subjects' attributes."""
+        """The rows that still wait, named by their aliases, and what is known only at the end."""
         yield from self._ready(force=True)
+        name = self._indexes["Patient"].name
+        for source, rows in self._revisions.items():
+            named = [(name(subject), *rest) for subject, *rest in rows]
+            yield Batch(source, revisions=pd.DataFrame(named, columns=_REVISION_COLUMNS))
         if self._last:
-            yield Batch(self._last, attributes=self._patients.attributes(self._indexes["Patient"].name))
+            notes = [unmatched_note(self._unmatched)] if self._unmatched else []
+            yield Batch(self._last, attributes=self._patients.attributes(name), notes=notes)
 
     def _resource(
         self,
@@ -87,13 +105,19 @@ class FhirReader:
             local["#"] = kind, own_key(resource, url) if kind in self._indexes else ""
             for each in contained:
                 if each["resourceType"] == "Observation":
-                    yield from self._resource(each, url, line, source, local)
+                    yield from self._resource(each | {"id": None}, url, line, source, local)
         if kind == "Observation":
+            if "identifier" in resource and is_gatekeeper(resource):
+                self._gatekeeper.rewrite(resource)
             subject_type, subject = _resolve(resource.get("subject"), base, local)
             episode, sensor = _resolve(resource.get("encounter"), base, local)[1], ""
             if device := resource.get("device"):
                 sensor = _resolve(device, base, local)[1] or f"|{text(device.get('display'))}"
-            shared = (subject, episode, sensor, label_of(resource), line)
+            record, (version, revises) = _record_id(resource), version_of(resource)
+            if record and revises:
+                revised = self._parser.revised_values(resource)
+                self._revisions[source] += [(subject, record, version, *each) for each in revised]
+            shared = (subject, episode, sensor, label_of(resource), line, record, version)
             skip_reason = "" if subject_type in ("", "Patient") else "not about a patient"
             for value in self._parser.values(resource):
                 yield value if isinstance(value, str) else skip_reason or value + shared
@@ -104,10 +128,17 @@ class FhirReader:
         elif kind == "Condition":
             self._patients.add_condition(_resolve(resource.get("subject"), base, local)[1], resource)
         elif kind == "CodeSystem" and resource.get("url") == PROPERTIES:
-            declared = [from_concept(each) for each in resource.get("concept", ())]
-            self._vocabulary = self._vocabulary.extended(declared)
-            self._parser = ObservationParser(self._vocabulary)
-            self._declared += declared
+            self._declare([from_concept(each) for each in resource.get("concept", ())])
+
+    def _declare(self, properties: list[Property]) -> None:
+        self._vocabulary = self._vocabulary.extended(properties)
+        self._declared += properties
+        self._parser = ObservationParser(self._vocabulary, self._mapped, self._zone)
+        self._parser.unmatched = self._unmatched
+
+    def _declare_if_new(self, observed: Property) -> None:
+        if observed.name not in self._vocabulary:
+            self._declare([observed])
 
     def _contained(self, resource: JsonObject, owner: str) -> str:
         """Its id means nothing outside its container, so only an identifier can join it to others."""
@@ -125,10 +156,8 @@ class FhirReader:
     def _close(self, builder: _BatchBuilder) -> None:
         builder.batch.rows = as_rows(builder.records, _COLUMNS)
         self._pending.append(builder.batch)
-        builder.batch, builder.records = (
-            Batch(builder.batch.source, origin=builder.batch.origin, needs_subject=True),
-            [],
-        )
+        builder.batch = Batch(builder.batch.source, origin=builder.batch.origin, needs_subject=True)
+        builder.records = []
 
     def _ready(self, force: bool = False) -> Iterator[Batch]:
         while self._pending and (force or not self._is_blocked(self._pending[0])):
@@ -151,6 +180,11 @@ class FhirReader:
                 for key in rows[name].unique()
             )
         )
+
+
+def _record_id(observation: JsonObject) -> str:
+    given = observation.get("id")
+    return str(given) if type(given) is int else text(given)
 
 
 def _cause(error: Exception) -> str:

@@ -21,6 +21,9 @@ LABEL = f"{BASE}StructureDefinition/label"
 ATTRIBUTE = iri("attr:")
 """With an attribute's name, the URL of an extension on a Patient."""
 
+DELETED = "deleted"
+"""Not one of FHIR's statuses. It marks the stand-in for an Observation that a Bundle's entry deletes."""
+
 PRESSURE_PANEL = "85354-9"
 PRESSURES = ("systolic-pressure", "diastolic-pressure")
 GENDERS = ("female", "male", "other")

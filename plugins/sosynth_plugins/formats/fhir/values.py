@@ -1,97 +1,136 @@
 """The values in one Observation: what was measured, when, and how much."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Iterator, Mapping
 from datetime import timedelta
-from functools import lru_cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING
+from zoneinfo import ZoneInfo
 
-from sosynth.plugin import Property, Vocabulary
-from sosynth_plugins.formats.fhir.terms import LABEL, LOINC, PROPERTIES, UCUM, JsonObject, text
-from sosynth_plugins.formats.health_records import ABSENT, NOT_MODELLED, minutes_between, next_day, parse_time
+from sosynth.plugin import Vocabulary, period_length, unit_is_implied
+from sosynth_plugins.formats.fhir.codings import CodedProperty, CodeResolver, describe
+from sosynth_plugins.formats.fhir.terms import DELETED, UCUM, JsonObject, text
+from sosynth_plugins.formats.health_records import (
+    ABSENT,
+    BOUND,
+    NO_UNIT,
+    NOT_A_QUANTITY,
+    NOT_MODELLED,
+    minutes_between,
+    next_day,
+    parse_time,
+)
+
+if TYPE_CHECKING:
+    from sosynth_plugins.formats.tables.mapping import CodeMapping
 
 ParsedValue = tuple[str, str, str, float | str, str]
 """Property, time, end, value and unit."""
 TimeSpan = tuple[str, str]
 
-BOUND = "only a bound, such as <5"
-_VOID = {"entered-in-error": "entered in error", "cancelled": "cancelled"}
-_LOINC = {LOINC, "https://loinc.org", "http://loinc.org/", "https://loinc.org/", "urn:oid:2.16.840.1.113883.6.1"}
-_EXERCISES = {"LA11834-1": "Walking", "LA11836-6": "Running", "LA11837-4": "Cycling", "LA11838-2": "Swimming"}
-_GATEKEEPER = {"floor-climbed": "flights-climbed"}
-_GENERAL = ("heart-rate", "sleep-duration")
-"""Their codes often stand beside a more exact one, such as that of the resting heart rate."""
-_OBVIOUS_UNITS = ("1", "/min", "mm[Hg]")
+_NO_VALUE = "a heading with no value of its own"
+_VOID = {"entered-in-error": "entered in error", "cancelled": "cancelled", DELETED: "deleted"}
 _PER_DAY = re.compile(r"/(d|day|\(24\.h\)|24h)$")
-_MIDNIGHT = re.compile(r"T00:00:00(\.0+)?($|[Z+-])")
 _PARTIAL_DATE = re.compile(r"\d{4}(-\d\d)?")
 _DATE_LENGTH = len("2000-01-01")
-
-
-class CodedProperty(NamedTuple):
-    name: str
-    observed: Property | None
-    """Missing for a code of our own system that has not been declared yet."""
-    daily: bool = False
+_LONGEST_DAY_MINUTES = 25 * 60
 
 
 class ObservationParser:
-    """Reads Observations against one vocabulary."""
+    """Reads Observations against one vocabulary, the user's mapped codes, and the zone that the user named."""
 
-    def __init__(self, vocabulary: Vocabulary) -> None:
-        self._vocabulary = vocabulary
-        self._coding = lru_cache(maxsize=4096)(self._look_up)
+    def __init__(
+        self, vocabulary: Vocabulary, mapped: Mapping[str, "CodeMapping"] | None = None, zone: ZoneInfo | None = None
+    ) -> None:
+        self._codes, self._zone = CodeResolver(vocabulary, mapped or {}), zone
+        self.unmatched: Counter[tuple[str, str, str]] = Counter()
+        """Values of no known property, by code, display text and unit."""
 
     def values(self, observation: JsonObject) -> Iterator[ParsedValue | str]:
         """Each value of the Observation and its components, or the reason why it is left out."""
-        parts = observation.get("component")
-        if not parts:
-            parts = (observation,)
-        elif _value_key(observation):
-            parts = (observation, *parts)
         void, span = _void_reason(observation), None
-        for part in parts:
-            code, sampled = self._code(part.get("code")), part.get("valueSampledData")
+        for part in _parts(observation):
+            code, sampled = self._codes.resolve(part.get("code")), part.get("valueSampledData")
             if void or not code:
-                yield from (void or NOT_MODELLED for _ in (_points(sampled) if sampled else [part]))
+                yield from (void or self._unmatched(part) for _ in (_points(sampled) if sampled else [part]))
                 continue
             span = span or _effective(observation)
             if sampled:
                 yield from _samples(sampled, code, span)
             else:
-                yield _value(part, code, span)
+                yield self._value(part, code, span)
 
-    def _code(self, concept: JsonObject | None) -> CodedProperty | None:
-        best = None
-        for coding in concept.get("coding", ()) if concept else ():
-            system = coding.get("system")
-            if found := self._coding(system, coding.get("code")):
-                if system == PROPERTIES:
-                    return found
-                if not best or best.name in _GENERAL:
-                    best = found
-        return best
+    def revised_values(self, observation: JsonObject) -> list[tuple[str, str]]:
+        """The property and time of each value, whatever the status. Both are empty where there is none."""
+        span = _effective(observation)
+        codes = filter(None, (self._codes.resolve(part.get("code")) for part in _parts(observation)))
+        if isinstance(span, str):
+            return [("", "")]
+        starts = [(code.name, self._with_period(span, code.period)[0]) for code in codes]
+        return starts or [("", "")]
 
-    def _look_up(self, system: str | None, code: str | None) -> CodedProperty | None:
-        code = text(code).strip()
-        if system in _LOINC:
-            observed = self._vocabulary.by_loinc.get(code)
-            return CodedProperty(observed.name, observed, code == observed.daily_loinc) if observed else None
-        name = code if system == PROPERTIES else _GATEKEEPER.get(code)
-        return CodedProperty(name, self._vocabulary.get(name)) if name else None
+    def _unmatched(self, part: JsonObject) -> str:
+        if not _value_key(part):
+            return NOT_MODELLED if "dataAbsentReason" in part else _NO_VALUE
+        quantity = part.get("valueQuantity") or part.get("valueSampledData", {}).get("origin", {})
+        self.unmatched[*describe(part.get("code")), text(quantity.get("code") or quantity.get("unit"))] += 1
+        return NOT_MODELLED
+
+    def _value(self, part: JsonObject, code: CodedProperty, span: TimeSpan | str) -> ParsedValue | str:
+        observed = code.observed
+        key = "valueQuantity" if part.get("valueQuantity") else _value_key(part)
+        amount: tuple[float | str, str] | str
+        if not key:
+            return ABSENT
+        if key == "valueQuantity":
+            amount = _amount(part[key], code)
+        elif key == "valueInteger":
+            amount = _amount({"value": part[key]}, code)
+        elif key == "valueString" and not (observed and observed.unit):
+            amount = text(part[key]), ""
+        elif key == "valueCodeableConcept" and observed and not observed.unit:
+            state, display = describe(part[key])
+            amount = display or state.rpartition("|")[2], ""
+        elif key == "valuePeriod" and observed and observed.unit == "min":
+            span = _period(part[key])
+            if isinstance(span, str):
+                return span
+            amount = (minutes_between(*span), "min") if part[key].get("start") and span[1] else "an open period"
+        else:
+            return NOT_A_QUANTITY
+        if isinstance(amount, str):
+            return amount
+        if isinstance(span, str):
+            return span
+        (value, unit), (time, end), period = amount, span, code.period
+        if observed and observed.cumulative and _PER_DAY.search(unit) and not _PER_DAY.search(observed.unit or ""):
+            if end and minutes_between(time, end) > _LONGEST_DAY_MINUTES:
+                return "a daily mean over several days"
+            unit, period = _PER_DAY.sub("", unit), "day"
+        return code.name, *self._with_period(span, period), value, unit
+
+    def _with_period(self, span: TimeSpan, period: str | None) -> TimeSpan:
+        """An instant as the calendar day in which it lies, or as another period that starts at it."""
+        time, end = span
+        if not period or end not in ("", time):
+            return span
+        if period != "day":
+            length = period_length(period)
+            return time, (parse_time(time) + length).isoformat() if length else ""
+        moment = parse_time(time)
+        if self._zone and moment.utcoffset() == timedelta(0):
+            midnight = moment.astimezone(self._zone).date().isoformat()  # The core gives it the zone's offset.
+        else:
+            midnight = moment.replace(hour=0, minute=0, second=0, microsecond=0).isoformat()
+        return midnight, next_day(midnight)
 
 
-def label_of(observation: JsonObject) -> str:
-    """Our own label, or the kind of exercise whose components these are."""
-    for each in observation.get("extension", ()):
-        if each.get("url") == LABEL:
-            return text(each.get("valueString"))
-    if "component" in observation:
-        for concept in (observation.get("valueCodeableConcept"), observation.get("code")):
-            for coding in concept.get("coding", ()) if concept else ():
-                if coding.get("system") in _LOINC and coding.get("code") in _EXERCISES:
-                    return _EXERCISES[coding["code"]]
-    return ""
+def _parts(observation: JsonObject) -> tuple[JsonObject, ...]:
+    """The elements that may hold a value."""
+    components = observation.get("component")
+    if not components:
+        return (observation,)
+    return (observation, *components) if _value_key(observation) else tuple(components)
 
 
 def _void_reason(observation: JsonObject) -> str | None:
@@ -106,49 +145,16 @@ def _value_key(part: JsonObject) -> str:
     return next((key for key in part if key.startswith("value") and part[key] is not None), "")
 
 
-def _value(part: JsonObject, code: CodedProperty, span: TimeSpan | str) -> ParsedValue | str:
-    observed = code.observed
-    key = "valueQuantity" if part.get("valueQuantity") else _value_key(part)
-    amount: tuple[float | str, str] | str
-    if not key:
-        return ABSENT
-    if key == "valueQuantity":
-        amount = _amount(part[key], observed)
-    elif key == "valueInteger":
-        amount = _amount({"value": part[key]}, observed)
-    elif key == "valueString" and not (observed and observed.unit):
-        amount = text(part[key]), ""
-    elif key == "valuePeriod" and observed and observed.unit == "min":
-        span = _period(part[key])
-        if isinstance(span, str):
-            return span
-        amount = (minutes_between(*span), "min") if part[key].get("start") and span[1] else "an open period"
-    else:
-        return "not a quantity"
-    if isinstance(amount, str):
-        return amount
-    if isinstance(span, str):
-        return span
-    (value, unit), (time, end), daily = amount, span, code.daily
-    if observed and observed.cumulative and _PER_DAY.search(unit) and not _PER_DAY.search(observed.unit or ""):
-        if end and minutes_between(time, end) > 25 * 60:
-            return "a daily mean over several days"
-        unit, daily = _PER_DAY.sub("", unit), True
-    if daily and not end and _MIDNIGHT.search(time):
-        end = next_day(time)
-    return code.name, time, end, value, unit
-
-
-def _amount(quantity: JsonObject, observed: Property | None) -> tuple[float | str, str] | str:
+def _amount(quantity: JsonObject, code: CodedProperty) -> tuple[float | str, str] | str:
     number = quantity.get("value")
     if number is None:
         return ABSENT
     if quantity.get("comparator"):
         return BOUND
     coded = quantity.get("code") if quantity.get("system", UCUM) == UCUM else None
-    unit = text(coded or quantity.get("unit") or quantity.get("code"))
-    if not unit and observed and not observed.whole and observed.unit not in _OBVIOUS_UNITS:
-        return "no unit"
+    unit = text(coded or quantity.get("unit") or quantity.get("code")) or code.unit
+    if not unit and code.observed and not unit_is_implied(code.observed):
+        return NO_UNIT
     return (float(number) if type(number) in (int, float) else text(number)), unit
 
 
@@ -193,7 +199,7 @@ def _points(sampled: JsonObject) -> Iterator[str]:
 
 
 def _samples(sampled: JsonObject, code: CodedProperty, span: TimeSpan | str) -> Iterator[ParsedValue | str]:
-    points, origin = _points(sampled), _amount(sampled["origin"], code.observed)
+    points, origin = _points(sampled), _amount(sampled["origin"], code)
     if sampled.get("dimensions", 1) != 1:
         origin = "samples with several dimensions"
     if isinstance(origin, str) or isinstance(span, str):

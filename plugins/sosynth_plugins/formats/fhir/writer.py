@@ -22,6 +22,7 @@ _VITAL_SIGNS |= {"body-weight", "body-height", "body-mass-index"}
 """What R4 requires to carry the category `vital-signs`."""
 _CATEGORY = {"category": [{"coding": [{"system": f"{_HL7}observation-category", "code": "vital-signs"}]}]}
 _PANEL = {"coding": [{"system": terms.LOINC, "code": terms.PRESSURE_PANEL}], "text": "blood pressure"}
+_ABSENT = {"dataAbsentReason": {"coding": [{"system": f"{_HL7}data-absent-reason", "code": "unknown"}]}}
 META = {"security": [terms.HTEST | {"display": "test health data"}]}
 
 
@@ -49,6 +50,8 @@ def _resources(export: Export, prefix: str) -> Iterator[JsonObject]:
             "subject": _reference("Patient", subject),
         }
     for number, each in enumerate(observation_resources(frame, export.vocabulary), 1):
+        if len(each.get("component", ())) == 1:
+            each = each | {"component": _both_pressures(each["component"][0], export.vocabulary)}
         yield {"resourceType": "Observation", "id": f"{prefix}-{number}", **each}
     if export.origin == "synthetic" and len(subjects):
         yield {"resourceType": "Provenance", "id": prefix, **_provenance(export, list(subjects))}
@@ -119,6 +122,12 @@ def _with_pressures_paired(frame: pd.DataFrame) -> pd.DataFrame:
     upper, lower = (pressures.loc[pressures["property"] == name] for name in terms.PRESSURES)
     pairs = upper.merge(lower, on=[*_CONTEXT, "repeat"])
     return frame.assign(diastolic=pairs.set_index("row_x")["value_y"]).drop(index=pairs["row_y"])
+
+
+def _both_pressures(component: JsonObject, vocabulary: Vocabulary) -> list[JsonObject]:
+    """R4's profile of blood pressure requires both components, so the one that was not measured says so."""
+    codes = [_code(vocabulary[name], "instant") for name in terms.PRESSURES]
+    return [component if code == component["code"] else {"code": code, **_ABSENT} for code in codes]
 
 
 def _code(observed: Property, period: str) -> JsonObject:
