@@ -124,6 +124,37 @@ def test_sources_instants_correlations_and_unknown_types(tmp_path):
     assert parsed.skipped == {"exact repeat": 1, "not modelled": 1}
 
 
+EXPORTED = '<ExportDate value="2024-07-01 10:00:00 -0700"/>'
+WINTER = 'startDate="2024-01-16 00:30:00 -0700" endDate="2024-01-16 00:40:00 -0700"'
+
+
+def in_zone(zone, value):
+    return record(value=value, span=WINTER).replace("/>", f'><MetadataEntry key="HKTimeZone" value="{zone}"/></Record>')
+
+
+@pytest.mark.parametrize("chunk", [50, 2**20])
+def test_times_are_on_the_clock_of_their_zone_and_not_of_the_export(tmp_path, monkeypatch, chunk):
+    monkeypatch.setattr(xml_stream, "PROLOG", 300)
+    monkeypatch.setattr(xml_stream, "CHUNK", chunk)
+    monkeypatch.setattr(records, "BATCH_ROWS", 1)
+    abroad = [in_zone("Asia/Tokyo", value) for value in (2, 3)]
+    frame = read(tmp_path, EXPORTED, record(value=1, span=WINTER), *abroad, in_zone("America/Los_Angeles", 4)).frame
+    assert list(frame["time"].dt.strftime("%d %H:%M")) == ["15 23:30", "16 16:30", "16 16:30", "15 23:30"]
+    assert list(frame["offset"]) == [-480, 540, 540, -480] and set(elapsed(frame)) == {600}
+
+
+def test_with_no_zone_in_the_file_the_user_names_one(tmp_path):
+    parsed = read(tmp_path, EXPORTED, record(span=WINTER))
+    assert parsed.frame["time"][0].day == 16 and "--timezone" in parsed.notes[0]
+    parsed = read_files(tmp_path / "export.xml", timezone="America/Los_Angeles")
+    assert (parsed.frame["time"][0], parsed.notes) == (pd.Timestamp("2024-01-15 23:30"), [])
+
+
+def test_a_unit_is_never_assumed(tmp_path):
+    parsed = read(tmp_path, record("BodyMass", 176, ""), record(unit=""))
+    assert (values(parsed), parsed.skipped) == ([("steps", 100)], {"no unit": 1})
+
+
 def test_a_workout_gives_each_total_once(tmp_path):
     parsed = read(tmp_path, WORKOUT)
     assert values(parsed) == [("exercise-duration", 29), ("active-calories", 200), ("cycling-distance", 9000)]

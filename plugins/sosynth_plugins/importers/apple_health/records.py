@@ -4,13 +4,15 @@ import re
 from contextlib import suppress
 from datetime import timedelta
 from typing import Any
+from zoneinfo import ZoneInfo
 
 import pandas as pd
 
-from sosynth.plugin import Batch, Problem, Source
+from sosynth.plugin import Batch, Problem, Source, Vocabulary, unit_is_implied
 from sosynth_plugins.formats.health_records import (
     ABSENT,
     BATCH_ROWS,
+    NO_UNIT,
     NOT_MODELLED,
     age_band_on,
     as_rows,
@@ -19,6 +21,7 @@ from sosynth_plugins.formats.health_records import (
     next_day,
     parse_time,
 )
+from sosynth_plugins.importers.apple_health.zones import find_zone, on_local_clocks
 
 QUANTITIES = {
     f"HKQuantityTypeIdentifier{kind}": name
@@ -68,15 +71,24 @@ _DISTANCES = {"Walking": "distance", "Running": "distance", "Hiking": "distance"
 _SEXES = {f"HKBiologicalSex{sex.title()}": sex for sex in ("female", "male", "other")}
 _UNREAD = ("ClinicalRecord", "Audiogram", "VisionPrescription")
 _COLUMNS = ("property", "time", "end", "value", "unit", "sensor", "label", "line")
+_NO_ZONE = (
+    "Apple Health writes every time with the UTC offset of the day of export, so times across a change of the clocks "
+    "are an hour off; --timezone names the zone in which they were recorded"
+)
 _MOLAR_MASS = re.compile(r"<[\d.]*>")
 
 XmlAttributes = dict[str, str]
 
 
 class RowCollector:
-    """Collects one export's rows."""
+    """Collects one export's rows. `zone` is that of the records that name none."""
 
-    def __init__(self, source: Source) -> None:
+    def __init__(self, source: Source, vocabulary: Vocabulary, zone: ZoneInfo | None) -> None:
+        self._vocabulary, self._default_zone = vocabulary, zone
+        self._zones: list[ZoneInfo | None] = []
+        """Of each row."""
+        self._open_depth, self._open_rows, self._open_zone = 0, 0, zone
+        """Of the Record or Workout that is being read, whose metadata may yet name its zone. Depth 0 is none."""
         self._batch = Batch(source)
         self._rows: list[tuple[Any, ...]] = []
         self._characteristics: XmlAttributes = {}
@@ -91,9 +103,13 @@ class RowCollector:
     def take(self, last: bool = False) -> Batch:
         """What has been collected since the last call."""
         batch, self._batch = self._batch, Batch(self._batch.source)
-        batch.rows, self._rows = as_rows(self._rows, _COLUMNS), []
+        count = len(self._rows) - (0 if last else self._open_rows)
+        batch.rows = on_local_clocks(as_rows(self._rows[:count], _COLUMNS), self._zones[:count])
+        del self._rows[:count], self._zones[:count]
         if len(batch.rows) and len(days := dates_of(batch.rows["time"])):
             self._first_days.append(days.min())
+        if last and not self._default_zone:
+            batch.notes.append(_NO_ZONE)
         if last:
             born = self._characteristics.get("HKCharacteristicTypeIdentifierDateOfBirth", "")
             attributes = {
@@ -106,10 +122,16 @@ class RowCollector:
         return batch
 
     def visit(self, name: str, element: XmlAttributes, depth: int, line: int) -> None:
+        if depth <= self._open_depth or name in ("Record", "Workout"):
+            self._open_depth = depth if name in ("Record", "Workout") else 0
+            self._open_rows, self._open_zone = 0, self._default_zone
         try:
             # The Records in a Correlation also stand alone, and the core drops exact repeats.
             if name == "Record":
                 self._record(element, line)
+            elif name == "MetadataEntry":
+                if element.get("key") == "HKTimeZone" and depth == self._open_depth + 1:
+                    self._set_zone(find_zone(element.get("value", "")) or self._default_zone)
             elif name == "Workout":
                 self._start_workout(element, line)
             elif name == "WorkoutStatistics":
@@ -127,6 +149,19 @@ class RowCollector:
                 Problem(f"{self._batch.source.name}:{line}", f"cannot read this {name}'s dates")
             )
 
+    def _set_zone(self, zone: ZoneInfo | None) -> None:
+        self._open_zone = zone
+        self._zones[len(self._zones) - self._open_rows :] = [zone] * self._open_rows
+
+    def _add(self, name: str, start: str, end: str, value: str, unit: str, sensor: str, label: str, line: int) -> None:
+        if not unit and not unit_is_implied(self._vocabulary[name]):
+            self._batch.skipped[NO_UNIT] += 1
+            return
+        self._rows.append((name, start, "" if end == start else end, value, unit, sensor, label, line))
+        self._zones.append(self._open_zone)
+        if self._open_depth:
+            self._open_rows += 1
+
     def _record(self, element: XmlAttributes, line: int) -> None:
         start, end, value, unit = element.get("startDate", ""), element.get("endDate", ""), element.get("value", ""), ""
         if observed := QUANTITIES.get(element.get("type", "")):
@@ -136,7 +171,7 @@ class RowCollector:
             elif observed == "glucose":
                 unit = _MOLAR_MASS.sub("", unit)
             elif observed == "body-mass-index":
-                unit = ""  # HealthKit calls it a count.
+                unit = "kg/m2"  # HealthKit calls it a count.
         elif observed := SLEEP.get(value):
             value, unit = repr(minutes_between(start, end)), "min"
         else:
@@ -144,7 +179,7 @@ class RowCollector:
             return
         sensor = element.get("sourceName", "")
         for name in (observed, "sleep-duration") if observed in _SLEEP_STAGES else (observed,):
-            self._rows.append((name, start, "" if end == start else end, value, unit, sensor, "", line))
+            self._add(name, start, end, value, unit, sensor, "", line)
 
     def _start_workout(self, element: XmlAttributes, line: int) -> None:
         self._workout, self._workout_totals = element | {"endDate": _workout_end(element)}, set()
@@ -170,9 +205,7 @@ class RowCollector:
             self._workout_totals.add(observed)
             start, end = element.get("startDate", ""), element.get("endDate", "")
             sensor = f"{element.get('sourceName', '')} workouts".strip()
-            self._rows.append(
-                (observed, start, "" if end == start else end, value, unit, sensor, _activity(element), line)
-            )
+            self._add(observed, start, end, value, unit, sensor, _activity(element), line)
 
     def _summary(self, element: XmlAttributes, line: int) -> None:
         day = element.get("dateComponents", "")
@@ -185,7 +218,7 @@ class RowCollector:
             ("appleStandHours", None, ""),
         ):
             if key in element and observed and not blank:
-                self._rows.append((observed, day, end, element[key], unit, "Activity summary", "", line))
+                self._add(observed, day, end, element[key], unit, "Activity summary", "", line)
             elif key in element:
                 self._batch.skipped[ABSENT if observed else NOT_MODELLED] += 1
 

@@ -42,6 +42,12 @@ def is_export(source: Source) -> bool:
         return b"apple_health_export/" in source.head
 
 
+def pieces(source: Source) -> Iterator[bytes]:
+    """The XML as it is parsed, in pieces that end before a tag."""
+    with _open_xml(source) as stream:
+        yield from _repaired(stream, source.name)
+
+
 def parse(source: Source, visit: Visitor) -> Iterator[None]:
     """Visit every element, pausing after each piece of the file."""
     parser, depth, bytes_parsed = expat.ParserCreate("utf-8"), 0, 0
@@ -61,17 +67,17 @@ def parse(source: Source, visit: Visitor) -> Iterator[None]:
         depth -= 1
 
     parser.StartElementHandler, parser.EndElementHandler = start, end
-    with _open_xml(source) as stream:
-        try:
-            for piece in _repaired(stream, source.name):
-                parser.Parse(piece)
-                bytes_parsed += len(piece)
-                if bytes_parsed - parser.CurrentByteIndex > MAX_TAG:
-                    raise refuse(f"one tag is larger than the limit of {MAX_TAG // 2**20} MiB")
-                yield
-        except expat.ExpatError as error:
-            cause = expat.ErrorString(error.code)
-            raise refuse(f"not valid XML ({cause}{'; entities are never expanded' * ('entity' in cause)})") from error
+    try:
+        for piece in pieces(source):
+            parser.Parse(piece)
+            bytes_parsed += len(piece)
+            if bytes_parsed - parser.CurrentByteIndex > MAX_TAG:
+                raise refuse(f"one tag is larger than the limit of {MAX_TAG // 2**20} MiB")
+            yield
+    except expat.ExpatError as error:
+        cause = expat.ErrorString(error.code)
+        hint = "; entities are never expanded" if "entity" in cause else ""
+        raise refuse(f"not valid XML ({cause}{hint})") from error
     try:
         parser.Parse(b"", True)
     except expat.ExpatError as error:
