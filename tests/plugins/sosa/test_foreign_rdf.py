@@ -8,6 +8,7 @@ from sosynth.errors import InputError
 from sosynth.ingest import read_files
 from sosynth.plugin import PREFIXES
 from sosynth_plugins.importers.sosa import reader, triple_index
+from sosynth_plugins.importers.sosa.properties import unit_code
 from support import shared
 
 OTHERS = {
@@ -68,7 +69,7 @@ def test_the_folder_of_examples():
     ("observed", "result"),
     [
         ("prop:body-weight", "sosa:hasSimpleResult 70"),
-        (":bodyWeight", 'sosa:hasSimpleResult "70"'),
+        (":bodyWeight", 'sosa:hasSimpleResult "70" ; qudt:unit unit:KiloGM'),
         ("<http://loinc.org/rdf#29463-7>", 'sosa:hasSimpleResult "7e4 g"^^cdt:ucum'),
         ('[ rdfs:label "Body weight"@en ]', "sosa:hasResult [ qudt:numericValue 70000 ; qudt:unit unit:GM ]"),
         ("[ a :BodyWeight ]", "sosa:hasResult [ qudt:quantityValue [ qudt:value 70 ; qudt:hasUnit unit:KiloGM ] ]"),
@@ -143,6 +144,66 @@ def test_what_cannot_be_read_is_named(tmp_path):
         read(tmp_path, ":a :b nonsense .")
 
 
+START = '"2024-01-02T08:00:00Z"^^xsd:dateTime'
+END = '"2024-01-02T09:30:00Z"^^xsd:dateTime'
+
+
+@pytest.mark.parametrize(
+    "when",
+    [
+        f"sosa:startTime {START} ; sosa:endTime {END} ; {WHEN}",
+        f'sosa:phenomenonTime [ time:hasBeginning [ time:inXSDDateTime {START} ] ; time:hasXSDDuration "PT1H30M" ]',
+        f"sosa:phenomenonTime [ time:hasEnd {END} ; time:hasDurationDescription [ time:hours 1 ; time:minutes 30 ] ]",
+        f"""sosa:phenomenonTime [ time:hasBeginning {START} ;
+            time:hasDuration [ time:numericDuration 1.5 ; time:unitType time:unitHour ] ]""",
+    ],
+)
+def test_ways_to_state_a_period(tmp_path, when):
+    parsed = read(tmp_path, f"[] sosa:observedProperty :steps ; sosa:hasSimpleResult 1 ; {when} .")
+    assert rows(parsed, "time", "end", "offset", "end_offset") == [
+        [pd.Timestamp("2024-01-02 08:00"), pd.Timestamp("2024-01-02 09:30"), 0, 0]
+    ]
+
+
+def test_a_duration_of_no_fixed_length_is_named(tmp_path):
+    when = f'sosa:phenomenonTime [ time:hasBeginning {START} ; time:hasXSDDuration "P1M" ]'
+    parsed = read(tmp_path, f"[] sosa:observedProperty :steps ; sosa:hasSimpleResult 1 ; {when} .")
+    assert "'P1M' is not a time" in str(*parsed.problems)
+
+
+def test_qudt_names_are_not_taken_for_common_spellings():
+    names = ["MicroS", "PER-MIN", "KiloCAL_TH", "MilliL-PER-KiloGM-MIN", "MI_N", "C"]
+    assert [unit_code(PREFIXES["unit"] + name) for name in names] == [
+        "uS",
+        "/min",
+        "kcal",
+        "mL/kg/min",
+        "{mi-n}",
+        "{c}",
+    ]
+
+
+def test_the_shared_cases():
+    files = [shared(f"cases/files/sosa/sosa_{name}.ttl") for name in ("units", "breath", "start", "dur")]
+    assert [rows(read_files(each), "property", "period", "value") for each in files] == [
+        [["body-weight", "instant", 63.5029318]],
+        [["respiratory-rate", "instant", 14]],
+        *[[["steps", "hour", 900]]] * 2,
+    ]
+
+
+def test_a_unit_is_never_assumed_and_a_code_for_24_hours_is_a_day(tmp_path):
+    facts = [(":bodyWeight", 176), (":heartRate", 60), ("<https://loinc.org/41950-7>", 9000)]
+    parsed = read(
+        tmp_path, "".join(f"[] sosa:observedProperty {p} ; sosa:hasSimpleResult {n} ; {USUAL} ." for p, n in facts)
+    )
+    assert rows(parsed, "property", "period") == [
+        ["body-weight-number", "instant"],
+        ["heart-rate", "instant"],
+        ["steps", "day"],
+    ]
+
+
 def test_a_day_may_end_at_24(tmp_path):
     day = '[ time:hasBeginning "2020-01-01+02:00" ; time:hasEnd [ time:inXSDDateTime "2020-01-01T24:00:00+02:00" ] ]'
     parsed = read(tmp_path, f"[] sosa:observedProperty :steps ; sosa:hasSimpleResult 1 ; sosa:phenomenonTime {day} .")
@@ -191,7 +252,8 @@ def test_other_files_are_left_alone(tmp_path):
 NODES = [":a", ":b", "_:c", "prop:steps", "<urn:1>"]
 LITERALS = ["1", '""', '"x\\n\\""', '"2020-01-01"', '"1 ("^^cdt:ucum', '"NaN"^^xsd:double', "<<( :a :b 1 )>>"]
 PREDICATES = """sosa:hasMember sosa:observedProperty sosa:hasSimpleResult sosa:hasResult sosa:resultTime
-    sosa:madeBySensor sosa:phenomenonTime sosa:hasFeatureOfInterest time:hasBeginning time:hasEnd qudt:unit qudt:value
+    sosa:madeBySensor sosa:phenomenonTime sosa:hasFeatureOfInterest time:hasBeginning time:hasEnd qudt:unit
+    sosa:startTime sosa:endTime time:hasXSDDuration time:hours qudt:value
     qudt:ucumCode a sos:name sos:during sos:origin sos:plausibleMinimum qudt:hasUnit attr:sex rdfs:label"""
 OBJECTS = st.sampled_from(NODES + LITERALS)
 

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import DAY, parse_iso
 from sosynth_plugins.importers.sosa.names import last_segment
 from sosynth_plugins.importers.sosa.properties import unit_code
 from sosynth_plugins.importers.sosa.triple_index import NONE, SEVERAL, Nodes, TripleIndex, coalesce, replaced
@@ -14,6 +13,7 @@ _MEMBER = ("sosa:hasMember", "^sosa:isMemberOf")
 _SENSOR = ("sosa:madeBySensor", "^sosa:madeObservation")
 _VALUE = ("qudt:numericValue", "qudt:value", "om:hasNumericalValue", "schema:value", "saref:hasValue", "rdf:value")
 _UNIT = ("qudt:hasUnit", "qudt:unit", "om:hasUnit", "saref:isMeasuredIn", "schema:unitText", "schema:unitCode")
+_DURATION = ("time:hasXSDDuration", "time:hasDuration", "time:hasDurationDescription")
 _NUMBER = r"[-+]?(?:\d+\.?\d*|\.\d+)(?:[eE][-+]?\d+)?"
 _NUMERIC_TYPE = r"#(?:double|float|decimal|\w*[iI]nt(?:eger)?|long|short)>$"
 
@@ -51,9 +51,15 @@ def links_of(graph: TripleIndex, nodes: Nodes) -> pd.DataFrame:
     )
     literal = graph.with_prefix('"')
     phenomenon = graph.link("sosa:phenomenonTime")
-    when = inherited(coalesce(phenomenon, graph.link("sosa:resultTime")))
+    start_time, end_time = graph.link("sosa:startTime"), graph.link("sosa:endTime")
+    # With both of these, an observation is its own interval.
+    bounded = np.where((start_time != NONE) & (end_time != NONE), graph.identity, NONE)
+    when = inherited(coalesce(phenomenon, bounded, graph.link("sosa:resultTime"), end_time, start_time))
     stamp = coalesce(literal, *(graph.link(f"time:inXSD{each}") for each in ("DateTimeStamp", "DateTime", "Date")))
-    beginning, end = graph.link("time:hasBeginning")[when], graph.link("time:hasEnd")[when]
+    beginning = stamp[coalesce(graph.link("time:hasBeginning"), start_time)[when]]
+    end = stamp[coalesce(graph.link("time:hasEnd"), end_time)[when]]
+    one_sided = (beginning == NONE) != (end == NONE)
+    duration = np.where(one_sided, coalesce(*map(graph.link, _DURATION))[when], NONE)
 
     simple, result = graph.link("sosa:hasSimpleResult")[nodes], graph.link("sosa:hasResult", "^sosa:isResultOf")[nodes]
     quantity = coalesce(graph.link("qudt:quantityValue", "om:hasValue")[result], result)
@@ -67,32 +73,15 @@ def links_of(graph: TripleIndex, nodes: Nodes) -> pd.DataFrame:
             "feature of interest": feature,
             "property": observed,
             "sensor": sensor,
-            "time": coalesce(stamp[beginning], stamp[when]),
-            "end": stamp[end],
+            "time": coalesce(beginning, stamp[when]),
+            "end": end,
+            "duration": duration,
             "result": coalesce(simple, *(graph.link(name)[quantity] for name in _VALUE), literal[quantity], named),
             "unit": coalesce(graph.unique_link("qudt:ucumCode")[unit], unit),
-            "open": (stamp[beginning] == NONE) != (stamp[end] == NONE),
+            "open": one_sided & (duration == NONE),
             "of phenomenon": np.isin(when, phenomenon),
         }
     )
-
-
-def times_of(graph: TripleIndex, links: pd.DataFrame) -> pd.DataFrame:
-    """The frame's four columns of time. A phenomenon with only a date lasted that day."""
-    columns = {}
-    for name, offset in (("time", "offset"), ("end", "end_offset")):
-        codes, nodes = pd.factorize(links[name].to_numpy())
-        text = graph.texts(nodes).str.strip()
-        date_only = r"^(\d{4}-\d\d-\d\d)(Z|[-+]\d\d:\d\d)?$"
-        dated, next_day = text.str.match(date_only), text.str.contains("T24:00:00", regex=False)
-        text = text.str.replace(date_only, r"\1T00:00\2", regex=True).str.replace("T24:00:00", "T00:00:00")
-        # The W3C's own example has a fourth field of zeros.
-        clock, minutes = parse_iso(text.str.replace(r"(T\d\d:\d\d:\d\d):00", r"\1", regex=True))
-        columns[name], columns[offset] = clock.mask(next_day, clock + DAY).to_numpy()[codes], minutes.to_numpy()[codes]
-        if name == "time":
-            whole_day = dated.to_numpy()[codes] & links["of phenomenon"] & (links["end"] == NONE)
-    times = pd.DataFrame(columns, index=links.index)
-    return times.assign(end=times["end"].mask(whole_day, times["time"] + DAY))
 
 
 def results_of(graph: TripleIndex, links: pd.DataFrame) -> pd.DataFrame:

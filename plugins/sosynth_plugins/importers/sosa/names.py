@@ -1,7 +1,6 @@
 """Short names for other people's IRIs."""
 
 import re
-import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable
 from urllib.parse import unquote
@@ -15,13 +14,6 @@ def last_segment(text: str) -> str:
 
 def _segments(text: str) -> list[str]:
     return [unquote(each) for each in re.split(r"[/#:]+", text) if each][-_MAX_SEGMENTS:] or [""]
-
-
-def hyphenated(text: str) -> str:
-    """`airTemperature` as `air-temperature`, in the letters that a property's name may have."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    words = re.findall(r"[a-z0-9]+", re.sub(r"(?<=[a-z]{2})(?=[A-Z])|(?<=[A-Z])(?=[A-Z][a-z]{2})", " ", plain).lower())
-    return "-".join(words)[:80].rstrip("-")
 
 
 class IriNamer:

@@ -6,10 +6,24 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import TEXT, Batch, InputError, Origin, Problem, Property, Source, Vocabulary, iri, read_properties
-from sosynth_plugins.importers.sosa.links import links_of, observations_in, results_of, times_of
-from sosynth_plugins.importers.sosa.names import IriNamer, hyphenated
+from sosynth.plugin import (
+    TEXT,
+    Batch,
+    InputError,
+    Origin,
+    Problem,
+    Property,
+    Source,
+    Vocabulary,
+    iri,
+    read_properties,
+    unit_is_implied,
+)
+from sosynth_plugins.formats.declarations import hyphenated
+from sosynth_plugins.importers.sosa.links import links_of, observations_in, results_of
+from sosynth_plugins.importers.sosa.names import IriNamer
 from sosynth_plugins.importers.sosa.properties import PropertyResolver
+from sosynth_plugins.importers.sosa.times import times_of
 from sosynth_plugins.importers.sosa.triple_index import NONE, SEVERAL, Nodes, TripleIndex, replaced
 
 BATCH_ROWS = 250_000
@@ -49,7 +63,11 @@ class SosaReader:
                 "nominal": np.isin(features, flags[0][graph.texts(flags[1]) == "true"]),
             }
         ).set_axis(links.index)
-        resolved = self._resolve_properties(graph, links["property"].unique())
+        identifiers = _identifiers(graph, links["property"].unique())
+        resolved = self._resolve_properties(graph, identifiers)
+        links["daily"] = links["property"].isin(
+            [node for node, texts in identifiers.items() if self._properties.is_daily(texts)]
+        )
         for start in range(0, len(links), BATCH_ROWS):
             part = links.iloc[start : start + BATCH_ROWS]
             rows = pd.concat(
@@ -58,8 +76,9 @@ class SosaReader:
             batch = Batch(source)
             rows["property"] = self._properties_of(graph, rows.assign(node=part["property"]), resolved, batch)
             for column in ("time", "end"):
-                wrong = rows.index[rows[column].isna() & (part.loc[rows.index, column] >= 0)]
-                causes = [f"{text[:60]!r} is not a time" for text in graph.texts(part.loc[wrong, column].to_numpy())]
+                stated = part.loc[rows.index, column].mask(lambda nodes: nodes == NONE, part["duration"])
+                wrong = rows.index[rows[column].isna() & (stated >= 0)]
+                causes = [f"{text[:60]!r} is not a time" for text in graph.texts(stated[wrong].to_numpy())]
                 batch.problems += _problems(graph, source, wrong, causes)
                 rows = rows.drop(index=wrong)
             yield batch
@@ -75,15 +94,9 @@ class SosaReader:
         texts = replaced(texts, foreign, names.of(graph.terms(distinct[foreign]), self._files))
         return pd.Series(texts.array.take(codes))
 
-    def _resolve_properties(self, graph: TripleIndex, nodes: Nodes) -> dict[int, Property | str]:
+    def _resolve_properties(self, graph: TripleIndex, identifiers: dict[int, list[str]]) -> dict[int, Property | str]:
         """For each property node, the property that it is known as, or a name for a new one."""
-        pairs = graph.pairs(*_EQUIVALENCES)
-        pairs = pairs[:, np.isin(pairs[0], nodes)]
-        aliases = graph.texts(pairs[1]).groupby(pairs[0]).agg(list).to_dict() if pairs.size else {}
-        known = {
-            node: self._properties.lookup([text, *aliases.get(node, [])])
-            for node, text in zip(nodes.tolist(), graph.texts(nodes), strict=True)
-        }
+        known = {node: self._properties.lookup(texts) for node, texts in identifiers.items()}
         new = [node for node, found in known.items() if found is None]
         names = self._property_names.of(graph.terms(np.array(new, np.int32)), self._files)
         return {node: found for node, found in known.items() if found} | dict(zip(new, names, strict=True))
@@ -96,15 +109,24 @@ class SosaReader:
         names, declared = [], []
         for node, unit, number in keys.size().index:
             observed = resolved[node]
+            if isinstance(observed, Property) and number and not unit and not unit_is_implied(observed):
+                is_ours = graph.texts(np.array([node]))[0].startswith(iri("prop:"))
+                observed = observed if is_ours else observed.name  # Its unit is unknown, so it is kept apart.
             if isinstance(observed, str):
-                observed = self._properties.declared(observed, unit if number else None, batch.source.name)
+                observed = self._properties.declare(observed, unit if number else None, batch.source.name)
                 declared.append(observed)
                 batch.notes.append(f"declared the property {observed.name} ({observed.unit or 'states'})")
-            elif not unit and observed.unit and not graph.texts(np.array([node]))[0].startswith(iri("prop:")):
-                batch.notes.append(f"{batch.source.name}: {observed.name} has no unit, and is taken as {observed.unit}")
             names.append(observed.name)
         batch.declared = declared
         return pd.Series(pd.array(names, TEXT).take(keys.ngroup().to_numpy()), index=rows.index)
+
+
+def _identifiers(graph: TripleIndex, nodes: Nodes) -> dict[int, list[str]]:
+    """Each property node's IRI, followed by its labels, classes and equivalents."""
+    pairs = graph.pairs(*_EQUIVALENCES)
+    pairs = pairs[:, np.isin(pairs[0], nodes)]
+    aliases = graph.texts(pairs[1]).groupby(pairs[0]).agg(list).to_dict() if pairs.size else {}
+    return {node: [text, *aliases.get(node, [])] for node, text in zip(nodes.tolist(), graph.texts(nodes), strict=True)}
 
 
 def _usable(graph: TripleIndex, summary: Batch) -> pd.DataFrame:
@@ -117,7 +139,7 @@ def _usable(graph: TripleIndex, summary: Batch) -> pd.DataFrame:
     if len(nodes) and terms.str.contains(r"/o/\d{1,15}>$").all():
         nodes = nodes[np.argsort(terms.str.replace(r".*/|>", "", regex=True).astype("int64").to_numpy(), kind="stable")]
     links = links_of(graph, nodes).set_axis(nodes)
-    for part in ("feature of interest", "property", "sensor", "time", "end", "result", "unit"):
+    for part in ("feature of interest", "property", "sensor", "time", "end", "duration", "result", "unit"):
         several = links.index[links[part] == SEVERAL]
         summary.problems += _problems(graph, summary.source, several, [f"more than one {part}"] * len(several))
         links = links.drop(index=several)
@@ -125,7 +147,7 @@ def _usable(graph: TripleIndex, summary: Batch) -> pd.DataFrame:
     lacks = {
         "no result": links["result"] == NONE,
         "a period with only one end": links["open"],
-        "no time": links["time"] == NONE,
+        "no time": (links["time"] == NONE) & (links["end"] == NONE),
         "no property": links["property"] == NONE,
         # A file that names nobody is about one subject, as in any other format.
         "no subject": no_subject & (not no_subject.all()),
