@@ -53,7 +53,7 @@ def test_hourly_mean_and_spread_gaps_and_missingness():
     assert found.metric("hourly-spread", "heart-rate").value == pytest.approx(1, abs=0.1)
     assert [found.metric("sampling-gaps", name).value for name in ("heart-rate", "glucose")] == [0, 1]
     assert [found.metric("missingness", name).value for name in ("heart-rate", "glucose")] == [0, 0.5]
-    assert found.verdict["utility"] == "unknown"
+    assert ("heart-rate, afternoon minus night", "invented") in [(each.title, each.status) for each in found.findings]
 
 
 def test_one_property_at_two_periods_is_two_series():

@@ -11,7 +11,7 @@ from scipy.spatial import distance
 from sklearn import metrics
 
 from sosynth.evaluation import statistics
-from sosynth.evaluation.fidelity.correlations import correlations, rank_moments
+from sosynth.evaluation.estimators import column_ranks, correlations, product_sums
 from sosynth.evaluation.fidelity.distributions import distances
 from sosynth.evaluation.privacy import neighbours
 from sosynth.evaluation.utility.rocket import kernels, rocket
@@ -78,7 +78,7 @@ def test_the_interval_of_an_auc_covers_the_truth_in_a_small_cohort(rng):
 def test_rank_correlations_add_up_over_units(rng):
     table = rng.normal(size=(90, 4)) @ rng.normal(size=(4, 4))
     table[:20, 0] = np.nan
-    found = correlations(rank_moments(table, np.arange(90) % 7, 7).sum(axis=0))
+    found = correlations(product_sums(column_ranks(table, np.ones(90)), np.arange(90) % 7, 7, np.ones(90)).sum(axis=0))
     assert found == pytest.approx(pd.DataFrame(table).rank().corr().to_numpy())
     assert found[1:, 1:] == pytest.approx(stats.spearmanr(table[:, 1:]).statistic)
 
@@ -86,7 +86,7 @@ def test_rank_correlations_add_up_over_units(rng):
 def test_class_scores(rng):
     truth = rng.integers(0, 4, 200)
     guess = np.where(rng.random(200) < 0.6, truth, rng.integers(1, 5, 200))
-    found = class_scores(truth, guess)
+    found = class_scores(truth, guess, dict(enumerate("abcde")))
     expected = metrics.precision_recall_fscore_support(truth, guess, average="macro", zero_division=0)[:3]
     assert (found["precision"], found["recall"], found["f1"]) == pytest.approx(expected)
     assert found["accuracy"] == metrics.accuracy_score(truth, guess)

@@ -1,10 +1,21 @@
 """Whether a sample is faithful, useful and safe to share: pure functions of observation frames."""
 
 from sosynth.evaluation.decision import Decision
-from sosynth.evaluation.result import DIMENSIONS, Comparison, Dimension, Evaluation, Metric, Verdict
+from sosynth.evaluation.result import DIMENSIONS, Comparison, Dimension, Estimate, Evaluation, Finding, Metric, Verdict
 from sosynth.progress import Progress
 
-__all__ = ["DIMENSIONS", "Comparison", "Decision", "Dimension", "Evaluation", "Metric", "Verdict", "evaluate"]
+__all__ = [
+    "DIMENSIONS",
+    "Comparison",
+    "Decision",
+    "Dimension",
+    "Estimate",
+    "Evaluation",
+    "Finding",
+    "Metric",
+    "Verdict",
+    "evaluate",
+]
 
 
 def evaluate(comparison: Comparison, progress: Progress | None = None) -> Evaluation:

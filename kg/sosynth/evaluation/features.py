@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 
+from sosynth.evaluation.estimators import record_means
 from sosynth.evaluation.panels import Panel, Panels, Series
 from sosynth.evaluation.statistics import Array, crosstab, group_sums, index_in, lagged, most_frequent
 from sosynth.observations.frame import PHASES
@@ -34,8 +35,7 @@ class RecordFeatures:
         """The mean of each numeric series or, in gait, of each sensor in each phase."""
         if self.panels.kind == "gait":
             return self.curves(panel).reshape(panel.n_records, len(self._channels) * len(PHASES))
-        means = _cell_means(panel.record, panel.n_records, panel["series"], len(self.panels.series), panel["value"])
-        return means[:, [each.code for each in self.panels.numeric]]
+        return record_means(panel, self.panels.numeric)
 
     def _curves(self, panel: Panel) -> Array:
         """Gait: (stride, sensor, phase)."""

@@ -1,20 +1,21 @@
 """Real, synthetic and unseen observations in the same integer codes, so that every metric works on plain arrays."""
 
-from dataclasses import dataclass
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import pandas as pd
 
-from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.evaluation.result import Comparison
-from sosynth.evaluation.statistics import Array
+from sosynth.evaluation.statistics import DAY_SECONDS, Array
 from sosynth.observations.frame import (
     PHASES,
     SERIES,
     UNKNOWN_PREFIX,
     Kind,
     count_people,
+    elapsed,
     foot_of,
     is_phase,
     kind_of,
@@ -36,22 +37,41 @@ class Series:
     code: int
     name: str
     property: str
+    period: str
     numeric: bool
     daily: bool
     """Its period is a day or longer."""
+
+
+@dataclass(frozen=True)
+class Codebook:
+    """What the numbers in a panel stand for."""
+
+    kind: Kind
+    series: list[Series]
+    """Largest first."""
+    labels: list[str]
+    """0 is no label, and the gait phases follow in order."""
+    subjects: pd.Index
+    sensors: pd.Index
+    """In gait, the same place on either insole is one sensor, named by its number."""
+    states: pd.Index
 
 
 @dataclass(frozen=True, eq=False)
 class Panel:
     """Panel data: the real, the synthetic or the unseen observations, in order of subject and time.
 
-    `rows` has `value`, `clock` and `utc` (seconds on the local clock and on one axis), `hour`, and numbers for
-    `subject`, `series`, `sensor`, `foot`, `event` (a sensor's state), `label`, `record` and `stream`.
+    `rows` has `value`, `clock` and `utc` (seconds on the local clock and on one axis), `duration`, `hour`, and numbers
+    for `subject`, `series`, `sensor`, `foot`, `state`, `event` (a sensor's state), `label`, `episode`, `record` and
+    `stream`.
     A stream is one sensor's readings of one series on one subject; in gait, those of one phase.
     """
 
     rows: pd.DataFrame
     n_people: int
+    codebook: Codebook
+    min_group: int
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -61,7 +81,7 @@ class Panel:
 
     def where(self, keep: Array) -> "Panel":
         rows = self.rows.loc[keep]
-        return Panel(rows, min(self.n_people, rows["subject"].nunique()))
+        return replace(self, rows=rows, n_people=min(self.n_people, rows["subject"].nunique()))
 
     @cached_property
     def record(self) -> Array:
@@ -87,11 +107,30 @@ class Panel:
         """Whether each subject is a person, and not one record of an unknown one."""
         return self.n_people == len(np.unique(self.record_subject))
 
+    @property
+    def by_person(self) -> bool:
+        """Whether there are enough known people for figures to rest on people. Otherwise they rest on records."""
+        return self.n_people >= self.min_group
+
+    @cached_property
+    def record_contributor(self) -> Array:
+        """Who counts once in a figure: each record's person or, with few people, the record itself."""
+        return pd.factorize(self.record_subject)[0] if self.by_person else np.arange(self.n_records)
+
+    def weights(self, record: Array, amount: Array | None = None) -> Array:
+        """For items of these records, weights under which every person counts alike. They keep the items' total."""
+        amount = np.ones(len(record)) if amount is None else amount
+        if not (self.by_person and len(record)):
+            return amount
+        person = self.record_contributor[record]
+        totals = np.bincount(person, amount)
+        return amount / totals[person] * totals[totals > 0].mean()
+
     @cached_property
     def record_cluster(self) -> Array:
         """Each record's cluster, the unit of resampling: its person or, with few people, a block of records."""
-        if self.n_people >= MIN_GROUP_SIZE:
-            return pd.factorize(self.record_subject)[0] % _MAX_CLUSTERS
+        if self.by_person:
+            return self.record_contributor % _MAX_CLUSTERS
         count = self.n_records
         return np.arange(count) * min(_BLOCKS, count) // max(count, 1)
 
@@ -104,31 +143,39 @@ class Panel:
         return int(self.record_cluster.max(initial=-1)) + 1
 
     def series_rows(self, series: Series) -> pd.DataFrame:
-        """The rows of one series, stream by stream, with `record` counted from 0 and `cluster`."""
+        """The rows of one series, stream by stream, with `record` counted from 0, `cluster` and `weight`."""
         start, stop = np.searchsorted(self._by_stream["series"].to_numpy(), [series.code, series.code + 1])
         return self._by_stream.iloc[start:stop]
 
     @cached_property
     def _by_stream(self) -> pd.DataFrame:
         order = np.lexsort((self["stream"], self["series"]))
-        return self.rows.assign(record=self.record, cluster=self.cluster).take(order)
+        rows = self.rows.assign(record=self.record, cluster=self.cluster).take(order)
+        by_series = np.split(rows["record"].to_numpy(), np.flatnonzero(np.diff(rows["series"])) + 1)
+        return rows.assign(weight=np.concatenate([self.weights(each) for each in by_series]))
 
 
 @dataclass(frozen=True)
 class Panels:
     """The series that the real and the synthetic data both have."""
 
-    kind: Kind
-    series: list[Series]
-    """Largest first."""
-    labels: list[str]
-    """The text of each label number. 0 is no label, and the gait phases follow in order."""
     real: Panel
     synthetic: Panel
     unseen: Panel
     same_subjects: bool
-    subjects: pd.Index
-    """The name of each subject number."""
+
+    @property
+    def kind(self) -> Kind:
+        return self.real.codebook.kind
+
+    @property
+    def series(self) -> list[Series]:
+        return self.real.codebook.series
+
+    @property
+    def subjects(self) -> pd.Index:
+        """The name of each subject number."""
+        return self.real.codebook.subjects
 
     @cached_property
     def numeric(self) -> list[Series]:
@@ -148,10 +195,15 @@ class Panels:
             self.real.n_people == self.unseen.n_people == 1
         )
 
+    @property
+    def has_holdout(self) -> bool:
+        """Whether there is unseen data, and of enough people for a figure."""
+        return bool(len(self.unseen)) and (self.unseen.by_person or not self.real.by_person)
+
     @cached_property
     def reference(self) -> tuple[Panel, Panel]:
         """The pair whose scores are the yardsticks: real and unseen data, or else two halves of the real data."""
-        if len(self.unseen):
+        if self.has_holdout:
             return self.real, self.unseen
         second = self.real.cluster % 2 == 1
         return self.real.where(~second), self.real.where(second)
@@ -183,68 +235,74 @@ def group_codes(*columns: Array) -> Array:
 
 def to_panels(comparison: Comparison) -> Panels | None:
     """`None` where the real and the synthetic data have no series in common."""
-    given = [comparison.real, comparison.synthetic, *([] if comparison.unseen is None else [comparison.unseen])]
-    frame = pd.concat([each.assign(panel=index) for index, each in enumerate(given)], ignore_index=True)
-    gait = kind_of(comparison.real) == "gait"
+    unseen = comparison.real.iloc[:0] if comparison.unseen is None else comparison.unseen
+    real, synthetic, unseen = _encode([comparison.real, comparison.synthetic, unseen], comparison.min_group)
+    return Panels(real, synthetic, unseen, comparison.same_subjects) if len(real) else None
+
+
+def to_panel(frame: pd.DataFrame, min_group: int) -> Panel:
+    """One data set by itself, with all its series."""
+    return _encode([frame], min_group)[0]
+
+
+def _encode(frames: Sequence[pd.DataFrame], min_group: int) -> list[Panel]:
+    """With one codebook, for the series that the first two frames share."""
+    frame = pd.concat([each.assign(panel=index) for index, each in enumerate(frames)], ignore_index=True)
+    gait = kind_of(frames[0]) == "gait"
     if gait:
         frame = frame.loc[is_phase(frame)].assign(period="variable")
     frame = frame.loc[np.isfinite(frame["value"]) | (frame["state"] != "")]
     frame = frame.assign(series=frame.groupby(SERIES).ngroup())
-    sizes = [frame.loc[frame["panel"] == index, "series"].value_counts().sort_index() for index in (0, 1)]
-    shared = sizes[0][sizes[0].index.isin(sizes[1].index)].sort_values(ascending=False, kind="stable").index
-    if shared.empty:
-        return None
+    sizes = [frame["series"][frame["panel"] == index].value_counts().sort_index() for index in range(len(frames[:2]))]
+    shared = sizes[0][sizes[0].index.isin(sizes[-1].index)].sort_values(ascending=False, kind="stable").index
     frame["series"] = shared.get_indexer(frame["series"])
     frame = frame.loc[frame["series"] >= 0].reset_index(drop=True)
-    examples = frame.drop_duplicates("series").sort_values("series")
-    series = [_series(each) for each in examples.to_dict("records")]
-    kind: Kind = "gait" if gait else kind_of(examples.assign(label=""))
-    labels = ["", *PHASES, *sorted(set(frame["label"].unique()) - {"", *PHASES})]
-    rows = _encode(frame, labels, gait)
-    panels = [
-        Panel(rows.loc[rows["panel"] == index], _count_people(frame.loc[frame["panel"] == index, "subject"]))
-        for index in range(3)
-    ]
-    return Panels(
-        kind,
-        series,
-        labels,
-        panels[0],
-        panels[1],
-        panels[2],
-        comparison.same_subjects,
-        pd.Index(frame["subject"].unique()),
-    )
+    rows, codebook = _code_rows(frame, gait)
+    parts = (rows.loc[rows["panel"] == index] for index in range(len(frames)))
+    return [Panel(own, _count_people(codebook.subjects[own["subject"].unique()]), codebook, min_group) for own in parts]
 
 
-def _count_people(subjects: pd.Series) -> int:
+def _count_people(subjects: pd.Index) -> int:
     """Records of unknown people cannot be told apart, so a panel that is mostly such is taken as one person's."""
-    distinct = subjects.drop_duplicates()
+    distinct = subjects.to_series()
     return 1 if (people_of(distinct) == UNKNOWN_PREFIX).mean() > 0.5 else count_people(distinct)
 
 
 def _series(row: dict) -> Series:
-    length = period_length(row["period"])
+    observed, period = row["property"], row["period"]
+    length = period_length(period)
     daily = length is not None and length.days > 0
-    return Series(row["series"], series_name(row["property"], row["period"]), row["property"], not row["state"], daily)
+    return Series(row["series"], series_name(observed, period), observed, period, not row["state"], daily)
 
 
-def _encode(frame: pd.DataFrame, labels: list[str], gait: bool) -> pd.DataFrame:
-    subject, panel, series = pd.factorize(frame["subject"])[0], frame["panel"].to_numpy(), frame["series"].to_numpy()
-    own = subject * 3 + panel
-    sensor, names = pd.factorize(frame["sensor"], sort=True)
+def _code_rows(frame: pd.DataFrame, gait: bool) -> tuple[pd.DataFrame, Codebook]:
+    panel, series = frame["panel"].to_numpy(), frame["series"].to_numpy()
+    (subject, subjects), (state, states) = pd.factorize(frame["subject"]), pd.factorize(frame["state"])
+    sensor, sensors = pd.factorize(frame["sensor"], sort=True)
     foot = np.zeros_like(sensor)
     if gait:  # The same place on either insole is one sensor, so that all strides have the same columns.
-        foot = (foot_of(pd.Series(names)) == "right").to_numpy(int)[sensor]
-        sensor = pd.factorize(names.str.replace(r"^[LR](\d)", r"\1", regex=True))[0][sensor]
+        foot = (foot_of(pd.Series(sensors)) == "right").to_numpy(int)[sensor]
+        place, sensors = pd.factorize(sensors.str.replace(r"^[LR](\d)", r"\1", regex=True))
+        sensor = place[sensor]
+    labels = ["", *PHASES, *sorted(set(frame["label"].unique()) - {"", *PHASES})]
     label = pd.Index(labels).get_indexer(frame["label"])
     clock, absolute = (each.to_numpy("datetime64[us]").astype(np.int64) / 1e6 for each in (frame["time"], utc(frame)))
-    rows = pd.DataFrame({
+    own = group_codes(subject, panel)
+    codes = {
         "panel": panel, "subject": subject, "series": series, "sensor": sensor, "foot": foot, "label": label,
-        "event": group_codes(series, sensor, pd.factorize(frame["state"])[0]),
-        "value": frame["value"].clip(-_LARGEST, _LARGEST), "clock": clock, "utc": absolute,
-        "hour": (clock % 86_400 // 3_600).astype(np.int8),
-        "record": record_numbers(frame, own), "stream": group_codes(own, series, sensor, foot, label * gait),
-    })  # fmt: skip
-    small = dict.fromkeys(["panel", "foot"], np.int8) | dict.fromkeys(["subject", "record", "stream"], np.int32)
-    return rows.astype(small).take(np.lexsort((absolute, subject, panel)))
+        "state": state, "episode": pd.factorize(frame["episode"])[0], "hour": clock % DAY_SECONDS // 3_600,
+        "event": group_codes(series, sensor, state), "record": record_numbers(frame, own),
+        "stream": group_codes(own, series, sensor, foot, label * gait),
+    }  # fmt: skip
+    small: dict[str, type] = dict.fromkeys(["panel", "foot", "hour"], np.int8)
+    small |= dict.fromkeys(["subject", "state", "episode", "record", "stream"], np.int32)
+    rows = pd.DataFrame(codes).astype(small)
+    rows = rows.assign(
+        value=frame["value"].clip(-_LARGEST, _LARGEST), clock=clock, utc=absolute, duration=elapsed(frame)
+    )
+    examples = frame.drop_duplicates("series").sort_values("series")
+    kind: Kind = "gait" if gait else kind_of(examples.assign(label=""))
+    codebook = Codebook(
+        kind, [_series(each) for each in examples.to_dict("records")], labels, subjects, sensors, states
+    )
+    return rows.take(np.lexsort((absolute, subject, panel))), codebook

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from sosynth.evaluation.result import Metric, Verdict
+from sosynth.evaluation.wording import number
 
-_MAX_NAMED = 3
+MAX_NAMED = 3
 
 Conclusion = tuple[Verdict, str]
 """A verdict and its reason."""
@@ -24,14 +25,19 @@ def list_problems(metrics: Sequence[Metric]) -> str:
     kinds: dict[str, list[Metric]] = {}
     for each in metrics:
         kinds.setdefault(each.name, []).append(each)
-    named = [_described(*each) for each in list(kinds.values())[:_MAX_NAMED]]
-    return "; ".join(named) + (f"; and {len(kinds) - _MAX_NAMED} more" if len(kinds) > _MAX_NAMED else "")
+    named = [_described(*each) for each in list(kinds.values())[:MAX_NAMED]]
+    return "; ".join(named) + (f"; and {len(kinds) - MAX_NAMED} more" if len(kinds) > MAX_NAMED else "")
 
 
 def _described(metric: Metric, *others: Metric) -> str:
     if "problem" in metric.details:
         return str(metric.details["problem"])
     about = f" for {metric.series}" + (f" and {len(others)} more" if others else "") if metric.series else ""
-    usual = "" if metric.yardstick is None else f", where real data scores {metric.yardstick:.2f}"
     title = metric.title.split(" (")[0]
-    return f"{title[0].lower()}{title[1:]}{about} ({metric.value:.2f}{usual})"
+    if metric.details.get("real") is not None and metric.details.get("synthetic") is not None:
+        figures = f"real {number(metric.details['real'])}, synthetic {number(metric.details['synthetic'])}"
+    elif "tolerance" in metric.details:
+        figures = f"off by {number(metric.value or 0)}, where {number(metric.details['tolerance'])} would pass"
+    else:
+        figures = f"{metric.value:.2f}"
+    return f"{title[0].lower()}{title[1:]}{about} ({figures})"

@@ -12,12 +12,14 @@ import pandas as pd
 from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.disclosure.contributions import bounded_data
 from sosynth.disclosure.rounding import rounded_throughout
+from sosynth.disclosure.withheld import Withheld
 from sosynth.evaluation.decision import Decision, SampleLineage
 from sosynth.evaluation.refits import CrossValidation
 from sosynth.observations.vocabulary import Vocabulary
 
 Verdict = Literal["pass", "warn", "fail", "unknown"]
 Dimension = Literal["fidelity", "utility", "privacy"]
+Status = Literal["kept", "uncertain", "weakened", "exaggerated", "lost", "reversed", "invented"]
 DIMENSIONS: tuple[Dimension, ...] = ("fidelity", "utility", "privacy")
 
 
@@ -47,6 +49,8 @@ class Comparison:
     cross_validation: CrossValidation | None = None
     """Samples of the same method that each leave some people out, where the generator is quick enough for that."""
     lineage: SampleLineage = field(default_factory=SampleLineage)
+    withheld: Sequence[Withheld] = ()
+    """What the rules for sharing kept out of the sample."""
 
     @cached_property
     def narrowed(self) -> "Comparison":
@@ -106,6 +110,35 @@ class Metric:
 
 
 @dataclass(frozen=True)
+class Estimate:
+    """With its 95% confidence interval."""
+
+    value: float
+    low: float
+    high: float
+
+
+@dataclass(frozen=True)
+class Finding:
+    """An effect that stands out from chance in the real data or in the sample."""
+
+    topic: str
+    title: str
+    unit: str
+    """`r` for a correlation."""
+    real: Estimate
+    synthetic: Estimate | None
+    """`None` where the sample lacks the series, the attribute or the group."""
+    status: Status
+    primary: bool
+    """It is of a kind that studies most often report: a level, a change, follow-up, or a same-time association."""
+
+    @property
+    def changed(self) -> bool:
+        return self.status not in ("kept", "uncertain")
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """Three verdicts and the figures behind them. It holds aggregates only, and `published` can be handed on."""
 
@@ -116,6 +149,8 @@ class Evaluation:
     score: float = 0.0
     """From 0 to 1, higher is better: ranks samples of the same data that have the same verdicts."""
     decision: Decision = field(default_factory=Decision)
+    findings: Sequence[Finding] = ()
+    """For each topic, the largest that changed and the largest that did not."""
 
     def metric(self, name: str, series: str | None = None) -> Metric:
         """The metric of this name and series. Raises `KeyError` where there is none."""
@@ -133,6 +168,7 @@ class Evaluation:
             "verdict": dict(self.verdict),
             "reasons": dict(self.reasons),
             "score": self.score,
+            "findings": [plain(asdict(each)) for each in self.findings],
             "metrics": metrics,
         }
 

@@ -9,6 +9,7 @@ from scipy.spatial.distance import jensenshannon
 from sklearn.metrics import roc_auc_score
 
 Array = NDArray[Any]
+DAY_SECONDS = 86_400
 
 
 def ks_critical(first: int, second: int, level: float = 0.05) -> float:
@@ -22,6 +23,10 @@ def shares(counts: Array) -> Array:
 
 def binned_ks(first: Array, second: Array) -> Array:
     return np.abs(np.cumsum(shares(first) - shares(second), axis=-1)).max(axis=-1)
+
+
+def largest_share_gap(first: Array, second: Array) -> Array:
+    return np.abs(shares(first) - shares(second)).max(axis=-1)
 
 
 def jensen_shannon(first: Array, second: Array) -> Array:
@@ -90,6 +95,24 @@ def crosstab(groups: Array, count: int, bins: Array, size: int, weights: Array |
 def subsample_indices(count: int, limit: int) -> Array:
     """At most so many of the numbers below `count`, in order, and the same ones every time."""
     return np.arange(count) if count <= limit else np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
+
+
+def weighted_ranks(values: Array, weights: Array) -> Array:
+    """Each value's mid-rank, as the share of all weight that lies below it."""
+    place = np.unique(values, return_inverse=True)[1]
+    mass = np.bincount(place, weights)
+    return ((mass.cumsum() - mass / 2) / weights.sum())[place]
+
+
+def systematic_sample(weights: Array, limit: int) -> Array:
+    """At most `limit` indices, in order and in proportion to the weights. Equal weights give each index once."""
+    count = min(len(weights), limit)
+    return np.cumsum(weights).searchsorted((np.arange(count) + 0.5) * weights.sum() / max(count, 1))
+
+
+def weekday(clock: Array) -> Array:
+    """From 0 for Monday, for seconds since 1970, which began on a Thursday."""
+    return ((clock // DAY_SECONDS + 3) % 7).astype(int)
 
 
 def lagged(values: Array, groups: Array, lag: int) -> Array:

@@ -6,22 +6,25 @@ import pandas as pd
 
 from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.privacy.verdict import PrivacyResult
-from sosynth.evaluation.reasons import Conclusion, list_problems, worst_metrics
-from sosynth.evaluation.result import DIMENSIONS, Evaluation, Metric
+from sosynth.evaluation.reasons import MAX_NAMED, Conclusion, list_problems, worst_metrics
+from sosynth.evaluation.result import DIMENSIONS, Evaluation, Finding, Metric
+from sosynth.evaluation.utility.verdict import utility_verdict
 
 
-def conclude(metrics: Sequence[Metric], panels: Panels | None, privacy: PrivacyResult) -> Evaluation:
+def conclude(
+    metrics: Sequence[Metric], findings: Sequence[Finding], panels: Panels | None, privacy: PrivacyResult
+) -> Evaluation:
     metrics = [*metrics, *privacy.metrics]
     deciding = {name: [each for each in metrics if each.dimension == name and each.verdict] for name in DIMENSIONS}
     conclusions: dict[str, Conclusion] = {"fidelity": _fidelity(deciding["fidelity"])}
     if panels is None:
         conclusions["utility"] = "unknown", "The sample has no series in common with the real data."
     else:
-        conclusions["utility"] = _utility([each for each in metrics if each.name == "tstr"])
+        conclusions["utility"] = utility_verdict(metrics, findings)
     conclusions["privacy"] = privacy.verdict, privacy.decision.reason
     verdicts = {name: verdict for name, (verdict, _) in conclusions.items()}
     reasons = {name: reason for name, (_, reason) in conclusions.items()}
-    return Evaluation(verdicts, reasons, metrics, _score(metrics) if panels else 0.0, privacy.decision)
+    return Evaluation(verdicts, reasons, metrics, _score(metrics) if panels else 0.0, privacy.decision, findings)
 
 
 def _fidelity(metrics: Sequence[Metric]) -> Conclusion:
@@ -32,25 +35,17 @@ def _fidelity(metrics: Sequence[Metric]) -> Conclusion:
         return verdict, "There is too little real data to tell a difference from chance."
     if verdict == "pass":
         return verdict, "Distributions, correlations and timing are close to the real data's, or within chance of them."
-    extent = "clearly" if verdict == "fail" else "in places"
-    return verdict, f"The sample differs {extent} from the real data: {list_problems(found)}."
-
-
-def _utility(metrics: Sequence[Metric]) -> Conclusion:
-    verdict, found = worst_metrics(metrics)
-    if not found and not any(each.verdict for each in metrics):
-        return verdict, "The real or the synthetic data gives too few examples to train and test a model."
-    if not found:
-        return verdict, "No task could be learned from the real data itself, so there is nothing to compare with."
-    if verdict == "fail" and len(found) < sum("retained" in each.details for each in metrics) / 2:
-        verdict = "warn"
-    worst = found[0]
-    kept = min(max(worst.details["retained"], 0), 1)
-    reason = f"A model trained on the sample keeps {kept:.0%} of the skill of one trained on real data"
-    reason += f" (task: {worst.series}{', the weakest' if len(metrics) > 1 else ''})."
-    if not worst.details["held_out"]:
-        reason += " Too little was held out, so it was tested on real data that the generator saw."
-    return verdict, reason
+    withheld = [each for each in metrics if each.name == "withheld" and each.verdict == "warn"]
+    sentences = []
+    if others := [each for each in found if each.name != "withheld"]:
+        extent = "clearly" if verdict == "fail" else "in places"
+        sentences.append(f"The sample differs {extent} from the real data: {list_problems(others)}.")
+    if withheld:
+        largest = sorted(withheld, key=lambda each: -(each.value or 0))
+        problems = "; ".join(each.details["problem"] for each in largest[:MAX_NAMED])
+        more = f"; and {len(largest) - MAX_NAMED} more" if len(largest) > MAX_NAMED else ""
+        sentences.append(f"The rules for sharing changed a distribution: {problems}{more}.")
+    return verdict, " ".join(sentences)
 
 
 def _score(metrics: Sequence[Metric]) -> float:

@@ -129,6 +129,7 @@ def _gather(
         wanted,
         real_attributes=attributes,
         synthetic_attributes=views.attributes(session, parts_of(dataset)),
+        withheld=model.policy.withheld() if model and not same_subjects else (),
     )
     return comparison, references
 

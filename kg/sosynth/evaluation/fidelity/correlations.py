@@ -1,13 +1,14 @@
 """Fidelity of how the series go together."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 import pandas as pd
 
-from sosynth.evaluation.bootstrap import ClusterBootstrap, Criterion
+from sosynth.evaluation.bootstrap import ClusterBootstrap, Criterion, Sums
+from sosynth.evaluation.estimators import column_ranks, correlations, product_sums
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.panels import Panel
 from sosynth.evaluation.result import Metric
@@ -18,8 +19,8 @@ _HOURS = Criterion(
     "hourly-correlation", "Correlations between series within an hour (root mean square error)", 0.12, 0.2
 )
 _STRENGTH = Criterion("dependence", "Strength of the correlations between series (difference)", 0.1, 0.15)
-_OWN = Criterion("dependence-within", "Strength of the correlations within a subject (difference)", 0.1, 0.15)
-_MAX_COLUMNS, _MIN_PAIRS = 24, 20
+_WITHIN = Criterion("dependence-within", "Strength of the correlations within a subject (difference)", 0.1, 0.15)
+_MAX_COLUMNS = 24
 
 
 def correlation_metrics(features: RecordFeatures, bootstrap: ClusterBootstrap) -> Iterator[Metric]:
@@ -29,25 +30,31 @@ def correlation_metrics(features: RecordFeatures, bootstrap: ClusterBootstrap) -
         yield Metric(_RECORDS.name, "fidelity", _RECORDS.title, unknown="there are fewer than two numeric series")
         return
 
+    def sums(panel: Panel, table: Array, record: Array, within: bool = False) -> Array:
+        weight = panel.weights(record)
+        ranks = pd.DataFrame(column_ranks(table, weight))
+        if within:
+            ranks -= ranks.groupby(panel.record_subject[record]).transform("mean")
+        return product_sums(ranks.to_numpy(), panel.record_cluster[record], panel.n_clusters, weight)
+
     @cache
     def between(panel: Panel) -> Array:
-        return rank_moments(features.means(panel)[:, columns], panel.record_cluster, panel.n_clusters)
+        return sums(panel, features.means(panel)[:, columns], np.arange(panel.n_records))
 
     def within(panel: Panel) -> Array:
-        ranks = pd.DataFrame(features.means(panel)[:, columns]).rank(pct=True)
-        centred = ranks - ranks.groupby(panel.record_subject).transform("mean")
-        return _moments(centred.to_numpy(), panel.record_cluster, panel.n_clusters)
+        return sums(panel, features.means(panel)[:, columns], np.arange(panel.n_records), within=True)
 
     @cache
     def hours(panel: Panel) -> Array:
         table = np.column_stack([features.by_hour(panel, each).ravel() for each in features.hourly])
-        return rank_moments(table, panel.record_cluster.repeat(24), panel.n_clusters)
+        observed = np.flatnonzero(np.isfinite(table).any(axis=1))
+        return sums(panel, table[observed], observed // 24)
 
     yield from _correlations(bootstrap, _RECORDS, between)
     # In a small cohort each correlation is so uncertain that only their strength shows that all are gone.
     yield bootstrap.test(_STRENGTH, between, _strength_gap)
     if panels.real.identified and panels.synthetic.identified:
-        yield bootstrap.test(_OWN, within, _strength_gap)
+        yield bootstrap.test(_WITHIN, within, _strength_gap)
     if panels.kind == "series" and len(features.hourly) > 1:
         yield from _correlations(bootstrap, _HOURS, hours)
 
@@ -65,41 +72,17 @@ def _strength_gap(first: Array, second: Array) -> Array:
     return np.abs(one - other)
 
 
-def _correlations(
-    bootstrap: ClusterBootstrap, criterion: Criterion, totals: Callable[[Panel], Array]
-) -> Iterator[Metric]:
+def _correlations(bootstrap: ClusterBootstrap, criterion: Criterion, sums: Sums) -> Iterator[Metric]:
     def errors(first: Array, second: Array) -> Array:
         return _pairs(correlations(first) - correlations(second))
 
     def mean_error(*pair: Panel) -> float:
-        return float(np.nanmean(np.abs(errors(*(totals(panel).sum(axis=0) for panel in pair)))))
+        return float(np.nanmean(np.abs(errors(*(sums(panel).sum(axis=0) for panel in pair)))))
 
-    yield bootstrap.test(criterion, totals, lambda *pair: np.sqrt(np.nanmean(errors(*pair) ** 2, axis=-1)))
+    yield bootstrap.test(criterion, sums, lambda *pair: np.sqrt(np.nanmean(errors(*pair) ** 2, axis=-1)))
     panels, title = bootstrap.panels, criterion.title.replace("root mean square", "mean absolute")
     figures = mean_error(panels.real, panels.synthetic), mean_error(*panels.reference)
     yield Metric(f"{criterion.name}-distance", "fidelity", title, *figures)
-
-
-def rank_moments(table: Array, cluster: Array, n_clusters: int) -> Array:
-    return _moments(pd.DataFrame(table).rank(pct=True).to_numpy() - 0.5, cluster, n_clusters)
-
-
-def _moments(table: Array, cluster: Array, n_clusters: int) -> Array:
-    """Sums by cluster over the rows where both of two columns have a value: (cluster, moment, column, column)."""
-    moments = np.zeros((n_clusters, 4, table.shape[1], table.shape[1]))
-    for index, rows in pd.Series(cluster).groupby(cluster).indices.items():
-        known, value = np.isfinite(table[rows]).astype(float), np.nan_to_num(table[rows])
-        moments[index] = known.T @ known, value.T @ known, (value**2).T @ known, value.T @ value
-    return moments
-
-
-def correlations(moments: Array) -> Array:
-    """A constant column has no correlation with any other: 0."""
-    count, total, squares, products = np.moveaxis(moments, -3, 0)
-    count = np.where(count >= _MIN_PAIRS, count, np.nan)
-    variance = squares - total**2 / count
-    scale = np.sqrt(np.maximum(variance * variance.swapaxes(-1, -2), 1e-9))
-    return (products - total * total.swapaxes(-1, -2) / count) / scale
 
 
 def ols_fit(features: RecordFeatures) -> Metric:

@@ -13,10 +13,18 @@ from sklearn.preprocessing import StandardScaler
 
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.panels import Panel, Panels, Series
-from sosynth.evaluation.statistics import Array, crosstab, index_in, lagged, most_frequent, subsample_indices
+from sosynth.evaluation.statistics import (
+    Array,
+    crosstab,
+    index_in,
+    lagged,
+    most_frequent,
+    subsample_indices,
+    systematic_sample,
+)
 from sosynth.evaluation.utility.rocket import rocket
 from sosynth.observations.frame import PHASES
-from sosynth.observations.levels import activity_level
+from sosynth.observations.levels import activity_level, steps_of
 
 WINDOW = 30
 _MAX_EXAMPLES, _MAX_STRIDES, _MAX_WALKERS, _MAX_SERIES, _MAX_SENSORS = 4000, 2000, 100, 6, 60
@@ -41,7 +49,7 @@ class Task:
     examples: Callable[[Panel], Examples]
     model: Callable[[], Any] = _forest
     classes: Sequence[str] | None = None
-    """The names of the classes, where they may be shown."""
+    """The names of the classes, where they may be shown. Only then is there a confusion matrix."""
     regression: bool = False
 
 
@@ -66,13 +74,18 @@ def _activity_level(features: RecordFeatures, steps: int) -> Task:
     def examples(panel: Panel) -> Examples:
         table = features.means(panel)
         worn = np.flatnonzero(table[:, steps] > 0)
-        worn = worn[subsample_indices(len(worn), _MAX_EXAMPLES)]
+        worn = worn[systematic_sample(panel.weights(worn), _MAX_EXAMPLES)]
         predictors = np.delete(np.where(np.isnan(table[worn]), usual, table[worn]), steps, axis=1)
         return Examples(
             predictors, activity_level(pd.Series(table[worn, steps])).to_numpy(int), panel.record_cluster[worn]
         )
 
-    return Task("activity level", examples, lambda: _forest(1.0), classes=[f"level {index}" for index in range(5)])
+    return Task("activity level", examples, lambda: _forest(1.0), classes=[_level_name(level) for level in range(5)])
+
+
+def _level_name(level: int) -> str:
+    fewest, most = steps_of(level)
+    return f"{fewest:,.0f} to {most:,.0f} steps" if np.isfinite(most) else f"{fewest:,.0f} steps or more"
 
 
 def _next_value(panels: Panels, series: Series) -> Task:
@@ -80,15 +93,15 @@ def _next_value(panels: Panels, series: Series) -> Task:
     centre, scale = real.mean(), real.std() or 1.0
 
     def examples(panel: Panel) -> Examples:
-        value, stream, hour, cluster = (
-            panel.series_rows(series)[name].to_numpy() for name in ("value", "stream", "hour", "cluster")
+        value, stream, hour, record = (
+            panel.series_rows(series)[name].to_numpy() for name in ("value", "stream", "hour", "record")
         )
         earlier = np.column_stack([lagged(value, stream, lag) for lag in (1, 2, 3)])
         rows = np.flatnonzero(np.isfinite(earlier[:, -1]))
-        rows = rows[subsample_indices(len(rows), 5 * _MAX_EXAMPLES)]
+        rows = rows[systematic_sample(panel.weights(record[rows]), 5 * _MAX_EXAMPLES)]
         angles = hour[rows, None] * np.arange(1.0, 4) * np.pi / 12
         predictors = np.hstack([(earlier[rows] - centre) / scale, np.sin(angles), np.cos(angles)])
-        return Examples(predictors, value[rows], cluster[rows])
+        return Examples(predictors, value[rows], panel.record_cluster[record[rows]])
 
     return Task(f"next value of {series.name}", examples, Ridge, regression=True)
 
@@ -99,7 +112,7 @@ def _activity_recognition(panels: Panels) -> Task:
     labelled = bool(panels.real["label"].any())
 
     def examples(panel: Panel) -> Examples:
-        rows = subsample_indices(max(len(panel) - 1, 0), _MAX_EXAMPLES)
+        rows = systematic_sample(panel.weights(panel.record[:-1]), _MAX_EXAMPLES)
         target = panel["label"][rows] if labelled else panel["sensor"][rows + 1]
         return Examples(window_features(panel, rows, sensors), target, panel.cluster[rows])
 
@@ -107,7 +120,10 @@ def _activity_recognition(panels: Panels) -> Task:
         return Task("next sensor", examples)
     # A label that only the real home has could say something about it.
     shown = set(np.unique(panels.synthetic["label"]))
-    names = [(name or "none") if index in shown else "not in the sample" for index, name in enumerate(panels.labels)]
+    names = [
+        (name or "none") if index in shown else "not in the sample"
+        for index, name in enumerate(panels.real.codebook.labels)
+    ]
     return Task("activity recognition", examples, classes=names)
 
 
@@ -139,11 +155,8 @@ def identification(features: RecordFeatures) -> Task:
     scale = np.nan_to_num(np.nanstd(real, axis=(0, 2), keepdims=True))
 
     def examples(panel: Panel) -> Examples:
-        walkers = np.unique(
-            features.panels.real.record_subject
-            if np.isin(panel.record_subject, features.panels.real.record_subject).any()
-            else panel.record_subject
-        )
+        known = features.panels.real.record_subject
+        walkers = np.unique(known if np.isin(panel.record_subject, known).any() else panel.record_subject)
         rows = np.flatnonzero(np.isin(panel.record_subject, walkers[:_MAX_WALKERS]))
         rows = rows[subsample_indices(len(rows), _MAX_STRIDES)]
         curves = np.nan_to_num(features.curves(panel)[rows]) / np.where(scale > 0, scale, 1)
@@ -156,7 +169,7 @@ def _phase_recognition(features: RecordFeatures) -> Task:
     """New walkers have no real counterpart to identify, but a model of the gait cycle carries over."""
 
     def examples(panel: Panel) -> Examples:
-        rows = subsample_indices(panel.n_records, _MAX_EXAMPLES // len(PHASES))
+        rows = systematic_sample(panel.weights(np.arange(panel.n_records)), _MAX_EXAMPLES // len(PHASES))
         curves = np.nan_to_num(features.curves(panel)[rows])
         predictors = np.concatenate([curves, curves - np.roll(curves, 1, axis=2)], axis=1)
         table = predictors.transpose(0, 2, 1).reshape(-1, predictors.shape[1])

@@ -1,9 +1,10 @@
 """Whether a model trained on the sample does as well on real data as one trained on real data."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.panels import Panels
@@ -11,7 +12,7 @@ from sosynth.evaluation.result import Metric, Verdict
 from sosynth.evaluation.statistics import Array, crosstab, group_sums, tercile_in_group
 from sosynth.evaluation.utility.tasks import Examples, Task, identification, tasks
 
-_MIN_COUNT = 20
+_MIN_COUNT, _MIN_CLUSTERS, _DRAWS = 20, 3, 500
 _MIN_SKILL, _WARN, _FAIL = 0.1, 0.75, 0.5
 _TITLES = {
     "tstr": "trained on synthetic, tested on real",
@@ -30,7 +31,7 @@ def utility_metrics(features: RecordFeatures) -> Iterator[Metric]:
 
 def _run(task: Task, panels: Panels) -> Iterator[Metric]:
     real, synthetic, test = (task.examples(panel) for panel in (panels.real, panels.synthetic, panels.unseen))
-    held_out = len(test.target) >= _MIN_COUNT
+    held_out = panels.has_holdout and len(test.target) >= _MIN_COUNT
     if not held_out:
         real, test = _split(real)
     if min(len(each.target) for each in (real, synthetic, test)) < _MIN_COUNT or not real.features.size:
@@ -48,7 +49,8 @@ def _run(task: Task, panels: Panels) -> Iterator[Metric]:
         "trtr": (on_real, test),
     }
     guesses = {name: model.predict(examples.features) for name, (model, examples) in runs.items()}
-    scores = {name: _scores(task, runs[name][1].target, guess) for name, guess in guesses.items()}
+    shown = _common_classes(task, real, panels.real.min_group)
+    scores = {name: _scores(task, runs[name][1].target, guess, shown) for name, guess in guesses.items()}
     verdict, judged = _judge(task, real, test, guesses, small=len(panels.synthetic) < len(panels.real) / 2)
     figure, word = ("r2", "R²") if task.regression else ("accuracy", "accuracy")
     for name, title in _TITLES.items():
@@ -59,9 +61,8 @@ def _run(task: Task, panels: Panels) -> Iterator[Metric]:
             verdict=verdict if decides else None,
         )  # fmt: skip
     if not task.regression:
-        halves = [
-            _fit(task, real.take(np.arange(index, len(real.target), 2))).predict(test.features) for index in (0, 1)
-        ]
+        shuffled = np.random.default_rng(0).permutation(len(real.target))
+        halves = [_fit(task, real.take(half)).predict(test.features) for half in np.array_split(shuffled, 2)]
         agreement = [class_scores(*pair)["jaccard"] for pair in ((guesses["trtr"], guesses["tstr"]), halves)]
         figures = {
             "classifier-f1": ("F1 of the classifier trained on synthetic", scores["tstr"]["f1"], scores["trtr"]["f1"]),
@@ -96,32 +97,39 @@ def _judge(
     if not blind - on_real > _MIN_SKILL * blind:
         return "unknown", {}
     retained = (blind - on_synthetic) / (blind - on_real)
-    draws = (
-        np.random.default_rng(0).multinomial(len(by_cluster), np.full(len(by_cluster), 1 / len(by_cluster)), 500)
-        @ by_cluster
-    )
+    n_clusters = len(by_cluster)
+    draws = np.random.default_rng(0).multinomial(n_clusters, np.full(n_clusters, 1 / n_clusters), _DRAWS) @ by_cluster
     interval = np.nanquantile((draws[:, 0] - draws[:, 2]) / np.maximum(draws[:, 0] - draws[:, 1], 1e-9), [0.025, 0.975])
     verdict: Verdict = "warn" if retained < _WARN and interval[1] < 1 else "pass"
     # A small sample trains a worse model even where it is real.
-    if retained < _FAIL and interval[1] < _WARN and len(by_cluster) >= 3 and not small:
+    if retained < _FAIL and interval[1] < _WARN and n_clusters >= _MIN_CLUSTERS and not small:
         verdict = "fail"
-    return verdict, {"retained": retained, "interval": interval, "score": np.clip(retained, 0, 1)}
+    limit = f"passes where it keeps {_WARN:.0%} of the real model's skill, or is within chance of all of it"
+    return verdict, {"retained": retained, "interval": interval, "limit": limit, "score": np.clip(retained, 0, 1)}
 
 
-def _scores(task: Task, truth: Array, guess: Array) -> dict[str, Any]:
+def _common_classes(task: Task, real: Examples, min_group: int) -> dict[int, str]:
+    """The names of the classes that enough real clusters have."""
+    if not task.classes:
+        return {}
+    holders = pd.Series(real.cluster).groupby(real.target).nunique()
+    return {code: task.classes[code] for code in holders.index[holders >= min_group]}
+
+
+def _scores(task: Task, truth: Array, guess: Array, shown: Mapping[int, str]) -> dict[str, Any]:
     if not task.regression:
-        return class_scores(truth, guess, task.classes)
+        return class_scores(truth, guess, shown)
     squares = ((guess - truth) ** 2).mean()
     return {"r2": 1 - squares / truth.var(), "rmse": np.sqrt(squares), "mae": np.abs(guess - truth).mean()}
 
 
-def class_scores(truth: Array, guess: Array, names: Sequence[str] | None = None) -> dict[str, Any]:
-    """Means over the classes that occur. The confusion matrix has a row for each true class."""
+def class_scores(truth: Array, guess: Array, shown: Mapping[int, str] | None = None) -> dict[str, Any]:
+    """Means over the classes that occur. The confusion matrix has a row for each true class that is `shown`."""
     classes, codes = np.unique(np.concatenate([truth, guess]), return_inverse=True)
     matrix = crosstab(codes[: len(truth)], len(classes), codes[len(truth) :], len(classes))
     hits, actual, guessed, total = matrix.diagonal(), matrix.sum(axis=1), matrix.sum(axis=0), float(len(truth))
     spread = np.sqrt((total**2 - guessed @ guessed) * (total**2 - actual @ actual))
-    return {
+    scores = {
         "accuracy": hits.sum() / total,
         "precision": (hits / np.maximum(guessed, 1)).mean(),
         "recall": (hits / np.maximum(actual, 1)).mean(),
@@ -129,9 +137,11 @@ def class_scores(truth: Array, guess: Array, names: Sequence[str] | None = None)
         "f1": (2 * hits / (actual + guessed)).mean(),
         "jaccard": (hits / (actual + guessed - hits)).mean(),
         "mcc": (hits.sum() * total - actual @ guessed) / spread if spread else 0.0,
-        "labels": [names[each] if names else str(index + 1) for index, each in enumerate(classes)],
-        "confusion": matrix,
     }
+    if not shown:
+        return scores
+    kept = np.flatnonzero(np.isin(classes, list(shown)))
+    return scores | {"labels": [shown[code] for code in classes[kept]], "confusion": matrix[np.ix_(kept, kept)]}
 
 
 def _distinct_walkers(features: RecordFeatures) -> Metric:

@@ -1,0 +1,84 @@
+"""Runs every fidelity metric that suits the data."""
+
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from sosynth.evaluation.bootstrap import ClusterBootstrap
+from sosynth.evaluation.features import RecordFeatures
+from sosynth.evaluation.fidelity.composition import composition_metrics
+from sosynth.evaluation.fidelity.correlations import correlation_metrics, ols_fit
+from sosynth.evaluation.fidelity.detection import detection
+from sosynth.evaluation.fidelity.distributions import distribution_metrics, missingness
+from sosynth.evaluation.fidelity.dynamics import dynamics_metrics
+from sosynth.evaluation.fidelity.events import home_metrics, state_shares
+from sosynth.evaluation.fidelity.gait import gait_metrics
+from sosynth.evaluation.fidelity.schedule import schedule_metrics
+from sosynth.evaluation.fidelity.withholding import withholding_metrics
+from sosynth.evaluation.panels import Panels, record_numbers, series_names, to_panels
+from sosynth.evaluation.result import Comparison, Metric, Verdict
+from sosynth.evaluation.subsample import subsampled
+
+_MAX_IMPLAUSIBLE = 0.1
+
+
+def fidelity_metrics(comparison: Comparison, features: RecordFeatures) -> Iterator[Metric]:
+    panels, bootstrap = features.panels, ClusterBootstrap(features.panels)
+    yield from composition_metrics(bootstrap, comparison)
+    for series in panels.series:
+        if series.numeric:
+            yield from distribution_metrics(bootstrap, series)
+            yield from dynamics_metrics(bootstrap, series)
+            yield from schedule_metrics(bootstrap, series)
+        if panels.kind == "gait" or not series.numeric:
+            yield state_shares(bootstrap, series)
+        yield missingness(bootstrap, series)
+    if panels.kind == "home":
+        yield from home_metrics(features, bootstrap)
+    elif panels.kind == "gait":
+        yield from correlation_metrics(features, bootstrap)
+        yield from gait_metrics(features, bootstrap)
+    else:
+        yield from correlation_metrics(features, bootstrap)
+        yield ols_fit(features)
+    yield detection(features)
+
+
+def exactness_metrics(comparison: Comparison, bounded: Panels) -> Iterator[Metric]:
+    """What clipping would hide or break, and so is tested on the data as it is. Each gives only a share of readings."""
+    if bounded.kind == "gait" or not comparison.withheld:
+        return
+    if panels := to_panels(subsampled(comparison.narrowed)):
+        yield from withholding_metrics(comparison, panels)
+
+
+def implausible_metrics(comparison: Comparison) -> Iterator[Metric]:
+    frame = comparison.synthetic.reset_index(drop=True)
+    if comparison.implausible is None or frame.empty:
+        return
+    flagged = comparison.implausible.to_numpy(bool)
+    record = record_numbers(frame, pd.factorize(frame["subject"])[0])
+    holding, records = len(np.unique(record[flagged])), int(record.max()) + 1
+    verdict: Verdict = "fail" if flagged.mean() > _MAX_IMPLAUSIBLE else "warn" if holding else "pass"
+    details = {
+        "values": flagged.sum(), "of_values": len(frame), "records": holding, "of_records": records,
+        "limit": f"passes at 0, fails where over {_MAX_IMPLAUSIBLE:.0%} of the values are impossible",
+        "problem": f"{holding:,} of its {records:,} records hold impossible values",
+    }  # fmt: skip
+    title = "Share of records that hold an impossible value"
+    yield Metric("implausible", "fidelity", title, holding / records, 0.0, details=details, verdict=verdict)
+
+
+def coverage_metric(comparison: Comparison, panels: Panels | None) -> Metric:
+    real, synthetic = series_names(comparison.real), series_names(comparison.synthetic)
+    lacking = sorted(real - synthetic)
+    verdict: Verdict = "fail" if panels is None else "warn" if lacking else "pass"
+    problem = f"it lacks {', '.join(lacking) or 'no series'}" if panels else "the two have no series in common"
+    details: dict[str, object] = {"lacking": lacking, "extra": sorted(synthetic - real), "problem": problem}
+    details["limit"] = "passes at 0, fails at 1"
+    share = len(lacking) / len(real) if real else None
+    if lacking:
+        details["score"] = 1 - len(lacking) / len(real)
+    title = "Share of the real series that the sample lacks"
+    return Metric("lacking-series", "fidelity", title, share, 0.0, details=details, verdict=verdict)

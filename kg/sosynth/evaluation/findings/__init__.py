@@ -1,0 +1,1 @@
+"""Whether an analysis of the sample reaches the conclusions that an analysis of the real data does."""

@@ -1,0 +1,48 @@
+"""From two data sets to their findings."""
+
+import pandas as pd
+
+from sosynth.evaluation.attributes import attributes_of
+from sosynth.evaluation.findings.hypotheses import covariates, hypotheses
+from sosynth.evaluation.findings.people import People, columns_of
+from sosynth.evaluation.findings.replication import replicate
+from sosynth.evaluation.findings.summaries import summarize, variable_units
+from sosynth.evaluation.panels import Panels, to_panel
+from sosynth.evaluation.result import Comparison, Finding, Metric
+from sosynth.evaluation.subsample import batches_of_people
+
+_MAX_VARIABLES = 20
+"""The largest series."""
+_MAX_COVARIATES = 30
+_TITLE = "Findings of the real data"
+
+
+def assess_findings(comparison: Comparison, panels: Panels) -> tuple[list[Metric], list[Finding]]:
+    """`panels` may be a subsample, while findings come from whole recordings. They need a group of real people."""
+    min_group = comparison.min_group
+    if not panels.real.by_person:
+        return [], []
+    if not panels.synthetic.by_person:
+        why = "the sample has too few subjects, or does not say which records are one subject's"
+        return [Metric("findings", "utility", _TITLE, unknown=why, verdict="warn")], []
+    units: dict[str, str] = {}
+
+    def summaries(frame: pd.DataFrame) -> pd.DataFrame:
+        """The first batch of real people decides which variables are summarised."""
+        tables = []
+        for batch in batches_of_people(frame):
+            panel = to_panel(batch, min_group)
+            units.update(units or list(variable_units(panel, comparison.vocabulary).items())[:_MAX_VARIABLES])
+            tables.append(summarize(panel, list(units)))
+        return pd.concat(tables)
+
+    real, synthetic = summaries(comparison.real), summaries(comparison.synthetic)
+    names = comparison.real_attributes.columns
+    real_attributes = attributes_of(comparison.real_attributes, real.index, names)
+    synthetic_attributes = attributes_of(comparison.synthetic_attributes, synthetic.index, names)
+    chosen = list(covariates(real_attributes, min_group))[:_MAX_COVARIATES]
+    first, second = columns_of(real, real_attributes, chosen), columns_of(synthetic, synthetic_attributes, chosen)
+    tested = hypotheses(list(first), units, min(len(real), len(synthetic)))
+    metrics, findings = replicate(tested, People(first, second, min_group), People(second, first, min_group), min_group)
+    why = "the real data shows no effect that stands out from chance"
+    return metrics or [Metric("findings", "utility", _TITLE, unknown=why)], findings
