@@ -63,6 +63,11 @@ def mox(path: Path, count: int) -> None:
     days.assign(Id=days.index // 1000).to_csv(path, index=False)
 
 
+def omop(path: Path, count: int) -> None:
+    exported("omop", path.with_name(f"cdm-{count}"), count)
+    path.with_name(f"cdm-{count}").joinpath("MEASUREMENT.csv").rename(path)
+
+
 def apple(path: Path, count: int) -> None:
     times = pd.date_range(START, periods=count, freq="61s").strftime("%Y-%m-%d %H:%M:%S +0100")
     device = "&lt;&lt;HKDevice: 0x1&gt;, name:Watch, manufacturer:Apple, model:Watch, hardware:Watch6,1, software:9&gt;"
@@ -114,6 +119,7 @@ CASES: dict[str, tuple[str, Callable[[Path, int], None]]] = {
     "mox.csv": ("mox2-5", mox),
     "fhir.json": ("fhir", partial(exported, "fhir")),
     "fhir.ndjson": ("fhir", partial(exported, "fhir-ndjson")),
+    "omop.csv": ("omop", omop),
     "apple.zip": ("apple-health", apple),
     "casas.txt": ("casas", partial(exported, "casas")),
     "gaitpdb.txt": ("gaitpdb", partial(walk, 8)),
