@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
@@ -13,7 +13,7 @@ from sosynth.catalog import listing
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of
 from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import UsageError
-from sosynth.evaluation import Evaluation
+from sosynth.evaluation import Evaluation, UserAnalysis
 from sosynth.executor import Executor
 from sosynth.generation.holdout import DEFAULT_SHARE
 from sosynth.generation.request import SampleConfig
@@ -248,13 +248,25 @@ class Workspace:
         return self.lineage(name)
 
     def evaluate(
-        self, name: str, *, against: str | None = None, unseen: str | None = None, html: File | None = None
+        self,
+        name: str,
+        *,
+        against: str | None = None,
+        unseen: str | None = None,
+        html: File | None = None,
+        formula: str | Sequence[str] = (),
+        analysis: Callable[[pd.DataFrame], Any] | None = None,
     ) -> Evaluation:
-        """Judge a data set, record its scores in the catalog and, with `html`, write the report."""
+        """Judge a data set, record its scores in the catalog and, with `html`, write the report.
+
+        Each `formula`, and the function `analysis`, is run on both the real and the synthetic data.
+        """
+        formulas = [formula] if isinstance(formula, str) else formula
+        analyses: list[UserAnalysis] = [*formulas, analysis] if analysis else [*formulas]
         if not html:
-            return assess(self._backend, name, against, unseen).evaluation
+            return assess(self._backend, name, against, unseen, analyses).evaluation
         with replacing(self._backend.folder.outside(html)) as draft:
-            assessment = assess(self._backend, name, against, unseen)
+            assessment = assess(self._backend, name, against, unseen, analyses)
             draft.write_text(report(assessment), "utf-8")
         return assessment.evaluation
 

@@ -1,11 +1,26 @@
 """Whether a sample is faithful, useful and safe to share: pure functions of observation frames."""
 
+from collections.abc import Sequence
+from dataclasses import replace
+
 from sosynth.evaluation.decision import Decision
-from sosynth.evaluation.result import DIMENSIONS, Comparison, Dimension, Estimate, Evaluation, Finding, Metric, Verdict
+from sosynth.evaluation.result import (
+    DIMENSIONS,
+    Analysis,
+    Comparison,
+    Dimension,
+    Estimate,
+    Evaluation,
+    Finding,
+    Metric,
+    UserAnalysis,
+    Verdict,
+)
 from sosynth.progress import Progress
 
 __all__ = [
     "DIMENSIONS",
+    "Analysis",
     "Comparison",
     "Decision",
     "Dimension",
@@ -13,13 +28,24 @@ __all__ = [
     "Evaluation",
     "Finding",
     "Metric",
+    "UserAnalysis",
     "Verdict",
     "evaluate",
 ]
 
 
-def evaluate(comparison: Comparison, progress: Progress | None = None) -> Evaluation:
-    """Score the sample beside real data and give the three verdicts. The same frames always give the same result."""
+def evaluate(
+    comparison: Comparison, progress: Progress | None = None, analyses: Sequence[UserAnalysis] = ()
+) -> Evaluation:
+    """Score the sample beside real data and give the three verdicts. The same frames always give the same result.
+
+    Each of `analyses`, a model formula or a function of a table, is run on both. They do not change the verdicts.
+    """
     from sosynth.evaluation.run import run  # scikit-learn takes a second to load.
 
-    return run(comparison, progress or Progress())
+    if not analyses:
+        return run(comparison, progress or Progress())
+    from sosynth.evaluation.analysis.run import run_analysis
+
+    results = [run_analysis(comparison.narrowed, each) for each in analyses]
+    return replace(run(comparison, progress or Progress()), analyses=results)

@@ -20,6 +20,8 @@ from sosynth.observations.vocabulary import Vocabulary
 Verdict = Literal["pass", "warn", "fail", "unknown"]
 Dimension = Literal["fidelity", "utility", "privacy"]
 Status = Literal["kept", "uncertain", "weakened", "exaggerated", "lost", "reversed", "invented"]
+UserAnalysis = str | Callable[[pd.DataFrame], Any]
+"""A model formula, or a function of a table."""
 DIMENSIONS: tuple[Dimension, ...] = ("fidelity", "utility", "privacy")
 
 
@@ -139,6 +141,30 @@ class Finding:
 
 
 @dataclass(frozen=True)
+class Term:
+    """One estimate of an analysis. `None` where a data set cannot give it."""
+
+    name: str
+    real: Estimate | None
+    synthetic: Estimate | None
+    overlap: float | None
+    """Of the two intervals, from 0 to 1."""
+
+
+@dataclass(frozen=True)
+class Analysis:
+    """The user's own analysis of both data sets. Its figures are exact, so they are not for handing on."""
+
+    title: str
+    method: str
+    terms: Sequence[Term]
+
+    def term(self, name: str) -> Term:
+        """Raises `KeyError` where there is none of this name."""
+        return {each.name: each for each in self.terms}[name]
+
+
+@dataclass(frozen=True)
 class Evaluation:
     """Three verdicts and the figures behind them. It holds aggregates only, and `published` can be handed on."""
 
@@ -151,6 +177,7 @@ class Evaluation:
     decision: Decision = field(default_factory=Decision)
     findings: Sequence[Finding] = ()
     """For each topic, the largest that changed and the largest that did not."""
+    analyses: Sequence[Analysis] = ()
 
     def metric(self, name: str, series: str | None = None) -> Metric:
         """The metric of this name and series. Raises `KeyError` where there is none."""
@@ -158,7 +185,7 @@ class Evaluation:
 
     def published(self, min_group: int = MIN_GROUP_SIZE) -> "Evaluation":
         """With every number rounded, as the report and `evaluation.json` give it."""
-        return rounded_throughout(self, min_group)
+        return rounded_throughout(replace(self, analyses=()), min_group)
 
     def to_dict(self) -> dict[str, Any]:
         """Strict JSON: no NaN and no infinity."""
@@ -170,6 +197,7 @@ class Evaluation:
             "score": self.score,
             "findings": [plain(asdict(each)) for each in self.findings],
             "metrics": metrics,
+            **({"analyses": [plain(asdict(each)) for each in self.analyses]} if self.analyses else {}),
         }
 
 

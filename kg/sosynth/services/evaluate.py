@@ -2,7 +2,7 @@
 
 import hashlib
 import json
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import partial
 from urllib.parse import quote
@@ -14,7 +14,7 @@ from sosynth.catalog.catalog import DATASET, in_order, model_of, parts_of, used
 from sosynth.catalog.resource import Resource, now, statements
 from sosynth.disclosure import sensors
 from sosynth.errors import SosynthError
-from sosynth.evaluation import Comparison, Evaluation, evaluate
+from sosynth.evaluation import Comparison, Evaluation, UserAnalysis, evaluate
 from sosynth.generation.model import Model
 from sosynth.observations.frame import SERIES
 from sosynth.observations.levels import ACTIVITY_LEVEL, daily_levels
@@ -36,8 +36,14 @@ class Assessment:
     """The real data set, and the unseen one where it is another."""
 
 
-def assess(backend: Backend, name: str, against: str | None = None, unseen: str | None = None) -> Assessment:
-    found = judge(backend, name, against, unseen)
+def assess(
+    backend: Backend,
+    name: str,
+    against: str | None = None,
+    unseen: str | None = None,
+    analyses: Sequence[UserAnalysis] = (),
+) -> Assessment:
+    found = judge(backend, name, against, unseen, analyses)
     run = _run_iri(found.dataset, found.references)
     with backend.writing() as session:
         for each in (found.dataset, *found.references):
@@ -47,12 +53,18 @@ def assess(backend: Backend, name: str, against: str | None = None, unseen: str 
     return found
 
 
-def judge(backend: Backend, name: str, against: str | None = None, unseen: str | None = None) -> Assessment:
+def judge(
+    backend: Backend,
+    name: str,
+    against: str | None = None,
+    unseen: str | None = None,
+    analyses: Sequence[UserAnalysis] = (),
+) -> Assessment:
     """As `assess`, but records nothing."""
     with backend.reading() as session:
         dataset = session.catalog.named(name, DATASET)
         comparison, references = _gather(session, dataset, against, unseen)
-    return Assessment(comparison, evaluate(comparison, backend.progress), dataset, references)
+    return Assessment(comparison, evaluate(comparison, backend.progress, analyses), dataset, references)
 
 
 def references_of(run: Resource) -> list[Resource]:

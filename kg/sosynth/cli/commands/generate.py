@@ -12,7 +12,7 @@ from sosynth.disclosure import MIN_GROUP_SIZE
 
 if TYPE_CHECKING:
     from sosynth import Workspace
-    from sosynth.evaluation import Evaluation
+    from sosynth.evaluation import Analysis, Estimate, Evaluation
 
 SampleName = Annotated[str, Option(metavar="NAME", help="What to call the sample.")]
 
@@ -108,10 +108,14 @@ def evaluate(
         str | None, Option(metavar="NAME", help="Real data that the model never saw. Default: its holdout.")
     ] = None,
     html: Annotated[Path | None, Option(metavar="FILE", help="Write the report here.")] = None,
+    formula: Annotated[
+        list[str] | None,
+        Option(metavar="TEXT", help="A model to fit to both, such as 'glucose ~ diagnosis + age'. Repeatable."),
+    ] = None,
     json: flags.Json = False,
 ) -> None:
     """Judge a synthetic data set's fidelity, utility and privacy."""
-    evaluation = workspace.evaluate(name, against=against, unseen=unseen, html=html)
+    evaluation = workspace.evaluate(name, against=against, unseen=unseen, html=html, formula=formula or ())
     if json:
         show_json(evaluation.to_dict())
         return
@@ -132,6 +136,8 @@ def evaluate(
     if shortfalls:
         show("")
         show_table(shortfalls)
+    for analysis in evaluation.analyses:
+        _show_analysis(analysis)
     where = f"{html} and --json have" if html else "--html FILE and --json give"
     say(f"{len(deciding) - len(shortfalls)} of {len(deciding)} tests passed. {where} every figure.")
 
@@ -161,6 +167,24 @@ def _show_sample(facts: dict[str, Any]) -> None:
     show(f"{facts['name']}: {counted(facts)}{purpose}")
     for each in facts["withheld"]:
         show(f"  withheld: {each}")
+
+
+def _show_analysis(analysis: "Analysis") -> None:
+    def text(estimate: "Estimate | None") -> str:
+        return f"{estimate.value:.4g} [{estimate.low:.4g}, {estimate.high:.4g}]" if estimate else "no estimate"
+
+    show(f"\n{analysis.title}\n{analysis.method}; 95% intervals")
+    show_table(
+        [
+            {
+                "term": each.name,
+                "real": text(each.real),
+                "synthetic": text(each.synthetic),
+                "overlap": "" if each.overlap is None else f"{each.overlap:.0%}",
+            }
+            for each in analysis.terms
+        ]
+    )
 
 
 def _show_verdicts(evaluation: "Evaluation") -> None:

@@ -1,0 +1,1 @@
+"""The user's own analysis, run on the real data and on the sample."""
