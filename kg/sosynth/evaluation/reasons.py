@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sosynth.evaluation.result import Metric, Verdict
 from sosynth.evaluation.wording import number
 
-MAX_NAMED = 3
+NAMED_IN_REASON = 3
 
 Conclusion = tuple[Verdict, str]
 """A verdict and its reason."""
@@ -25,8 +25,8 @@ def list_problems(metrics: Sequence[Metric]) -> str:
     kinds: dict[str, list[Metric]] = {}
     for each in metrics:
         kinds.setdefault(each.name, []).append(each)
-    named = [_described(*each) for each in list(kinds.values())[:MAX_NAMED]]
-    return "; ".join(named) + (f"; and {len(kinds) - MAX_NAMED} more" if len(kinds) > MAX_NAMED else "")
+    named = [_described(*each) for each in list(kinds.values())[:NAMED_IN_REASON]]
+    return "; ".join(named) + (f"; and {len(kinds) - NAMED_IN_REASON} more" if len(kinds) > NAMED_IN_REASON else "")
 
 
 def _described(metric: Metric, *others: Metric) -> str:

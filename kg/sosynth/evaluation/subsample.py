@@ -10,9 +10,9 @@ from sosynth.evaluation.result import Comparison
 from sosynth.evaluation.statistics import subsample_indices
 from sosynth.observations.frame import record_starts
 
-MAX_ROWS = 500_000
+_MAX_ROWS = 500_000
 """About so many observations of one data set are compared at once."""
-MAX_PEOPLE = 5_000
+_MAX_PEOPLE = 5_000
 """More people would only make differences certain that are too small to matter."""
 _MIN_PEOPLE = 30
 _MIN_RECORDS, _WANTED_RECORDS = 2, 14
@@ -36,20 +36,20 @@ def subsample(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def batches_of_people(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
-    """Whole recordings of up to `MAX_PEOPLE` subjects, dealt in turn into batches of about `MAX_ROWS` rows."""
-    frame = _some_people(frame, MAX_PEOPLE)
+    """Whole recordings of up to `_MAX_PEOPLE` subjects, dealt in turn into batches of about `_MAX_ROWS` rows."""
+    frame = _some_people(frame, _MAX_PEOPLE)
     subject, names = pd.factorize(frame["subject"])
-    count = max(1, min(len(names), -(-len(frame) // MAX_ROWS)))
+    count = max(1, min(len(names), -(-len(frame) // _MAX_ROWS)))
     for batch in range(count):
         yield frame[subject % count == batch]
 
 
 def _plan(frame: pd.DataFrame) -> tuple[int, int] | None:
     """How many people stay, and how many records of each. `None` where all do."""
-    if len(frame) <= MAX_ROWS:
+    if len(frame) <= _MAX_ROWS:
         return None
     records = _record_numbers(frame).groupby(frame["subject"].to_numpy()).max()
-    affordable = MAX_ROWS * records.sum() / len(frame)
+    affordable = _MAX_ROWS * records.sum() / len(frame)
     people = min(len(records), max(_MIN_PEOPLE, int(affordable / min(records.mean(), _WANTED_RECORDS))))
     return people, max(_MIN_RECORDS, int(np.ceil(affordable / people)))
 

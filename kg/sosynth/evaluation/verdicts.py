@@ -6,7 +6,7 @@ import pandas as pd
 
 from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.privacy.verdict import PrivacyResult
-from sosynth.evaluation.reasons import MAX_NAMED, Conclusion, list_problems, worst_metrics
+from sosynth.evaluation.reasons import NAMED_IN_REASON, Conclusion, list_problems, worst_metrics
 from sosynth.evaluation.result import DIMENSIONS, Evaluation, Finding, Metric
 from sosynth.evaluation.utility.verdict import utility_verdict
 
@@ -42,8 +42,8 @@ def _fidelity(metrics: Sequence[Metric]) -> Conclusion:
         sentences.append(f"The sample differs {extent} from the real data: {list_problems(others)}.")
     if withheld:
         largest = sorted(withheld, key=lambda each: -(each.value or 0))
-        problems = "; ".join(each.details["problem"] for each in largest[:MAX_NAMED])
-        more = f"; and {len(largest) - MAX_NAMED} more" if len(largest) > MAX_NAMED else ""
+        problems = "; ".join(each.details["problem"] for each in largest[:NAMED_IN_REASON])
+        more = f"; and {len(largest) - NAMED_IN_REASON} more" if len(largest) > NAMED_IN_REASON else ""
         sentences.append(f"The rules for sharing changed a distribution: {problems}{more}.")
     return verdict, " ".join(sentences)
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sosynth.evaluation.reasons import MAX_NAMED, Conclusion, worst_metrics
+from sosynth.evaluation.reasons import NAMED_IN_REASON, Conclusion, worst_metrics
 from sosynth.evaluation.result import Finding, Metric, Verdict
 from sosynth.evaluation.wording import both_estimates, counted, number, status_label
 
@@ -41,7 +41,7 @@ def _findings(topics: Sequence[Metric], findings: Sequence[Finding]) -> Conclusi
     # One from each topic first, so that the sentence shows how wide the loss is.
     rank = {each: sum(other.topic == each.topic for other in changed[:index]) for index, each in enumerate(changed)}
     changed.sort(key=lambda each: (severity[each.topic], rank[each], not each.primary))
-    for each in changed[:MAX_NAMED]:
+    for each in changed[:NAMED_IN_REASON]:
         reason += f" {status_label(each).capitalize()}: {each.title} ({both_estimates(each)})."
     if not changed:
         reason += _shifted(topics) or " It invents none."
