@@ -7,7 +7,8 @@ from sosynth.plugin import Batch, Importer, ImportSettings, Source
 from sosynth_plugins.formats.fhir import entries, json_fault
 from sosynth_plugins.formats.fhir.reader import FhirReader
 
-_START = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?\s*(\[\s*)?\{")
+_START = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(\s*(//|/\*|```).*\n){0,9}\s*(\[\s*)?\{")
+"""A comment or a code fence may stand first, so that the user hears what is wrong with it."""
 
 
 class Fhir(Importer):

@@ -13,9 +13,10 @@ from sosynth_plugins.formats.codes import unmatched_note
 from sosynth_plugins.formats.health_records import BOUND, NOT_MODELLED, age_band_on
 from sosynth_plugins.formats.omop import cdm
 from sosynth_plugins.formats.omop.concepts import ConceptResolver, FactCoding, ResolvedFact
-from sosynth_plugins.formats.tables import InputTable, RowBatch, find_table
+from sosynth_plugins.formats.tables import InputTable, RowBatch
 from sosynth_plugins.formats.tables.dates import DateParser
 from sosynth_plugins.formats.tables.numbers import NumberParser
+from sosynth_plugins.formats.tables.table import find_tables
 
 _NULLS = pa.array(["NA", "NULL", "null", "\\N", "NaN", "nan"])
 """As R, databases and pandas write an empty cell."""
@@ -33,7 +34,7 @@ class Omop(Importer):
         concept_rows = (rows for name, _, table in tables if name == "concept" for rows in table.batches())
         reader = _FactReader(ConceptResolver(settings, concept_rows), settings)
         for name, source, table in tables:
-            if name in cdm.FACT_TABLES:
+            if name and name in cdm.FACT_TABLES:
                 yield from reader.batches(name, source, table)
         for name, source, table in tables:
             if name == "person":
@@ -42,11 +43,15 @@ class Omop(Importer):
         yield reader.summary(sources[-1])
 
 
+def _table_name(table: InputTable) -> str | None:
+    required = cdm.REQUIRED_COLUMNS.items()
+    return next((name for name, columns in required if all(column in table for column in columns)), None)
+
+
 def _cdm_tables(
     source: Source, settings: ImportSettings, required: bool = False
-) -> list[tuple[str, Source, InputTable]]:
-    found = ((name, find_table(source, settings, columns)) for name, columns in cdm.REQUIRED_COLUMNS.items())
-    tables = [(name, source, table) for name, table in found if table]
+) -> list[tuple[str | None, Source, InputTable]]:
+    tables = [(_table_name(table), source, table) for table in find_tables(source, settings, _table_name)]
     if required and not tables:
         raise InputError(f"{source.name}: no header of a table of the OMOP CDM; check the file, or leave out --format")
     return tables

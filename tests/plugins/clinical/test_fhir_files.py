@@ -82,6 +82,7 @@ def test_a_broken_line_is_a_problem_and_a_broken_bundle_is_refused(tmp_path):
         ('{"resourceType": "Patient", "active": True}', "a.json:1: .*Expecting value, at column 39"),
         ('{"resourceType": "Patient", "active": tr', "a.json:1: .*cut short"),
         ('{"id": "a",\n // who\n "kind": "b"}', "a.json:2: .*a comment"),
+        ('// ward 3\n{"resourceType": "Patient"}', "a.json:1: .*a comment"),
         ('{"id": "a",\n "kind": "b"}', "It is JSON, but has no resourceType"),
     ],
 )

@@ -60,6 +60,7 @@ def test_codes_and_units(tmp_path, code, amount, name, value):
     ("changes", "reason"),
     [
         ({"status": "entered-in-error"}, "entered in error"),
+        ({"status": "Entered-In-Error "}, "entered in error"),
         ({"status": "cancelled"}, "cancelled"),
         ({"valueQuantity": quantity(5, "/min", comparator="<")}, "only a bound, such as <5"),
         ({"valueQuantity": None, "dataAbsentReason": {"text": "asleep"}}, "marked absent"),

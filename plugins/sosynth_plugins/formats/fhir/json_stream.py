@@ -222,7 +222,8 @@ class _JsonStream:
     def _expect(self, characters: str) -> str:
         found = self._peek()
         if not found or found not in characters:
-            raise self._broken(f"{' or '.join(map(repr, characters))} is expected" if found else _CUT_SHORT)
+            expected = f"{' or '.join(map(repr, characters))} is expected"
+            raise self._broken(self._cause(expected) if found else _CUT_SHORT)
         self._position += 1
         return found
 
@@ -251,7 +252,7 @@ class _JsonStream:
     def _cause(self, message: str) -> str:
         """Python's message for the fault at the position, or a plainer one for the usual mistakes."""
         found, before = self._text[self._position : self._position + 1], self._text[: self._position].rstrip()
-        if found in "]}" and before.endswith(","):
+        if found in ("]", "}") and before.endswith(","):
             return f"a comma before {found}"
         if message.startswith("Invalid control character") and found in "\r\n":
             return "a closing quote is missing"

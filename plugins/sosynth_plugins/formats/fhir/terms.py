@@ -43,6 +43,11 @@ def text(value: object) -> str:
     return value if value.isascii() else value.encode().decode()
 
 
+def status_of(observation: JsonObject) -> str:
+    """In lower case, so that a misspelt `Entered-In-Error` does not pass for a valid result."""
+    return text(observation.get("status")).strip().lower()
+
+
 def is_synthetic(resource: JsonObject) -> bool:
     """HTEST belongs in `meta.security`, but HL7's own examples also put it in `meta.tag`."""
     meta = resource.get("meta")

@@ -9,7 +9,7 @@ from zoneinfo import ZoneInfo
 
 from sosynth.plugin import Vocabulary, period_length, unit_is_implied
 from sosynth_plugins.formats.fhir.codings import CodedProperty, CodeResolver, describe
-from sosynth_plugins.formats.fhir.terms import DELETED, UCUM, JsonObject, text
+from sosynth_plugins.formats.fhir.terms import DELETED, UCUM, JsonObject, status_of, text
 from sosynth_plugins.formats.health_records import (
     ABSENT,
     BOUND,
@@ -138,7 +138,7 @@ def _void_reason(observation: JsonObject) -> str | None:
         return "changed in meaning by a modifier extension"
     if observation.get("focus"):
         return "about something other than its subject"
-    return _VOID.get(observation.get("status", ""))
+    return _VOID.get(status_of(observation))
 
 
 def _value_key(part: JsonObject) -> str:

@@ -2,7 +2,7 @@
 
 from datetime import UTC
 
-from sosynth_plugins.formats.fhir.terms import DELETED, JsonObject, text
+from sosynth_plugins.formats.fhir.terms import DELETED, JsonObject, status_of, text
 from sosynth_plugins.formats.health_records import parse_time
 
 _FINAL, _CORRECTED, _VOID = 1, 2, 3
@@ -18,8 +18,8 @@ def version_of(observation: JsonObject) -> tuple[int, bool]:
 
     It orders by `meta.lastUpdated`, then by `meta.versionId` where that is a number, then by status.
     """
-    status, meta = observation.get("status"), observation.get("meta")
-    rank = _STATUS_RANKS.get(status or "", _FINAL)
+    status, meta = status_of(observation), observation.get("meta")
+    rank = _STATUS_RANKS.get(status, _FINAL)
     updated, counter = _LATEST if status == DELETED else 0, 0
     if meta:
         if stamp := meta.get("lastUpdated"):
