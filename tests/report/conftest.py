@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 
 from sosynth.evaluation import DIMENSIONS, Comparison, Evaluation
+from sosynth.evaluation.decision import Decision
 from sosynth.observations.frame import PHASES, as_frame
 from sosynth.report import About, Step, render
 
@@ -32,9 +33,12 @@ def simulate(kind, people=8, seed=0, prefix="person"):
     return as_frame(pd.concat(rows.assign(sensor=name, value=rng.uniform(0, 300, len(rows))) for name in ("L1", "R1")))
 
 
-def make_page(real, synthetic=None, *, privacy="pass", metrics=(), reason="Because.", compared=None, **about):
+def make_page(
+    real, synthetic=None, *, privacy="pass", metrics=(), findings=(), reason="Because.", compared=None, **about
+):
     verdicts = {"fidelity": "pass", "utility": "warn", "privacy": privacy}
-    evaluation = Evaluation(verdicts, dict.fromkeys(DIMENSIONS, reason), metrics)
+    decision = Decision(privacy == "pass", reason)
+    evaluation = Evaluation(verdicts, dict.fromkeys(DIMENSIONS, reason), metrics, decision=decision, findings=findings)
     about = {"lineage": [Step("Model", {"seed": "7"})], "command": "sosynth synthesize FILE", **about}
     comparison = Comparison(real, real if synthetic is None else synthetic, **(compared or {}))
     return render(comparison, evaluation, About(**about))

@@ -9,7 +9,7 @@ from html import escape, unescape
 
 import pytest
 
-from sosynth.evaluation import Metric
+from sosynth.evaluation import Estimate, Finding, Metric
 from sosynth.observations.frame import KINDS
 from sosynth.report import Step
 
@@ -27,8 +27,10 @@ PROBE = """<script>onload = async () => {
       a.left < b.left - 1 || a.right > b.right + 1 || a.top < b.top - 1 || a.bottom > b.bottom + 1;
     found[frame.name] = {
       overflow: page.documentElement.scrollWidth - page.documentElement.clientWidth,
-      verdicts: [...page.querySelectorAll(".verdict")].filter(each => box(each).bottom < 800).length,
-      panels: [...page.querySelectorAll(".panels svg")].map(each => box(each).width),
+      verdicts: [...page.querySelectorAll(".decision, .chip")].filter(each => box(each).bottom < 800).length,
+      cut: [...page.querySelectorAll("td, th")].filter(each => each.scrollWidth > each.clientWidth + 1
+        || box(each).right > page.documentElement.clientWidth).length,
+      plots: [...page.querySelectorAll(".plots svg")].map(each => box(each).width),
       clipped: [...page.querySelectorAll("svg text")]
         .filter(each => outside(box(each), box(each.ownerSVGElement))).map(each => each.textContent),
       active: page.querySelectorAll("script, [src], [href]:not([href^='#'], [href^='data:'])").length,
@@ -45,11 +47,14 @@ def layouts(tmp_path_factory, recording, page):
     if not chromium:
         (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
     long = "A rather long name, as a user might declare it, that fits nowhere"
-    details = {"labels": [long, "other"], "confusion": [[8, 1], [2, 7]], **dict.fromkeys("abcdefgh", 0.5)}
+    details = {"labels": [long, "other"], "confusion": [[80, 10], [20, 70]], **dict.fromkeys("abcdefgh", 0.5)}
     metrics = [
-        Metric(name, "utility", long, 0.5, 0.6, "task", details=details, verdict="pass") for name in ("tstr", "trtr")
+        Metric(name, "utility", f"task: {long}", 0.799, 0.6, "task", details=details, verdict="pass")
+        for name in ("tstr", "trtr")
     ]
     about = {"metrics": metrics, "lineage": [Step(long, {"hash": "d0" * 32, long: long})], "command": "x" * 300}
+    wide = Estimate(-123_456.0, -200_000.0, 5.0)
+    about["findings"] = [Finding(long, long * 3, "per min", wide, wide, "uncertain", True)]
     pages = {kind: escape(page(recording(kind).replace("Cook", long), **about)) for kind in KINDS}
     frames = (
         f'<iframe name="{kind} {width}" width="{width}" height="800" srcdoc="{html}"></iframe>'
@@ -67,5 +72,5 @@ def layouts(tmp_path_factory, recording, page):
 def test_every_kind_is_readable_on_a_phone_and_a_desktop_with_no_script_or_request(layouts):
     assert len(layouts) == len(KINDS) * len(WIDTHS)
     for name, layout in layouts.items():
-        assert min(layout.pop("panels")) > 200, name
-        assert layout == {"overflow": 0, "verdicts": 3, "clipped": [], "active": 0, "requests": 0}, name
+        assert min(layout.pop("plots")) > 200, name
+        assert layout == {"overflow": 0, "verdicts": 4, "cut": 0, "clipped": [], "active": 0, "requests": 0}, name

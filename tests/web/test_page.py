@@ -70,7 +70,7 @@ def test_every_view_shows_its_facts_as_text_and_fits_a_phone(page, server, study
         expect(page.locator("main")).to_contain_text(words)
         assert page.evaluate("[document.documentElement.scrollWidth, document.images.length]") == [360, 0], name
     page.get_by_role("link", name="sample").click()
-    expect(page.frame_locator("iframe").locator(".verdict").first).to_have_css("border-top-width", "4px")
+    expect(page.frame_locator("iframe").locator(".decision").first).to_have_css("border-left-width", "6px")
     open_view(page, "Ontology")
     page.fill("input", "8867-4")
     expect(page.locator("tbody th:visible")).to_have_text(["prop:heart-rate"])

@@ -40,6 +40,14 @@ def profile(sums: Array, min_group: int) -> tuple[Array, Array]:
     return mean, np.sqrt(np.maximum(squares / count - mean**2, 0))
 
 
+def standard_errors(sums: Array) -> Array:
+    """Of a profile's means, from its sums by cluster."""
+    count, total = sums[:, 0], sums[:, 1]
+    residuals = total - count * total.sum(axis=0) / count.sum(axis=0)
+    clusters = np.count_nonzero(count, axis=0)
+    return np.sqrt((residuals**2).sum(axis=0) * clusters / (clusters - 1)) / count.sum(axis=0)
+
+
 def variogram_sums(panel: Panel, series: Series, lags: Sequence[int]) -> Array:
     """Pairs of readings so many apart, and their squared differences in standardised rank: (cluster, 2, lag)."""
     rows = panel.series_rows(series)
@@ -94,8 +102,8 @@ def correlations(sums: Array) -> Array:
 
 def stride_timing(panel: Panel) -> pd.DataFrame:
     """For each stride that has all its phases: its `record`, `stride-time` in seconds and `stance` in percent."""
-    cells = panel.record, panel.n_records, panel["label"] - 1, len(PHASES)
-    seconds = crosstab(*cells, panel["duration"]) / crosstab(*cells)
+    cells = panel.record, panel.n_records, panel["label"], len(panel.codebook.labels)
+    seconds = (crosstab(*cells, panel["duration"]) / crosstab(*cells))[:, 1 : len(PHASES) + 1]
     whole = np.flatnonzero(seconds.sum(axis=1) > 0)
     stride, stance = seconds[whole].sum(axis=1), seconds[whole, :_LAST_STANCE_PHASE].sum(axis=1)
     return pd.DataFrame({"record": whole, "stride-time": stride, "stance": 100 * stance / stride}).round(6)

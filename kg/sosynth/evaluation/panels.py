@@ -144,15 +144,17 @@ class Panel:
 
     def series_rows(self, series: Series) -> pd.DataFrame:
         """The rows of one series, stream by stream, with `record` counted from 0, `cluster` and `weight`."""
-        start, stop = np.searchsorted(self._by_stream["series"].to_numpy(), [series.code, series.code + 1])
-        return self._by_stream.iloc[start:stop]
+        return self._by_series.get(series.code, self._by_series[-1])
 
     @cached_property
-    def _by_stream(self) -> pd.DataFrame:
-        order = np.lexsort((self["stream"], self["series"]))
-        rows = self.rows.assign(record=self.record, cluster=self.cluster).take(order)
-        by_series = np.split(rows["record"].to_numpy(), np.flatnonzero(np.diff(rows["series"])) + 1)
-        return rows.assign(weight=np.concatenate([self.weights(each) for each in by_series]))
+    def _by_series(self) -> dict[int, pd.DataFrame]:
+        """-1 has no rows."""
+        rows = self.rows.assign(record=self.record, cluster=self.cluster)
+        parts = {
+            -1: rows.iloc[:0],
+            **dict(iter(rows.take(np.argsort(self["stream"], kind="stable")).groupby("series"))),
+        }
+        return {code: own.assign(weight=self.weights(own["record"].to_numpy())) for code, own in parts.items()}
 
 
 @dataclass(frozen=True)
@@ -205,7 +207,10 @@ class Panels:
         """The pair whose scores are the yardsticks: real and unseen data, or else two halves of the real data."""
         if self.has_holdout:
             return self.real, self.unseen
-        second = self.real.cluster % 2 == 1
+        # People are parted at random, as their order may follow their group. Blocks of records alternate.
+        order = np.arange(self.real.n_clusters)
+        order = np.random.default_rng(0).permutation(order) if self.real.by_person else order
+        second = order[self.real.cluster] % 2 == 1
         return self.real.where(~second), self.real.where(second)
 
     @property
@@ -228,9 +233,11 @@ def group_codes(*columns: Array) -> Array:
     """A number for each distinct combination, counted from 0 in order of first appearance."""
     codes = np.zeros(len(columns[0]), np.int64)
     for column in columns:
-        own, distinct = pd.factorize(column)
-        codes = pd.factorize(codes * len(distinct) + own)[0]
-    return codes
+        own = pd.factorize(column)[0]
+        if codes.max(initial=0) > np.iinfo(np.int32).max:  # Renumbering takes time, so only overflow calls for it.
+            codes = pd.factorize(codes)[0]
+        codes = codes * (own.max(initial=0) + 1) + own
+    return pd.factorize(codes)[0]
 
 
 def to_panels(comparison: Comparison) -> Panels | None:

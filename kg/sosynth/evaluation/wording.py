@@ -40,5 +40,5 @@ def status_label(finding: Finding) -> str:
 
 
 def both_estimates(finding: Finding) -> str:
-    in_sample = quantity(finding.synthetic.value, finding.unit) if finding.synthetic else "none to be had"
+    in_sample = quantity(finding.synthetic.value, finding.unit) if finding.synthetic else "absent"
     return f"real {quantity(finding.real.value, finding.unit)}, synthetic {in_sample}"

@@ -1,9 +1,14 @@
-"""Series and units as a figure names them."""
+"""Series and units as the report names them."""
 
+from sosynth.evaluation.wording import unit_label
 from sosynth.observations.vocabulary import Property, Vocabulary
-from sosynth.report.disclosure import Series
 
-_UNITS = {"1": "", "Cel": "°C", "/min": "per min", "mm[Hg]": "mmHg", "kg/m2": "kg/m²", "N/cm2": "N/cm²"}
+_MAX_AXIS_LABEL = 24
+
+
+def printable(content: object) -> str:
+    """XML has no way to write most control characters."""
+    return "".join(each if each.isprintable() or each in "\n\t" else " " for each in str(content))
 
 
 def described(name: str, vocabulary: Vocabulary) -> Property:
@@ -18,20 +23,18 @@ def label(name: str, vocabulary: Vocabulary) -> str:
     return capitalised(described(name, vocabulary).label or name.replace("-", " "))
 
 
-def series_title(series: Series, vocabulary: Vocabulary) -> str:
-    name, period = series
+def series_title(name: str, period: str, vocabulary: Vocabulary) -> str:
     joint = " per " if described(name, vocabulary).cumulative else ", by "
     return label(name, vocabulary) + {"instant": "", "variable": f"{joint}interval"}.get(period, joint + period)
 
 
 def with_unit(quantity: str, name: str, vocabulary: Vocabulary) -> str:
     """An axis title, with a property's unit where that says something."""
-    code = described(name, vocabulary).unit or "1"
-    unit = _UNITS.get(code, code.strip("{}"))
+    unit = unit_label(name, vocabulary)
     return f"{quantity} ({unit})" if unit and unit != quantity.lower() else quantity
 
 
-def quantity(name: str, vocabulary: Vocabulary) -> str:
+def axis_title(name: str, vocabulary: Vocabulary) -> str:
     """A long label gives way, so that the unit is never cut off."""
     text = label(name, vocabulary)
-    return with_unit(text if len(text) <= 24 else "Value", name, vocabulary)
+    return with_unit(text if len(text) <= _MAX_AXIS_LABEL else "Value", name, vocabulary)

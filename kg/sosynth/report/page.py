@@ -1,124 +1,115 @@
 """The report: one HTML file with no script and no request."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-from functools import partial
+import re
 from importlib.metadata import version
 from importlib.resources import files
-from typing import Any
+from typing import Any, NamedTuple
 
 import jinja2
+import pandas as pd
 
-from sosynth.disclosure import MIN_GROUP_SIZE
-from sosynth.evaluation.result import DIMENSIONS, Comparison, Evaluation
-from sosynth.observations.frame import SERIES, Kind, is_phase, kind_of, series_name
-from sosynth.observations.vocabulary import Vocabulary
-from sosynth.report import charts, gait, home, names, tables
-from sosynth.report.disclosure import Disclosure, Series, Side, common
-from sosynth.report.figure import Figure
-from sosynth.report.lineage import CARD_WIDTH, Step, lineage
-from sosynth.report.scales import number
-from sosynth.report.series import SeriesFigures
-from sosynth.report.svg import printable
+from sosynth.disclosure import in_words
+from sosynth.evaluation import wording
+from sosynth.evaluation.result import DIMENSIONS, Comparison, Evaluation, Finding
+from sosynth.observations.frame import SERIES, UNKNOWN_PREFIX, count_people, kind_of, people_of, record_starts
+from sosynth.report import names, tables
+from sosynth.report.about import About
+from sosynth.report.uses import uses
 
-_FINDINGS = {
-    "fidelity": {
-        "pass": "It looks like the real data",
-        "warn": "It differs from the real data in places",
-        "fail": "It does not look like the real data",
-        "unknown": "Its likeness could not be judged",
-    },
-    "utility": {
-        "pass": "It can stand in for real data",
-        "warn": "It is a weaker stand-in for real data",
-        "fail": "It is a poor stand-in for real data",
-        "unknown": "Its usefulness could not be judged",
-    },
-    "privacy": {
-        "pass": "The tests found no leak",
-        "warn": "Share it only with care",
-        "fail": "It gives real people away: do not share it",
-        "unknown": "The risk of sharing it could not be judged",
-    },
-}
+_SENTENCE_END = re.compile(r"(?<=\.) (?=[A-Z0-9])")
+_COURSE_TOPIC = "change over time by "
 
 
-@dataclass(frozen=True)
-class About:
-    """How the sample came about. Its text is printed as it is, so it must hold no real name or path."""
+class Size(NamedTuple):
+    """Medians, since totals would tell how long the longest recording is."""
 
-    lineage: Sequence[Step]
-    command: str
-    withheld: Sequence[str] = ()
-    data_withheld: bool = False
-    """The synthetic data was not written, because privacy failed."""
+    people: int | None
+    records: float
+    observations: float
+    series: int
 
 
 def render(comparison: Comparison, evaluation: Evaluation, about: About) -> str:
-    """The page, which shows aggregates only. The same input gives the same text."""
-    guarded = comparison.same_subjects or about.data_withheld or evaluation.verdict.get("privacy") == "fail"
-    disclosure = Disclosure(comparison.real, comparison.synthetic, guarded, about.withheld)
-    everything = sorted({*disclosure.real.series, *disclosure.synthetic.series})
-    shown = [each for each in everything if disclosure.shows(each)]
-    hidden = [each for each in everything if each not in shown]
-    if hidden:
-        titles = "; ".join(names.series_title(each, comparison.vocabulary) for each in hidden)
-        disclosure.withheld.append(
-            f"Series that rest on fewer than {MIN_GROUP_SIZE} real {disclosure.witness}: {titles}."
-        )
-    unscored = tuple(f" {series_name(*each)}" for each in hidden)
-    metrics = [each for each in evaluation.metrics if not f" {each.series}".endswith(unscored)]
-    kind = kind_of(comparison.real)
-    return _template().render(
-        about=about,
-        evaluation=evaluation,
-        disclosure=disclosure,
-        kind=kind,
-        same_subjects=comparison.same_subjects,
-        unseen=0 if comparison.unseen is None else len(comparison.unseen),
-        impossible=_impossible(comparison, disclosure.synthetic),
-        figures=_figures(disclosure, comparison.vocabulary, kind, shown),
-        tables={name: tables.tables([each for each in metrics if each.dimension == name]) for name in DIMENSIONS},
-        confusions=partial(tables.confusions, private=_private(comparison, disclosure.real)),
-        lineage=lineage(about.lineage),
-    )
+    """The page. It shows bounded, rounded aggregates only, and the same input gives the same text."""
+    bounded, published = comparison.bounded, evaluation.published(comparison.min_group)
+    few = count_people(bounded.real["subject"]) < comparison.min_group
+    context: dict[str, Any] = {
+        "about": about,
+        "evaluation": published,
+        "kind": kind_of(bounded.real),
+        "minimum": in_words(comparison.min_group),
+        "few": few,
+        # Any figure of so few people describes them, and the report of a run that wrote no data may be handed on.
+        "decision_only": few and about.data_withheld,
+    }
+    if not context["decision_only"]:
+        guarded = comparison.same_subjects or about.data_withheld or evaluation.verdict.get("privacy") == "fail"
+        context |= _figures(bounded, published, guarded) | {
+            "guarded": guarded,
+            "uses": uses(published),
+            "sizes": {"Real": size_of(bounded.real), "Synthetic": size_of(bounded.synthetic)},
+            "impossible": _impossible(comparison),
+            "tables": {
+                name: tables.tables([each for each in published.metrics if each.dimension == name])
+                for name in DIMENSIONS
+            },
+        }
+    return environment().get_template("page.html").render(context)
 
 
-def _figures(disclosure: Disclosure, vocabulary: Vocabulary, kind: Kind, shown: list[Series]) -> list[Figure]:
-    series = SeriesFigures(disclosure, vocabulary, shown)
-    spread = series.distributions()
-    if kind == "home":
-        home.add_gaps(spread)
-    if kind == "gait":
-        gait.add_timing(spread)
-    else:
-        labelled = [side.rows.loc[(side.rows["label"] != "") & ~is_phase(side.rows)] for side in disclosure.sides]
-        spread.categories("Activities", "Share of labelled rows (%)", labelled, "label")
-    caption = "How often each value occurs, as a share of all. Thin tails are cut off."
-    figures = spread.figures(caption, charts.legend(lines=False, withheld=True))
-    if kind == "gait":
-        return [*figures, *gait.curves(disclosure, vocabulary, shown)]
-    if kind == "home":
-        figures += [*home.events(disclosure), *home.timelines(disclosure)]
-    return [*figures, *series.days(), *series.weeks(), *series.correlations(), *series.autocorrelations()]
+def _figures(bounded: Comparison, evaluation: Evaluation, guarded: bool) -> dict[str, Any]:
+    # matplotlib and scikit-learn take a second to load.
+    from sosynth.report.figures.data import data_figures
+    from sosynth.report.figures.results import confusion_figures, findings_figures
+    from sosynth.report.figures.sources import Sources
+    from sosynth.report.figures.svg import drawing
+
+    topics = _topics(evaluation)
+    group_by = next((each.removeprefix(_COURSE_TOPIC) for each in topics if each.startswith(_COURSE_TOPIC)), None)
+    tasks = [each.series for each in evaluation.metrics if each.name == "tstr" and each.series]
+    with drawing():
+        sources = Sources.of_comparison(bounded, guarded)
+        return {
+            "findings_figures": findings_figures(evaluation.findings, topics),
+            "data_figures": data_figures(sources, group_by),
+            "confusion_figures": [
+                figure
+                for task in tasks
+                for figure in confusion_figures(task, [each for each in evaluation.metrics if each.series == task])
+            ],
+            "omitted": sources.omitted,
+            "contributors": sources.contributors,
+        }
 
 
-def _private(comparison: Comparison, real: Side) -> set[str]:
-    """Text of the data that the page may not print as the name of a class."""
-    frames = [each for each in (comparison.real, comparison.unseen, comparison.synthetic) if each is not None]
-    labels = {name for frame in frames for name in frame["label"].unique()}
-    subjects = {name for frame in frames for name in frame["subject"].unique()}
-    return (labels | subjects) - set(common(real.rows, "label"))
+def _topics(evaluation: Evaluation) -> list[str]:
+    """Those with findings: the worst first, and among equals those with a primary finding that compare groups."""
+    verdicts = {each.series: each.verdict for each in evaluation.metrics if each.name == "findings"}
+    largest: dict[str, Finding] = {}
+    for each in evaluation.findings:
+        largest.setdefault(each.topic, each)
+
+    def rank(topic: str) -> tuple[int, bool, bool]:
+        return tables.WORST_FIRST.index(verdicts.get(topic)), not largest[topic].primary, " by " not in topic
+
+    return sorted(largest, key=rank)
 
 
-def _impossible(comparison: Comparison, synthetic: Side) -> dict[str, Any] | None:
-    """How many of the synthetic values and records the gate flagged, and in which series."""
-    if comparison.implausible is None or not comparison.implausible.any():
-        return None
-    rows = synthetic.rows.loc[comparison.implausible.to_numpy(bool)]
-    counts = rows.groupby(SERIES).size().sort_values(ascending=False, kind="stable")
-    series = [(names.series_title(each, comparison.vocabulary), count) for each, count in counts.items()]
-    return {"count": len(rows), "records": rows["record"].nunique(), "series": series}
+def size_of(frame: pd.DataFrame) -> Size:
+    records = record_starts(frame.reset_index(drop=True)).groupby(frame["subject"].to_numpy()).agg(["nunique", "size"])
+    known = not (people_of(frame["subject"].drop_duplicates()) == UNKNOWN_PREFIX).any()
+    medians = records.median().fillna(0)
+    return Size(len(records) if known else None, medians["nunique"], medians["size"], frame.groupby(SERIES).ngroups)
+
+
+def _impossible(comparison: Comparison) -> dict[str, int]:
+    """How many synthetic values the gate flagged in each series that the page may name."""
+    bounded = comparison.bounded
+    if bounded.implausible is None:
+        return {}
+    counts = bounded.synthetic[bounded.implausible.to_numpy(bool)].groupby(SERIES).size()
+    ordered = counts.sort_values(ascending=False, kind="stable").items()
+    return {names.series_title(name, period, comparison.vocabulary): count for (name, period), count in ordered}
 
 
 def templates(package: str, folder: str) -> jinja2.Environment:
@@ -127,7 +118,7 @@ def templates(package: str, folder: str) -> jinja2.Environment:
         loader=jinja2.PackageLoader(package, folder),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
-        finalize=lambda value: printable(value) if type(value) is str else value,
+        finalize=lambda value: names.printable(value) if type(value) is str else value,
         trim_blocks=True,
         lstrip_blocks=True,
         keep_trailing_newline=True,
@@ -136,17 +127,19 @@ def templates(package: str, folder: str) -> jinja2.Environment:
 
 def style_sheet() -> str:
     """All of the page's style. With none in attributes, a Content-Security-Policy can allow it by its hash."""
-    panels = (f".of-{width} {{ --panel: {width}px; }}\n" for width in (charts.WIDTH, charts.WIDE, CARD_WIDTH))
-    return (files("sosynth.report") / "page.css").read_text("utf-8") + "".join(panels)
+    return (files("sosynth.report") / "page.css").read_text("utf-8")
 
 
-def _template() -> jinja2.Template:
-    environment = templates("sosynth.report", ".")
-    environment.filters |= {"number": number, "capitalised": names.capitalised, "details": tables.details}
-    constants = {
-        "findings": _FINDINGS,
-        "minimum": MIN_GROUP_SIZE,
-        "version": version("sosynth"),
-        "style": style_sheet(),
+def environment() -> jinja2.Environment:
+    """For pages that extend `layout.html` and use the sections in `sections.html`."""
+    found = templates("sosynth.report", ".")
+    found.filters |= {
+        "number": lambda value: "" if value is None else wording.number(value),
+        "quantity": wording.quantity,
+        "status": wording.status_label,
+        "sentences": _SENTENCE_END.split,
+        "capitalised": names.capitalised,
+        "remarks": tables.remarks,
     }
-    return environment.get_template("page.html", globals=constants)
+    found.globals |= {"version": version("sosynth"), "style": style_sheet()}
+    return found

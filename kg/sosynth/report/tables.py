@@ -1,95 +1,66 @@
-"""An evaluation's metrics as tables and confusion matrices."""
+"""An evaluation's metrics as tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
 
-import numpy as np
-
-from sosynth.disclosure import MIN_GROUP_SIZE
-from sosynth.evaluation.result import Metric
-from sosynth.report import charts
-from sosynth.report.figure import MOST_NAMES, Figure
+from sosynth.evaluation.result import Metric, Verdict
+from sosynth.evaluation.wording import number
 from sosynth.report.names import capitalised
-from sosynth.report.scales import number
-from sosynth.report.svg import Drawing
 
-_WORST_FIRST = ("fail", "warn", "pass", "unknown", None)
-_DRAWN = ("tstr", "trtr")
-"""The metrics whose confusion matrices are drawn: trained on synthetic, and its yardstick."""
-_DETAILS = {"f1": "F1", "mcc": "MCC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "jaccard": "Jaccard"}
+WORST_FIRST: tuple[Verdict | None, ...] = ("fail", "warn", "pass", "unknown", None)
+_DETAIL_NAMES = {"f1": "F1", "mcc": "MCC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "jaccard": "Jaccard"}
+_UNSHOWN_DETAILS = ("score", "tolerance", "chance", "critical")
+"""The limit in words says what these do."""
 
 
 @dataclass(frozen=True)
 class Table:
-    """Metrics of one kind, whose details are columns. Without a title, they are a dimension's other metrics."""
+    """The metrics of one title or one prediction task. Without a title, they are a dimension's other metrics."""
 
     title: str
     metrics: list[Metric]
 
     @property
-    def verdict(self) -> str | None:
-        return min((each.verdict for each in self.metrics), key=_WORST_FIRST.index)
+    def verdict(self) -> Verdict | None:
+        return min((each.verdict for each in self.metrics), key=WORST_FIRST.index)
 
-    @cached_property
-    def columns(self) -> list[str]:
-        """The details that every row with a value has."""
-        known = [details(each) for each in self.metrics if each.value is not None and self.title]
-        return [name for first in known[:1] for name in first if all(name in each for each in known)]
-
-    def name(self, metric: Metric) -> str:
+    def row_name(self, metric: Metric) -> str:
         """What tells a row from the table's others."""
         if metric.series and metric.title == self.title:
             return metric.series
         if metric.title.startswith(f"{metric.series}: "):
             return capitalised(metric.title.removeprefix(f"{metric.series}: ") if self.title else metric.title)
-        return f"{metric.title}: {metric.series}" if metric.series else metric.title
+        return (
+            f"{metric.title}: {metric.series}"
+            if metric.series and metric.series.partition(" (")[0] not in metric.title
+            else metric.title
+        )
 
 
 def tables(metrics: Sequence[Metric]) -> list[Table]:
-    """One dimension's metrics: a table for each task or for each metric of several series, after one for the rest."""
+    """One dimension's metrics: a table for each title or task that has several, after one for the rest."""
     groups: dict[str, list[Metric]] = {}
     for each in metrics:
-        groups.setdefault(each.series if each.series and each.dimension == "utility" else each.name, []).append(each)
-    found = [
-        Table(capitalised(name if group[0].dimension == "utility" else group[0].title), group)
-        for name, group in groups.items()
-        if len(group) > 1
-    ]
-    rest = sorted((group[0] for group in groups.values() if len(group) == 1), key=lambda each: not each.verdict)
-    return [Table("", rest)] * bool(rest) + sorted(found, key=lambda table: not table.verdict)
+        is_task = each.title.startswith(f"{each.series}: ")
+        groups.setdefault(capitalised(each.series or "") if is_task else each.title, []).append(each)
+    several = [Table(title, group) for title, group in groups.items() if len(group) > 1]
+    single = [group[0] for group in groups.values() if len(group) == 1]
+    deciding = sorted((each for each in single if each.verdict), key=lambda each: WORST_FIRST.index(each.verdict))
+    others = Table("Other figures", [each for each in single if not each.verdict])
+    several.sort(key=lambda table: (table.metrics[0].name != "findings", WORST_FIRST.index(table.verdict)))
+    return [table for table in (Table("", deciding), *several, others) if table.metrics]
 
 
-def details(metric: Metric) -> dict[str, str]:
-    """The numbers and intervals among a metric's details. Text is left out, since it may be a name."""
-    found = {}
-    for name, detail in metric.details.items():
+def remarks(metric: Metric) -> list[str]:
+    """The limit that decided, and the numbers among the details. Other text is left out, since it may be a name."""
+    if metric.unknown:
+        return [f"Unknown: {metric.unknown}"]
+    better = "closer to the yardstick" if metric.better == "closer" else metric.better
+    found = [capitalised(metric.details.get("limit") or f"{better} is better")]
+    for key, detail in metric.details.items():
         values = detail if isinstance(detail, list) and len(detail) == 2 else [detail]
-        title = _DETAILS.get(name, name.replace("_", " "))
-        if name != "score" and f"({title})" not in metric.title and all(type(each) in (int, float) for each in values):
-            found[title] = " to ".join(map(number, values))
+        name = _DETAIL_NAMES.get(key, key.replace("_", " "))
+        is_repeated = key in _UNSHOWN_DETAILS or f"({name})" in metric.title
+        if not is_repeated and all(type(each) in (int, float) for each in values):
+            found.append(f"{name} {' to '.join(map(number, values))}")
     return found
-
-
-def _matrix(title: str, metric: Metric, private: set[str]) -> Iterator[Drawing]:
-    labels, counts = metric.details["labels"], np.array(metric.details["confusion"], float)
-    totals = counts.sum(axis=1)
-    largest = (each for each in np.argsort(-totals, kind="stable") if totals[each] >= MIN_GROUP_SIZE)
-    kept = sorted([each for each in largest if labels[each] not in private][:MOST_NAMES])
-    if len(kept) > 1:
-        shares = counts[np.ix_(kept, kept)] / totals[kept, None]
-        values = [[f"{100 * each:.0f}" if each >= 0.005 else "" for each in row] for row in shares]
-        names = [labels[each] for each in kept]
-        yield charts.heatmap(title, names, names, shares, values=values, x_title="Predicted class")
-
-
-def confusions(table: Table, private: set[str]) -> list[Figure]:
-    """The confusion matrices of a table's metrics. Classes with a `private` name are left out."""
-    classified = [each for each in table.metrics if each.name in _DRAWN and each.details.get("confusion")]
-    panels = [panel for each in classified for panel in _matrix(table.name(each).split(" (")[0], each, private)]
-    caption = (
-        f"A row is a true class, and shows where its cases were put. Of the classes with {MIN_GROUP_SIZE} cases or "
-        f"more, the {MOST_NAMES} largest are drawn."
-    )
-    title = ": ".join(filter(None, ["Confusion matrices", table.title.lower()]))
-    return [Figure(title, caption, charts.colour_bar("% of the row", 0, 100), panels)] if panels else []

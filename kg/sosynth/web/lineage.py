@@ -8,8 +8,8 @@ from markupsafe import Markup
 
 from sosynth.catalog import listing
 from sosynth.catalog.catalog import DATASET, MODEL, Catalog
-from sosynth.report.charts import REAL, SYNTHETIC
-from sosynth.report.svg import INK, MUTED, Drawing, element, moved, shortened, text
+from sosynth.report.palette import INK, MUTED, REAL, SYNTHETIC
+from sosynth.web.svg import Drawing, element, moved, shortened, text
 
 _WIDTH, _HEIGHT, _ACROSS, _DOWN, _INDENT = 224, 104, 270, 122, 30
 _ARROW = "#8794a1"

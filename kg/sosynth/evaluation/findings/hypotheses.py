@@ -58,8 +58,8 @@ class Covariate(NamedTuple):
 
     def __str__(self) -> str:
         if self.group is None:
-            return f"per {self.step:g} of {self.attribute}"
-        return f"{self.attribute} {self.group} against {self.rest}"
+            return f"by {self.attribute} (per {self.step:g})"
+        return f"by {self.attribute} ({self.group} minus {self.rest})"
 
 
 Column = Summary | Covariate
@@ -135,10 +135,11 @@ def _overall(summaries: Sequence[Summary], units: Mapping[str, str]) -> Iterator
 
 def _by_attribute(summary: Summary, covariate: Covariate, units: Mapping[str, str]) -> Hypothesis:
     topic = f"{'change over time' if summary.measure in _COURSE else 'differences'} by {covariate.attribute}"
+    unit = _unit(summary, units)
     return Hypothesis(
         "dropout" if summary == FOLLOW_UP else topic,
         f"{_name(summary)}, {covariate}",
-        _unit(summary, units),
+        "" if unit == CORRELATION else unit,  # A difference of two correlations is none itself.
         summary.measure in _PRIMARY,
         "slope",
         summary,

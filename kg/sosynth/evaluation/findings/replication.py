@@ -30,6 +30,8 @@ _CONVENTIONAL_LEVEL = 0.05
 _TOLERATED = 0.1
 """The share of a topic's secondary findings that may change without a warning."""
 _MAX_POOLED = 300
+_HETEROGENEITY = 0.05
+"""Findings are pooled as in a random-effects meta-analysis, so that the most precise do not decide alone."""
 _MAX_LISTED = 12
 """Of one topic."""
 _CHANGED = ["lost", "reversed", "weakened", "exaggerated", "invented"]
@@ -76,6 +78,7 @@ def _compare(hypotheses: Sequence[Hypothesis], real: People, synthetic: People, 
         "scale": first["x_spread"] / np.maximum(first["y_spread"], second["y_spread"]),
         "real_error": first["error"],
         "absent": absent,
+        "difference_error": np.sqrt(sum(variances)),
         "difference_p": p_values(second["estimate"] - first["estimate"], np.sqrt(sum(variances)), welch.fillna(np.inf)),
     })  # fmt: skip
     for name, found in (("real", first), ("synthetic", second)):
@@ -149,10 +152,11 @@ def _topic_metric(topic: str, effects: pd.DataFrame, real: People, synthetic: Pe
 
 
 def _retained(findings: pd.DataFrame, real: People, synthetic: People) -> tuple[float, tuple[float, float], float]:
-    """The findings' summed size in the sample over that in the real data, its 95% interval, and the p of being 1."""
+    """The findings' pooled size in the sample over that in the real data, its 95% interval, and the p of being 1."""
     if findings.empty:
         return np.nan, (np.nan, np.nan), 1.0
-    weights = (findings["scale"] * np.sign(findings["real"])).to_numpy()
+    variance = (findings["difference_error"] * findings["scale"]) ** 2 + _HETEROGENEITY**2
+    weights = (findings["scale"] * np.sign(findings["real"]) / variance).to_numpy()
     hypotheses, total = list(findings["hypothesis"]), weights @ findings["real"]
     errors = (
         real.error_of_sum(hypotheses, weights),
@@ -172,7 +176,10 @@ def _listed(effects: pd.DataFrame) -> Iterator[Finding]:
     """Changed findings first, and among them the primary and the large ones."""
     changed = effects["status"].isin(_CHANGED)
     size = effects["gap"].where(changed, (effects["real"] * effects["scale"]).abs())
-    ordered = effects.assign(changed=changed, size=size).sort_values(["changed", "primary", "size"], ascending=False)
+    pairs = [(each.x, each.y) for each in effects["hypothesis"]]
+    # An adjusted effect comes after the crude one, and is listed only where it fared differently.
+    distinct = effects.assign(changed=changed, size=size, pair=pairs).drop_duplicates(["pair", "changed"])
+    ordered = distinct.sort_values(["changed", "primary", "size"], ascending=False)
     for row in ordered.groupby("changed", sort=False).head(_MAX_LISTED // 2).itertuples():
         real = Estimate(row.real, row.real - row.real_margin, row.real + row.real_margin)
         synthetic = Estimate(row.synthetic, row.synthetic - row.synthetic_margin, row.synthetic + row.synthetic_margin)

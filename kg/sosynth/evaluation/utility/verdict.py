@@ -46,7 +46,7 @@ def _findings(topics: Sequence[Metric], findings: Sequence[Finding]) -> Conclusi
     if not changed:
         reason += _shifted(topics) or " It invents none."
     if uncertain:
-        reason += f" For {number(uncertain)} there are too few people to tell a loss from chance."
+        reason += f" {counted(uncertain, 'finding')} shrank by half or more, which taken one by one may be chance."
     return verdict, reason
 
 
