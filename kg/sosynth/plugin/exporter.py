@@ -48,3 +48,7 @@ class Exporter(Plugin, ABC):
         The core moves it into place once it is whole. Return what the user should be told, such as how many
         observations the format could not hold. Raise `SosynthError` where the data does not suit the format.
         """
+
+    def tables(self, export: Export) -> list[pd.DataFrame]:
+        """For a format of tables: the cells that `write` would write, as text."""
+        raise NotImplementedError

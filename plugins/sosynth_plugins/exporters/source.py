@@ -1,93 +1,145 @@
 """The tables that the data was imported from, so that scripts written for those run on the export."""
 
-import json
-from collections import Counter
-from collections.abc import Iterator
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from sosynth.plugin import Export, Exporter, UsageError, people_of
 from sosynth_plugins.exporters.tidy import tidy_text
+from sosynth_plugins.formats.devices.agd import write_agd
+from sosynth_plugins.formats.devices.awd import write_awd
+from sosynth_plugins.formats.devices.json_records import write_json_records
 from sosynth_plugins.formats.tables.formatter import TableFormatter
-from sosynth_plugins.formats.tables.writer import write_csv
+from sosynth_plugins.formats.tables.layouts import distinct_layouts
+from sosynth_plugins.formats.tables.output import OutputTable, file_stem, output_tables, write_delimited
+from sosynth_plugins.formats.tables.workbooks import write_workbook
 
-File = tuple[str, pd.DataFrame, list[str], str]
-"""A name, the rows, the header and the separator."""
+Container = tuple[str, Callable[[Path, list[OutputTable]], None]]
+"""A file's ending, and the function that writes the tables in it."""
+_DEVICE_CONTAINERS: dict[str, Container] = {
+    "agd": (".agd", write_agd),
+    "awd": (".AWD", write_awd),
+    "json": (".json", write_json_records),
+}
+_OTHER_LAYOUT = {"table": {"name": "other"}, "separator": ",", "decimal": "."}
 
 
 class SourceTable(Exporter):
-    """CSV in the columns, units and date spelling that the data was imported from."""
+    """The files that the data was imported from, with their columns, units and spellings."""
 
     suffixes = (".csv",)
+    container: Container = (".csv", write_delimited)
+
+    def tables(self, export: Export) -> list[pd.DataFrame]:
+        return [table.cells for table in _tables(export, [])]
 
     def write(self, export: Export, path: Path) -> list[str]:
-        export = replace(export, observations=export.observations.reset_index(drop=True))
-        layouts = [TableFormatter(layout, export) for layout in _distinct(export)]
-        if not layouts:
-            raise UsageError("the data was not imported from a table, so it has no source columns; use --format tidy")
-        files: list[File] = []
         notes: list[str] = []
-        left = export.observations
-        for each in sorted(layouts, key=lambda each: len(each.mapping.values)):
-            cells = each.cells(left if each.mapping.records else export.observations)
-            if each.mapping.records and len(layouts) > 1:
-                # Nothing in these rows says whose they are, so a record written twice would read back as two.
-                cells = cells[~cells["subject"].isin(left.drop(cells.index)["subject"])]
-            left = left.drop(cells.index, errors="ignore")
-            if len(cells) or (not each.mapping.observes and export.attributes.size):
-                files += _files(each, each.table(cells))
-                notes += _losses(each, cells)
-        if len(left) or not files:
-            rest = tidy_text(replace(export, observations=left))
-            files.append(("other", rest, list(rest), ","))
-            notes.append(f"{len(left):,} observations fit none of the source's columns, and are in the tidy format")
-        _write(files, path)
+        files = self._files(list(_tables(export, notes)))
+        for name, tables in zip(self._names(files), files, strict=True):
+            target = path if len(files) == 1 else path / name
+            target.parent.mkdir(parents=True, exist_ok=True)
+            self._container(tables[0].layout)[1](target, tables)
         return list(dict.fromkeys(notes))
 
+    def _container(self, layout: Mapping[str, Any]) -> Container:
+        return _DEVICE_CONTAINERS.get(layout.get("container", ""), self.container)
 
-def _distinct(export: Export) -> list[dict[str, Any]]:
-    """One layout for files that differ only in spelling or in the properties that they happen to hold."""
-    merged: dict[str, dict[str, Any]] = {}
-    for layout in export.layouts:
-        if "table" in layout:
-            name = json.dumps([layout["table"], layout["columns"]], sort_keys=True)
-            first = merged.get(name, layout)
-            merged[name] = first | {"units": layout["units"] | first["units"]}
-    return list(merged.values())
+    def shares_file(self, layout: Mapping[str, Any]) -> int | None:
+        """The table's position in its file, if that held others too."""
+        return layout.get("section")
+
+    def _files(self, tables: list[OutputTable]) -> list[list[OutputTable]]:
+        files: dict[object, list[OutputTable]] = defaultdict(list)
+        for position, table in enumerate(tables):
+            files[position if self.shares_file(table.layout) is None else ("shared", table.subject)].append(table)
+        return [sorted(own, key=lambda each: self.shares_file(each.layout) or 0) for own in files.values()]
+
+    def _names(self, files: list[list[OutputTable]]) -> Iterator[PurePosixPath]:
+        """A person's only file is named after them, and so is the folder of a person with several."""
+        firsts = [tables[0] for tables in files]
+        files_of = Counter(table.subject for table in firsts if table.subject is not None)
+        has_folders = max(files_of.values(), default=0) > 1 or any("folder" in table.layout for table in firsts)
+
+        def stem(table: OutputTable) -> str:
+            if table.subject is None:
+                return table.name
+            return file_stem(table.subject) + (f"/{table.name}" if has_folders else "")
+
+        uses, seen = Counter(stem(table).casefold() for table in firsts), Counter[str]()
+        for table in firsts:
+            name, key = PurePosixPath(stem(table)), stem(table).casefold()
+            seen[key] += 1
+            number = f"{seen[key]:0{len(str(uses[key]))}}"
+            if uses[key] > 1:
+                is_session = "folder" in table.layout
+                name = name.parent / (f"session-{number}/{name.name}" if is_session else f"{name.name}.{number}")
+            yield name.with_name(name.name + self._container(table.layout)[0])
 
 
-def _files(formatter: TableFormatter, table: pd.DataFrame) -> Iterator[File]:
-    """Where no column names the subject, a file was one person's, and still is."""
-    mapping, layout = formatter.mapping, formatter.layout
-    one_file = mapping.subject or mapping.records
-    parts = (
-        [table]
-        if one_file
-        else [part for _, part in table.groupby(people_of(table.index.to_series()).to_numpy(), sort=False)]
-    )
-    for part in parts:
-        yield mapping.name or "table", part, layout["columns"], layout["separator"]
+class SourceWorkbook(SourceTable):
+    """The same as xlsx workbooks."""
+
+    suffixes = (".xlsx",)
+    container: Container = (".xlsx", write_workbook)
+
+    def shares_file(self, layout: Mapping[str, Any]) -> int | None:
+        return layout.get("sheet", layout.get("section"))
+
+
+def _tables(export: Export, notes: list[str]) -> Iterator[OutputTable]:
+    export = replace(export, observations=export.observations.reset_index(drop=True))
+    formatters = [TableFormatter(layout, export) for layout in distinct_layouts(export.layouts)]
+    if not formatters:
+        raise UsageError("the data was not imported from a table, so it has no source columns; use --format tidy")
+    is_left, is_empty = np.ones(len(export.observations), bool), True
+    for formatter, cells in zip(formatters, _shared_out(formatters, export.observations), strict=True):
+        is_left[cells.index] = False
+        if len(cells) or (not formatter.mapping.observes and export.attributes.size):
+            yield from output_tables(formatter, cells, notes)
+            notes += _losses(formatter, cells)
+            is_empty = False
+    if is_left.any() or is_empty:
+        rest = tidy_text(replace(export, observations=export.observations[is_left]))
+        notes.append(f"{len(rest):,} observations fit none of the source's columns, and are in the tidy format")
+        yield OutputTable(_OTHER_LAYOUT, None, [], rest)
+
+
+def _shared_out(formatters: list[TableFormatter], observations: pd.DataFrame) -> list[pd.DataFrame]:
+    """Each layout's cells. An observation is written once, but also to the tables that repeat others.
+
+    A subject prefers the layout that holds most of their values, then most of them exactly, and then the narrowest.
+    Layouts that are still equal take the subjects in rotation.
+    """
+    cells = [each.cells(observations) for each in formatters]
+    rivals = [position for position, each in enumerate(formatters) if len(cells[position]) and not each.mapping.repeats]
+    offers = pd.concat([cells[0][:0], *(cells[each].assign(layout=each) for each in rivals)])
+    if len(rivals) < 2 or offers.index.is_unique:
+        return cells
+    merits = offers.groupby(["subject", "layout"], as_index=False, sort=False)["is_exact"].agg(["size", "sum"])
+    merits["width"] = [len(formatters[int(each)].channels) for each in merits["layout"]]
+    equals = merits.groupby(["subject", "size", "sum", "width"])
+    merits["rotation"] = (equals.cumcount() - pd.factorize(merits["subject"])[0]) % equals["layout"].transform("size")
+    merits = merits.sort_values(["size", "sum", "width", "rotation"], ascending=[False, False, True, True])
+    ranks = merits[["subject", "layout"]].assign(rank=range(len(merits)))
+    ranked = offers[["subject", "layout"]].reset_index(names="row").merge(ranks).sort_values("rank")
+    chosen = ranked.drop_duplicates("row").set_index("row")["layout"]
+    return [
+        own[chosen[own.index].to_numpy() == position] if position in rivals else own
+        for position, own in enumerate(cells)
+    ]
 
 
 def _losses(formatter: TableFormatter, cells: pd.DataFrame) -> list[str]:
     mapping = formatter.mapping
-    sensor = mapping.sensor or any(each.sensor for each in mapping.values.values())
+    sensor = mapping.sensor or any(each.spec.sensor for each in formatter.channels)
     held = {"sensor": sensor, "label": mapping.label, "episode": mapping.episode}
     lost = [f"{role}s" for role, column in held.items() if not column and (cells[role] != "").any()]
     if mapping.records and not mapping.subject and people_of(cells["subject"].drop_duplicates()).nunique() > 1:
         lost.append("subjects")
     return [f"the source's columns have no place for {each}; the tidy format has" for each in lost]
-
-
-def _write(files: list[File], path: Path) -> None:
-    if len(files) == 1:
-        write_csv(path, *files[0][1:])
-        return
-    path.mkdir()
-    uses = Counter(name.casefold() for name, *_ in files)
-    for position, (name, table, header, separator) in enumerate(files):
-        number = f".{position + 1:0{len(str(len(files)))}}" if uses[name.casefold()] > 1 else ""
-        write_csv(path / f"{name}{number}.csv", table, header, separator)

@@ -22,7 +22,6 @@ class Wide(Exporter):
         plain = rows.groupby("property")["period"].transform("nunique") == 1
         plain &= ~rows["property"].isin([*keys, *_CONTEXT, "property"])
         cells["column"] = rows["property"].where(plain, rows["property"] + " (" + rows["period"] + ")")
-        values = spread(cells, keys)[cells["column"].unique()]
-        table = pd.concat([values.index.to_frame(index=False), values.reset_index(drop=True)], axis="columns")
+        table = pd.concat(spread(cells, keys), axis="columns")
         write_csv(path, with_attributes(table, export))
         return []

@@ -1,10 +1,10 @@
 """Clinical codes that a mapping file maps, and a list of those that nothing does. FHIR and OMOP share both."""
 
 from collections import Counter
-from difflib import get_close_matches
 
-from sosynth.plugin import ImportSettings, InputError, Property
-from sosynth_plugins.formats.tables.mapping import CodeMapping, load_mapping
+from sosynth.plugin import ImportSettings, Property
+from sosynth_plugins.formats.tables.mapping import CodeMapping
+from sosynth_plugins.formats.tables.mapping_file import check_properties, load_mapping
 
 _LISTED = 40
 _SHOWN_CHARACTERS = 120
@@ -13,16 +13,8 @@ _SHOWN_CHARACTERS = 120
 def mapped_codes(settings: ImportSettings) -> tuple[dict[str, CodeMapping], list[Property]]:
     """The `[codes]` of the user's mapping file, and the properties that it declares."""
     mapping = load_mapping(settings.mapping)
-    vocabulary = settings.vocabulary.extended(mapping.declared)
-    codes = getattr(mapping, "codes", {})
-    for code, each in codes.items():
-        if each.property not in vocabulary:
-            close = get_close_matches(each.property, list(vocabulary), 1)
-            raise InputError(
-                f"the mapping maps {code} to the unknown property {each.property!r}; "
-                f"{f'write {close[0]}' if close else 'correct it'}, or declare it under [properties.{each.property}]"
-            )
-    return codes, mapping.declared
+    check_properties(mapping.codes.items(), settings.vocabulary.extended(mapping.declared), settings.mapping)
+    return mapping.codes, mapping.declared
 
 
 def unmatched_note(counts: Counter[tuple[str, str, str]]) -> str:

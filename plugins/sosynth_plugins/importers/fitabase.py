@@ -1,11 +1,12 @@
 """Fitbit data as Fitabase exports it. Column names follow Fitabase's data dictionary."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
-from sosynth.plugin import ImportSettings, Source
-from sosynth_plugins.formats.tables.importer import TableImporter
+from sosynth.plugin import Batch, ImportSettings, Property, Source
+from sosynth_plugins.formats.tables.importer import HeaderImporter, MappedTable, is_whole_header
 from sosynth_plugins.formats.tables.mapping import TableMapping
 from sosynth_plugins.formats.tables.table import InputTable
 
@@ -30,6 +31,22 @@ def _table(name: str, time: str, period: str | None, values: dict[str, Any], **r
 
 
 _HEART_RATE = _table("heartrate_seconds", "Time", None, {"Value": "heart-rate"}, optional=[])
+_SLEEP = {"TotalMinutesAsleep": "sleep-duration", "TotalTimeInBed": "time-in-bed"}
+_NO_NIGHT = {"TotalSleepRecords": "0"}
+_STAGES = _table(
+    "sleepStagesDay",
+    "SleepDay",
+    "day",
+    _SLEEP
+    | {"TotalTimeAwake": "time-awake"}
+    # A night that was too short for staging has zeros, and every staged night has light sleep.
+    | {
+        f"TotalMinutes{stage}": {"property": f"{stage.lower()}-sleep", "unless": {"TotalMinutesLight": "0"}}
+        for stage in ("Light", "Deep", "REM")
+    },
+    unless=_NO_NIGHT,
+    optional=["Id"],
+)
 _TABLES = [
     _table(
         "dailyActivity",
@@ -39,9 +56,9 @@ _TABLES = [
         | {"Calories": "calories", "Floors": "flights-climbed", "RestingHeartRate": "resting-heart-rate"},
         ignore=["TrackerDistance", "LoggedActivitiesDistance", *_DISTANCES, "CaloriesBMR", "MarginalCalories"],
     ),
-    _table("dailySteps", "ActivityDay", "day", {"StepTotal": "steps"}),
-    _table("dailyCalories", "ActivityDay", "day", {"Calories": "calories"}),
-    _table("dailyIntensities", "ActivityDay", "day", _MINUTES, ignore=_DISTANCES),
+    _table("dailySteps", "ActivityDay", "day", {"StepTotal": "steps"}, repeats=True),
+    _table("dailyCalories", "ActivityDay", "day", {"Calories": "calories"}, repeats=True),
+    _table("dailyIntensities", "ActivityDay", "day", _MINUTES, ignore=_DISTANCES, repeats=True),
     _table("hourlySteps", "ActivityHour", "hour", {"StepTotal": "steps"}),
     _table("hourlyCalories", "ActivityHour", "hour", {"Calories": "calories"}),
     _table(
@@ -61,16 +78,12 @@ _TABLES = [
             "ActivityHour",
             "minute",
             {f"{column}{minute:02}": {"property": name, "minute": minute} for minute in range(60)},
+            repeats=True,
         )
         for file, (column, name) in _BY_MINUTE.items()
     ),
-    _table(
-        "sleepDay",
-        "SleepDay",
-        "day",
-        {"TotalMinutesAsleep": "sleep-duration", "TotalTimeInBed": "time-in-bed"},
-        ignore=["TotalSleepRecords"],
-    ),
+    _table("sleepDay", "SleepDay", "day", _SLEEP, unless=_NO_NIGHT, optional=["Id", *_SLEEP, *_NO_NIGHT]),
+    _STAGES,
     _table(
         "weightLogInfo",
         "Date",
@@ -93,7 +106,7 @@ _MARKS = {"minuteSleep": "logId", "weightLogInfo": "WeightPounds"}
 """Columns that tell these files from other people's tables with such plain column names."""
 
 
-class Fitabase(TableImporter):
+class Fitabase(HeaderImporter):
     """Fitabase's daily, hourly, minute, heart-rate, sleep and weight files."""
 
     usual_order = "mdy"
@@ -104,12 +117,20 @@ class Fitabase(TableImporter):
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
         return any(
-            mapping is not _HEART_RATE or _is_heart_rate(table) for table, mapping in self.tables(source, settings)
+            is_whole_header(mapping, table) and (mapping is not _HEART_RATE or _is_heart_rate(table))
+            for table, mapping in self.tables(source, settings)
         )
+
+    def read_tables(
+        self, tables: list[MappedTable], settings: ImportSettings, declared: Sequence[Property] = ()
+    ) -> Iterator[Batch]:
+        """Fitabase scores a night twice, with stages and without. The one with stages counts."""
+        has_stages = any(mapping is _STAGES for _, mapping in tables)
+        return (replace(batch, supersedes=has_stages) for batch in super().read_tables(tables, settings, declared))
 
 
 def _is_heart_rate(table: InputTable) -> bool:
     """Anything can be stored as id, time and value, so it also takes Fitabase's own spelling of header or times."""
     below = " ".join(cell for row in table.reader.top[table.header_row :] for cell in row)
     spelt = table.header[:3] == _HEART_RATE.columns or re.search(r"\d/\d{4} \d\d?:\d\d:\d\d [AP]M", below)
-    return bool(spelt) and not _HEART_RATE.unknown(table)
+    return bool(spelt)

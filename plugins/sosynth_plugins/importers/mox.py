@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sosynth.plugin import ImportSettings
-from sosynth_plugins.formats.tables.importer import TableImporter
+from sosynth_plugins.formats.tables.importer import HeaderImporter
 from sosynth_plugins.formats.tables.mapping import TableMapping
 from sosynth_plugins.formats.tables.table import InputTable
 
@@ -33,7 +33,7 @@ _TABLES = [
 ]
 
 
-class Mox(TableImporter):
+class Mox(HeaderImporter):
     """MOX2-5 daily tables, with or without dates and activity levels."""
 
     usual_order = "dmy"

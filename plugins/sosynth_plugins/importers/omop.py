@@ -15,7 +15,7 @@ from sosynth_plugins.formats.omop import cdm
 from sosynth_plugins.formats.omop.concepts import ConceptResolver, FactCoding, ResolvedFact
 from sosynth_plugins.formats.tables import InputTable, RowBatch
 from sosynth_plugins.formats.tables.dates import DateParser
-from sosynth_plugins.formats.tables.numbers import NumberParser
+from sosynth_plugins.formats.tables.numbers import NumberFormat, NumberParser
 from sosynth_plugins.formats.tables.table import find_tables
 
 _NULLS = pa.array(["NA", "NULL", "null", "\\N", "NaN", "nan"])
@@ -89,9 +89,7 @@ class _FactReader:
         return Batch(source, notes=notes, layout=layout)
 
     def _fill(self, batch: Batch, name: str, rows: RowBatch, dates: DateParser, numbers: NumberParser) -> None:
-        plain = _text(numbers.plain(rows.cells("value_as_number"), rows.lines))
-        values = pd.to_numeric(plain, errors="coerce").to_numpy(float)
-        is_text = np.isnan(values) & (plain != "").to_numpy()
+        values, is_text = numbers.parse(rows.cells("value_as_number"), rows.lines, NumberFormat())
         codes, codings = _codings(name, rows, ~np.isnan(values))
         facts = [self._resolve(name, coding, is_number, batch.source) for coding, is_number in codings]
         subjects, texts = _ids(rows, "person_id"), _cells(rows, "value_as_string")

@@ -1,4 +1,3 @@
-import csv
 import json
 from dataclasses import replace
 
@@ -175,15 +174,16 @@ def test_source_loses_nothing_that_the_columns_cannot_hold(read, out):
     assert_same(read_files(out).frame, frame)
 
 
-def test_source_holds_no_file_name_or_cell_of_the_import(save, out):
+def test_a_layout_holds_no_file_name_or_cell_and_a_persons_file_has_their_name(save, out):
     mapping = save('time = "t"\nvalues.n = "heart-rate"', "mapping.toml")
     for name in ("MARKER-a", "MARKER-b"):
-        folder = save("MARKER title\nt,n,note\n2024-01-01,61,MARKER\n", f"study/{name}.csv").parent
+        folder = save("MARKER title\n\nt,n,site\n2024-01-01,61,MARKER\n", f"study/{name}.csv").parent
     parsed = read_files(folder, mapping=mapping)
-    SourceTable().write(export_of(parsed), out)
+    frame = parsed.frame.assign(subject=parsed.frame["subject"].str.replace("MARKER", "../new"))
+    SourceTable().write(replace(export_of(parsed), observations=frame), out)
     assert "MARKER" not in json.dumps(parsed.layouts)
-    assert {path.name: list(csv.reader(path.read_text().splitlines())) for path in out.iterdir()} == {
-        f"table.{number}.csv": [["t", "n", "note"], ["2024-01-01", "61", ""]] for number in (1, 2)
+    assert {path.name: path.read_text() for path in out.iterdir()} == {
+        f"_._new-{name}.csv": "removed\n\nt,n,site\n2024-01-01,61,\n" for name in "ab"
     }
 
 

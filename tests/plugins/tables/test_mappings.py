@@ -5,16 +5,10 @@ import pytest
 
 from sosynth.ingest import read_files
 from sosynth.plugin import InputError
-from sosynth_plugins.formats.tables.mapping import load_mapping
+from sosynth_plugins.formats.tables.mapping_file import load_mapping
 from support import ROOT, shared
 
 WEIGHTS = 'subject = "who"\ntime = "when"\n[values]\nkg = "body-weight"\n'
-
-
-def draft_for(path):
-    with pytest.raises(InputError) as refusal:
-        read_files(path)
-    return str(refusal.value).split("\n\n", 1)[1]
 
 
 def test_long_table(read):
@@ -103,23 +97,6 @@ def test_faulty_mapping_is_explained(read, mapping, message):
         read("who,when,kg\na,2024-01-01,70\n", mapping)
 
 
-def test_draft_guesses_columns_and_units(save, read):
-    table = "Clinic export\nPatient ID;Date;Time;Weight (lb);Pulse;Mystery;Gender\n7;13.01.2024;8:00;100;61;3;F\n"
-    draft = draft_for(save(table))
-    assert '# "Mystery"' in draft
-    parsed = read(table, draft)
-    assert parsed.frame[["subject", "property", "time", "value"]].to_numpy().tolist() == [
-        ["7", "body-weight", pd.Timestamp("2024-01-13 08:00"), 45.359237],
-        ["7", "heart-rate", pd.Timestamp("2024-01-13 08:00"), 61],
-    ]
-    assert parsed.attributes.loc["7", "sex"] == "F"
-
-
-def test_draft_for_a_long_table(save, read):
-    table = "user,start,end,type,value\na,2024-01-01 08:00,2024-01-01 09:00,StepCount,5\n"
-    assert list(read(table, draft_for(save(table))).frame.loc[0, ["property", "period"]]) == ["steps", "hour"]
-
-
 @pytest.mark.parametrize(
     ("path", "mapping", "observed"),
     [
@@ -127,11 +104,11 @@ def test_draft_for_a_long_table(save, read):
         ("activity/lifesnaps/daily_fitbit_sema_df_unprocessed.csv", "lifesnaps", "steps"),
     ],
 )
-def test_draft_agrees_with_the_example_mapping(save, path, mapping, observed):
+def test_inference_agrees_with_the_example_mapping(path, mapping, observed):
     path = shared(f"data/{path}")
     frames = [
         read_files(path, mapping=each).frame.query(f"property == '{observed}'").reset_index(drop=True)
-        for each in (save(draft_for(path), "draft.toml"), ROOT / f"examples/mappings/{mapping}.toml")
+        for each in (None, ROOT / f"examples/mappings/{mapping}.toml")
     ]
     assert len(frames[0]) > 4000
     pd.testing.assert_frame_equal(*frames)

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from sosynth.ingest import read_files
-from sosynth.plugin import InputError, count_people, daily_records
+from sosynth.plugin import count_people, daily_records
 from support import ROOT, shared
 
 MAPPINGS = ROOT / "examples/mappings"
@@ -80,9 +80,8 @@ def test_fitabase_minute_sleep_counts_only_minutes_asleep(read):
         "Participant,ActivityDay,StepTotal\n1,4/15/2016,93\n",
     ],
 )
-def test_lookalikes_are_not_guessed(read, table):
-    with pytest.raises(InputError, match="--mapping"):
-        read(table)
+def test_lookalikes_are_not_taken_for_a_format(read, table):
+    assert list(read(table).sources.values()) == ["table"]
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,8 @@ A cell is cut at its first colon. Both halves then repeat often, so only the dis
 """
 
 import re
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from datetime import date
 from functools import cached_property, lru_cache
@@ -38,6 +39,8 @@ _TAIL = (
 )
 _NUMBER = r"^(\d{5}|\d{9,10}|\d{12,13})(\.\d+)?$"
 _DIGITS_ONLY = r"^(19|20)\d\d(0[1-9]|1[0-2])([0-2]\d|3[01])([01]\d|2[0-3])([0-5]\d){0,2}$"
+YEAR_MONTH_DAY = 3
+"""A time in this many columns has the year, the month and the day."""
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 _EPOCH_SERIAL = 25_569
 
@@ -106,42 +109,63 @@ def _counted(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.round(micro).astype("int64").view(CLOCK), np.where(serial, np.nan, 0)
 
 
+def parse_times(cells: pa.Array, order: str | Callable[[], str]) -> tuple[np.ndarray, np.ndarray]:
+    """Clock times, NaT where unreadable, and offsets in minutes. `order` is called only if a date needs it."""
+    with suppress(pa.ArrowInvalid):
+        empty = pc.equal(cells, "")
+        plain = (pc.if_else(empty, None, cells) if empty.true_count else cells).cast(pa.timestamp("us"))
+        return np.array(plain), np.full(len(cells), np.nan)
+    heads, tails = _halves(cells)
+    split = [_date_and_hour(head) for head in heads.dictionary.to_pylist()]
+    if not isinstance(order, str):
+        order = order() if any(_DATES[1].fullmatch(text) for text, _ in split) else ""
+    day, hour = np.array([(_day(text, order), hour) for text, hour in split])[np.asarray(heads.indices)].T
+    tail = _tails(tails.dictionary).take(np.asarray(tails.indices))
+    twelve = tail["am"] | tail["pm"]
+    day = np.where(hour > 24, np.nan, day)
+    hour = np.where(hour > np.where(twelve, 12, 24), np.nan, np.where(twelve, hour % 12 + 12 * tail["pm"], hour))
+    micro = np.where(tail["absent"], np.nan_to_num(hour) * 3_600e6, hour * 3_600e6 + tail["micro"])
+    readable = ~np.isnan(day) & (micro <= 86_400e6)
+    clock = np.full(len(cells), "NaT", CLOCK)
+    clock[readable] = day[readable].astype("int64") * 86_400_000_000 + micro[readable].astype("int64")
+    offset = np.where(readable, tail["offset"], np.nan)
+    if not readable.all():
+        counted = np.asarray(pc.match_substring_regex(cells, _NUMBER))
+        digits = np.asarray(pc.match_substring_regex(cells, _DIGITS_ONLY))
+        # 202401311200 could be a Unix time, but a column of those does not look like dates throughout.
+        if digits.sum() > (counted & ~digits).sum():
+            padded = pc.utf8_rpad(cells.filter(digits), 14, "0").to_pandas()
+            clock[digits] = pd.to_datetime(padded, format="%Y%m%d%H%M%S", errors="coerce")
+        else:
+            clock[counted], offset[counted] = _counted(cells.filter(counted))
+    return clock, offset
+
+
+def _next_days(evenings: set[str], mornings: set[str], order: str) -> bool:
+    return bool({_day(text, order) + 1 for text in evenings} & {_day(text, order) for text in mornings})
+
+
 class DateParser:
     """Reads the times of one table. Day-first or month-first is settled once, from all its rows."""
 
     def __init__(
-        self, table: InputTable, columns: Sequence[Sequence[str]], given: str | None, usual: str | None
+        self, table: InputTable, columns: Sequence[Sequence[str]], given: str | None, usual: str | None, start: str = ""
     ) -> None:
-        """`given` is the user's word, and `usual` the format's, which holds unless the dates speak against it."""
+        """`given` is the user's word, and `usual` the format's, which holds unless the dates speak against it.
+
+        `start` is a time that stands above the table.
+        """
+        self._start = start
+        self.settled_order = ""
+        """The order that was needed to read a date, once one was."""
         self._table, self._columns, self._given, self._usual = table, columns, given, usual
 
     def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        """Clock times, NaT where unreadable, and offsets in minutes."""
-        with suppress(pa.ArrowInvalid):
-            plain = pc.if_else(pc.equal(cells, ""), None, cells).cast(pa.timestamp("us"))
-            return np.array(plain), np.full(len(cells), np.nan)
-        heads, tails = _halves(cells)
-        split = [_date_and_hour(head) for head in heads.dictionary.to_pylist()]
-        order = self.order if any(_DATES[1].fullmatch(text) for text, _ in split) else ""
-        day, hour = np.array([(_day(text, order), hour) for text, hour in split])[np.asarray(heads.indices)].T
-        tail = _tails(tails.dictionary).take(np.asarray(tails.indices))
-        twelve = tail["am"] | tail["pm"]
-        hour = np.where(hour > np.where(twelve, 12, 24), np.nan, np.where(twelve, hour % 12 + 12 * tail["pm"], hour))
-        micro = np.where(tail["absent"] & np.isnan(hour), 0, hour * 3_600e6 + tail["micro"])
-        readable = ~np.isnan(day) & (micro <= 86_400e6)
-        clock = np.full(len(cells), "NaT", CLOCK)
-        clock[readable] = day[readable].astype("int64") * 86_400_000_000 + micro[readable].astype("int64")
-        offset = np.where(readable, tail["offset"], np.nan)
-        if not readable.all():
-            counted = np.asarray(pc.match_substring_regex(cells, _NUMBER))
-            digits = np.asarray(pc.match_substring_regex(cells, _DIGITS_ONLY))
-            # 202401311200 could be a Unix time, but a column of those does not look like dates throughout.
-            if digits.sum() > (counted & ~digits).sum():
-                padded = pc.utf8_rpad(cells.filter(digits), 14, "0").to_pandas()
-                clock[digits] = pd.to_datetime(padded, format="%Y%m%d%H%M%S", errors="coerce")
-            else:
-                clock[counted], offset[counted] = _counted(cells.filter(counted))
-        return clock, offset
+        return parse_times(cells, self._settled)
+
+    def _settled(self) -> str:
+        self.settled_order = self.order
+        return self.order
 
     @cached_property
     def order(self) -> str:
@@ -149,18 +173,19 @@ class DateParser:
             return self._given
         seen: dict[str, str] = {}
         slashes = True
-        for rows in self._table.batches():
-            for names in self._columns:
-                heads = _halves(joined(rows, names))[0]
-                _, firsts = np.unique(np.asarray(heads.indices), return_index=True)
-                for head, line in zip(heads.dictionary.to_pylist(), rows.lines[firsts], strict=True):
-                    text = _date_and_hour(head)[0]
-                    if found := _DATES[1].fullmatch(text):
-                        fits = "".join(order for order in ("dmy", "mdy") if not np.isnan(_day(text, order)))
-                        slashes &= found["mark"] == "/"
-                        if fits and int(found["a"]) != int(found["b"]) and fits not in seen:
-                            seen[fits] = f"{self._table.location(line)}: {text}"
-        proven = [order for order in ("dmy", "mdy") if order in seen]
+        hours: dict[float, set[str]] = defaultdict(set)
+        for text, hour, line in self._distinct_dates():
+            if found := _DATES[1].fullmatch(text):
+                fits = "".join(order for order in ("dmy", "mdy") if not np.isnan(_day(text, order)))
+                slashes &= found["mark"] == "/"
+                hours[hour if hour in (0, 23) else -1].add(text)
+                if fits and int(found["a"]) != int(found["b"]) and fits not in seen:
+                    seen[fits] = f"{self._table.location(line)}: {text}"
+        proven: list[str] = [order for order in ("dmy", "mdy") if order in seen]
+        if not proven and not (self._usual and slashes):
+            # A recording that runs through midnight goes on the next day, and not the next month.
+            continuous: list[str] = [order for order in ("dmy", "mdy") if _next_days(hours[23], hours[0], order)]
+            proven = continuous if len(continuous) == 1 else []
         if len(proven) == 1:
             return proven[0]
         # Dates with other marks have been rewritten since the format's own program wrote them.
@@ -173,10 +198,23 @@ class DateParser:
         )
         raise InputError(f"{cause}; pass --date-order dmy or --date-order mdy")
 
+    def _distinct_dates(self) -> Iterator[tuple[str, float, int]]:
+        """Each with its hour, and the line on which it first stands."""
+        if self._start:
+            yield *_date_and_hour(self._start.partition(":")[0]), 1
+        for rows in self._table.batches() if self._columns else ():
+            for names in self._columns:
+                heads = _halves(joined(rows, names))[0]
+                _, firsts = np.unique(np.asarray(heads.indices), return_index=True)
+                for head, line in zip(heads.dictionary.to_pylist(), rows.lines[firsts], strict=True):
+                    yield *_date_and_hour(head), line
+
 
 def joined(rows: RowBatch, names: Sequence[str]) -> pa.Array:
-    """The cells of a time that stands in one column, or in a column of dates and one of clock times."""
+    """The cells of a time that stands in one column, in a column of dates and one of clock times, or in three."""
     if len(names) == 1:
         return rows.cells(names[0])
+    if len(names) == YEAR_MONTH_DAY:
+        return pc.utf8_trim(pc.binary_join_element_wise(*map(rows.cells, names), "-"), "-")
     days = pc.replace_substring_regex(rows.cells(names[0]), r"[ T]00:00(:00(\.0+)?)?$", "")
     return pc.utf8_trim_whitespace(pc.binary_join_element_wise(days, rows.cells(names[1]), " "))

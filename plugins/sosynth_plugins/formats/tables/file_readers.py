@@ -5,27 +5,31 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property, lru_cache
 from itertools import islice
-from typing import Any, TextIO
+from typing import Any, Protocol, TextIO
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
 from sosynth.plugin import InputError, Source, unpacked_limit
+from sosynth_plugins.formats.tables.sections import MAX_SECTIONS, Section, find_sections
 
-TOP_ROWS = 50
+TOP_ROWS = 200
 """How far down a header may stand."""
 MAX_LINE = 2**20
 MAX_WORKBOOK_BYTES = 2**30
+MAX_SECTIONED_CHARACTERS = 2**30
 MAX_SHEET_CELLS = 30_000_000
 CHUNK_CHARACTERS = 2**22
 CHUNK_CELLS = 500_000
 SEPARATORS = ",;\t|"
+_NOT_A_TABLE = re.compile(r"""\s*(\{|\[\s*([\[{"\]\d]|$)|<[?!]|<\w[^,;\t\n]*>)|[^\0]*\0\0""")
+"""JSON, whether whole or broken, XML, and binary files."""
 
 
 @dataclass
@@ -38,31 +42,72 @@ class CellChunk:
     """The lines that were left out for having more cells than the header."""
 
 
-def _chunk(rows: list[list[str]], lines: Sequence[int], width: int) -> CellChunk:
+class FileReader(Hashable, Protocol):
+    """One way to see a file, or a part of it, as rows of text cells."""
+
+    @property
+    def source(self) -> Source: ...
+
+    @property
+    def separator(self) -> str | None: ...
+
+    @property
+    def top(self) -> list[list[str]]:
+        """The first rows, among which a header may stand."""
+
+    def chunks(self, skip: int, width: int) -> Iterator[CellChunk]:
+        """The rows after the first `skip`, cut or padded to `width` cells."""
+
+
+def chunk_of(rows: list[list[str]], lines: Sequence[int], width: int) -> CellChunk:
     fits = np.array([not "".join(row[width:]).strip() for row in rows], bool)
     padded = [row[:width] + [""] * (width - len(row)) for row, fit in zip(rows, fits, strict=True) if fit]
     cells, numbers = np.array(padded, object).reshape(-1, width), np.array(lines, int)
     return CellChunk([pa.array(each, pa.string()) for each in cells.T], numbers[fits], numbers[~fits].tolist())
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CsvReader:
     source: Source
     encoding: str | None
     separator: str
+    section: Section = field(default_factory=Section)
+    whole: str | None = field(default=None, repr=False)
+    """The text of a file with several sections."""
+    stop: int | None = None
+    """Where in it this section ends."""
 
     @cached_property
     def top(self) -> list[list[str]]:
         # Only to find the header: `chunks` refuses what does not decode.
-        text = self.source.head.decode(self.encoding or "utf-8-sig", errors="replace")
-        return list(islice(self._csv_rows(io.StringIO(text, newline=None)), TOP_ROWS))
+        head = self.source.head.decode(self.encoding or "utf-8-sig", errors="replace")
+        if self.whole is not None:
+            head = self.whole[self.section.start : min(self.stop or len(self.whole), self.section.start + len(head))]
+        return list(islice(self._csv_rows(io.StringIO(head, newline=None)), TOP_ROWS))
+
+    def earlier_rows(self) -> list[list[str]]:
+        """The rows of the sections above this one, as far as they may be a preamble."""
+        return list(self._csv_rows(io.StringIO((self.whole or "")[: min(self.section.start, MAX_LINE)])))
+
+    @contextmanager
+    def _open(self) -> Iterator[TextIO]:
+        with self.source.text(self.encoding) as stream:
+            if self.whole is None:
+                yield stream
+                return
+            text = self.whole[self.section.start : self.stop]
+            if "\ufffd" in text:
+                stream.read()
+            yield io.StringIO(text)
 
     def chunks(self, skip: int, width: int) -> Iterator[CellChunk]:
-        with self.source.text(self.encoding) as stream:
+        with self._open() as stream:
             above = self._csv_rows(stream)
             list(islice(above, skip))
-            line = above.line_num + 1
+            line = self.section.first_line + above.line_num
             while text := stream.read(CHUNK_CHARACTERS):
+                # Empty lines under the header would make Arrow give up on all the rest.
+                line += len(text) - len(text := text.lstrip("\n"))
                 text = (text + self._line(stream)).removesuffix("\n") + "\n"
                 count = text.count("\n")
                 if count * width > MAX_SHEET_CELLS:
@@ -70,7 +115,7 @@ class CsvReader:
                         f"{self.source.name}:{line}: the rows from here on have far fewer cells than the header's "
                         f"{width:,}; check that it is a table"
                     )
-                if columns := self._regular(text, count, width):
+                if (columns := self._regular(text, count, width)) or (columns := self._padded(text, count, width)):
                     yield CellChunk(columns, np.arange(line, line + count))
                 else:
                     chunk, count = self._irregular(text, stream, line, width)
@@ -88,7 +133,7 @@ class CsvReader:
 
     def _regular(self, text: str, count: int, width: int) -> list[pa.Array] | None:
         """The columns, if every line is one row of the header's width. Arrow cannot tell the lines of other rows."""
-        if f'{self.separator} "' in text:
+        if '"' in text and f'{self.separator} "' in text:
             return None
         names = [str(position) for position in range(width)]
         # The empty line added here is a row of its own unless a quote is still open.
@@ -103,6 +148,13 @@ class CsvReader:
         except pa.ArrowInvalid:
             return None
         return [each.combine_chunks()[:count] for each in table.columns] if len(table) == count + 1 else None
+
+    def _padded(self, text: str, count: int, width: int) -> list[pa.Array] | None:
+        """The same where only the last row is short, as when a program ends all others with a separator."""
+        body = text.rstrip("\n")
+        last = body[body.rfind("\n") + 1 :]
+        lacking = width - 1 - last.count(self.separator)
+        return self._regular(body + self.separator * lacking + text[len(body) :], count, width) if lacking > 0 else None
 
     def _irregular(self, text: str, stream: TextIO, first: int, width: int) -> tuple[CellChunk, int]:
         """Ragged rows and cells of several lines, with the number of lines used: the last row may outrun `text`."""
@@ -125,7 +177,7 @@ class CsvReader:
                 f"{self.source.name}:{lines[-1]}: a quote is never closed, or a cell is longer than the limit of "
                 f"{csv.field_size_limit():,} characters; fix the line"
             ) from error
-        return _chunk(rows, lines, width), reader.line_num
+        return chunk_of(rows, lines, width), reader.line_num
 
 
 @contextmanager
@@ -136,7 +188,7 @@ def _damage(source: Source, kind: str, *errors: type[Exception]) -> Iterator[Non
         raise InputError(f"{source.name}: cannot read the {kind} ({error}); save it again, or as CSV") from error
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class SheetReader:
     source: Source
     name: str
@@ -150,7 +202,7 @@ class SheetReader:
     def chunks(self, skip: int, width: int) -> Iterator[CellChunk]:
         rest, line = islice(self._rows(), skip, None), skip + 1
         while rows := list(islice(rest, CHUNK_CELLS // width + 1)):
-            yield _chunk(rows, range(line, line + len(rows)), width)
+            yield chunk_of(rows, range(line, line + len(rows)), width)
             line += len(rows)
 
     def _rows(self) -> Iterator[list[str]]:
@@ -159,9 +211,7 @@ class SheetReader:
             yield [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
 
 
-@lru_cache(maxsize=1)
-def _sheets(source: Source, version: tuple[int, int]) -> list[SheetReader]:
-    """Cached, since every table importer looks at every file, and opening a workbook means reading all of it."""
+def _sheets(source: Source) -> list[SheetReader]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     errors = (CalamineError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError)
@@ -198,7 +248,7 @@ def _check_size(source: Source, archive: zipfile.ZipFile) -> None:
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class ParquetReader:
     source: Source
     separator = None
@@ -222,6 +272,9 @@ class ParquetReader:
     def _open(self) -> Iterator[Any]:
         from pyarrow.parquet import ParquetFile
 
+        if self.source.content is not None:
+            yield ParquetFile(pa.BufferReader(self.source.content))
+            return
         with _damage(self.source, "Parquet file", pa.ArrowException, OSError), ParquetFile(self.source.path) as file:
             about, limit = file.metadata, unpacked_limit(self.source.path.stat().st_size)
             size = sum(about.row_group(group).total_byte_size for group in range(about.num_row_groups))
@@ -233,16 +286,47 @@ class ParquetReader:
             yield file
 
 
-FileReader = CsvReader | SheetReader | ParquetReader
-
-
-def candidate_readers(source: Source, encoding: str | None) -> Sequence[FileReader]:
-    """The ways in which the file might be a table: its sheets, or its text split at each usual separator."""
+def candidate_readers(source: Source, encoding: str | None) -> Sequence[Sequence[FileReader]]:
+    """For each sheet or section of the file, the ways in which it might be a table: one for each usual separator."""
     if source.head.startswith(b"PAR1"):
-        return [ParquetReader(source)]
+        return [[ParquetReader(source)]]
+    status = source.path.stat()
+    return _readers(source, encoding, (status.st_mtime_ns, status.st_size))
+
+
+@lru_cache(maxsize=1)
+def _readers(source: Source, encoding: str | None, version: tuple[int, int]) -> Sequence[Sequence[FileReader]]:
+    """Cached, since every table importer looks at every file, and finding its parts means reading all of it."""
     if source.head.startswith(b"PK\x03\x04"):
-        if not re.search(rb"\[Content_Types\]\.xml|_rels/|xl/work", source.head):
-            return []
-        status = source.path.stat()
-        return _sheets(source, (status.st_mtime_ns, status.st_size))
-    return [CsvReader(source, encoding, separator) for separator in SEPARATORS]
+        is_workbook = re.search(rb"\[Content_Types\]\.xml|_rels/|xl/work", source.head)
+        return [[sheet] for sheet in _sheets(source)] if is_workbook else []
+    head = source.head.decode(encoding or "utf-8-sig", errors="replace")
+    if _NOT_A_TABLE.match(head):
+        return []
+    separators = [each for each in SEPARATORS if each in head] or [","]
+    with _lenient_text(source, encoding) as stream:
+        sections = find_sections(stream)
+    whole = _whole_text(source, encoding, sections) if sections[1:] else None
+    stops = [*(section.start for section in sections[1:]), None]
+    return [
+        [CsvReader(source, encoding, separator, section, whole, stop) for separator in separators]
+        for section, stop in zip(sections, stops, strict=True)
+    ]
+
+
+@contextmanager
+def _lenient_text(source: Source, encoding: str | None) -> Iterator[TextIO]:
+    """For looking at a file that may be no table. `CsvReader.chunks` refuses what does not decode."""
+    with source.open() as raw, io.TextIOWrapper(raw, encoding or "utf-8-sig", errors="replace") as stream:
+        yield stream
+
+
+def _whole_text(source: Source, encoding: str | None, sections: list[Section]) -> str:
+    with _lenient_text(source, encoding) as stream:
+        text = stream.read(MAX_SECTIONED_CHARACTERS + 1)
+    if len(text) > MAX_SECTIONED_CHARACTERS or len(sections) > MAX_SECTIONS:
+        raise InputError(
+            f"{source.name}:{sections[1].first_line}: another table starts here, and a file of several tables is "
+            f"limited to {MAX_SECTIONS:,} of them and 1 GiB; save each table as a file of its own"
+        )
+    return text

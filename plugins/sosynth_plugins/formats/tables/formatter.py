@@ -1,4 +1,4 @@
-"""Turns observations back into the table that a mapping reads."""
+"""Turns observations back into the cells of the table that a mapping reads."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,10 +7,17 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import TEXT, Export, activity_level, elapsed, from_canonical, number_text
-from sosynth_plugins.formats.tables.date_formats import format_times
-from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, CodeMapping, ColumnMapping, TableMapping
-from sosynth_plugins.formats.tables.parser import length_of
-from sosynth_plugins.formats.tables.writer import spread, value_text
+from sosynth_plugins.formats.tables.attributes import band_names
+from sosynth_plugins.formats.tables.derived import OF_TIME, nearest_visits, study_days, visit_labels
+from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, Channel, CodeMapping, ColumnMapping, TableMapping
+from sosynth_plugins.formats.tables.numbers import NumberFormat
+from sosynth_plugins.formats.tables.running_totals import to_readings
+from sosynth_plugins.formats.tables.time_formatter import TimeFormatter
+from sosynth_plugins.formats.tables.timing import ORIGIN, length_of
+from sosynth_plugins.formats.tables.writer import spread
+
+_SECOND = "\0second"
+"""Marks the column that holds the numbers after the slash until they are joined."""
 
 
 def _decoded(text: pd.Series, recode: Mapping[str, str]) -> pd.Series:
@@ -23,96 +30,200 @@ class TableFormatter:
 
     def __init__(self, layout: Mapping[str, Any], export: Export) -> None:
         self.layout, self._export = layout, export
-        self.mapping = mapping = TableMapping.model_validate(layout["table"])
-        self._slots: dict[str, CodeMapping] = dict(mapping.values)
-        coded = {each.property: (name, each) for name, each in reversed(mapping.codes.items())}
-        for name, unit in layout["units"].items():
-            written, code = coded.get(name, (name, CodeMapping(property=name)))
-            self._slots[written] = code.model_copy(update={"unit": unit or code.unit})
-        self._slots |= {name: each for name, each in mapping.codes.items() if name not in self._slots}
+        self.mapping = TableMapping.model_validate(layout["table"])
+        self._formats = {key: NumberFormat(**each) for key, each in layout.get("formats", {}).items()}
+        self._is_sample = "generator" in export.provenance
+        self.times = TimeFormatter(self.mapping, layout, self._formats.get("time", NumberFormat()), self._is_sample)
+        self._row_kinds: list[dict[str, str]] = [{}]
+        """The cells that tell one channel's rows from another's, as a long table's code and unit do."""
+        self.channels = self._channels()
+
+    def _channels(self) -> list[Channel]:
+        mapping = self.mapping
+        codes: dict[str, tuple[str, CodeMapping]] = {}
+        for name, code in mapping.codes.items():
+            codes.setdefault(code.property, (name, code))
+        for name in self.layout["units"] if mapping.value else ():
+            codes.setdefault(name, (name, CodeMapping(property=name)))
+        wide = list(mapping.wide_channels())
+        taken = {each.spec.property for each in wide}
+        long = [mapping.code_channel(*each) for name, each in codes.items() if name not in taken]
+        channels = []
+        for channel in (*long, *wide):
+            spec = channel.spec
+            if spec.unit_column:
+                cell = self.layout["units"].get(spec.property, spec.unit)
+                unit = mapping.units.get(cell, cell) or spec.unit
+                spec = spec.model_copy(update={"unit": unit, "constants": spec.constants | {spec.unit_column: cell}})
+            channels.append(Channel(channel.column, spec))
+        return channels
 
     def cells(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The observations that the table has a column for, in order, each with its `column` and `text`."""
-        mapping = self.mapping
+        """The observations that the table has a cell for, in order, each with its `column`, `text` and `row_kind`.
+
+        `is_exact` says that the value has no more decimals than the column.
+        """
+        rows = self.times.on_table_axis(rows)
         by_property = dict(iter(rows.groupby("property", sort=False)))
-        equivalent: dict[tuple[Any, ...], list[str]] = {}
-        for name, slot in self._slots.items():
-            location = (slot.sensor, slot.minute, slot.series) if isinstance(slot, ColumnMapping) else ()
-            equivalent.setdefault((slot.property, slot.period, *location), []).append(name)
-        parts = [rows[:0].assign(column=rows["state"][:0], text=rows["state"][:0])]
-        for first, *others in equivalent.values():
-            own = by_property.get(self._slots[first].property)
-            if own is not None and len(own := self._fitting(own, self._slots[first])):
+        equivalent: dict[tuple[Any, ...], list[Channel]] = {}
+        for channel in self.channels:
+            spec = channel.spec
+            slot = (spec.period, spec.sensor, spec.minute, spec.visit, spec.series)
+            equivalent.setdefault((spec.property, *slot), []).append(channel)
+            if spec.pair:
+                second = Channel(channel.column + _SECOND, spec.model_copy(update={"property": spec.pair}))
+                equivalent.setdefault((spec.pair, *slot), []).append(second)
+        parts = [rows[:0].assign(column=rows["state"][:0], text=rows["state"][:0], row_kind=0, is_exact=True)]
+        for channels in equivalent.values():
+            own = by_property.get(channels[0].spec.property)
+            if own is not None and len(own := self._fitting(own, channels[0].spec)):
                 # Columns that mean the same, such as a first and a second reading, are filled in rotation.
-                names = [first, *others] if mapping.values else [first]
-                occurrence = (
-                    own.groupby(["subject", "time"]).cumcount() % len(names) if names[1:] else pd.Series(0, own.index)
-                )
-                parts += [self._written(own[occurrence == position], name) for position, name in enumerate(names)]
+                occurrence = own.groupby(["subject", "time"]).cumcount() % len(channels) if channels[1:] else None
+                for position, channel in enumerate(channels):
+                    parts.append(self._written(own if occurrence is None else own[occurrence == position], channel))
         return pd.concat(parts).sort_index(kind="stable")
 
-    def _fitting(self, rows: pd.DataFrame, slot: CodeMapping) -> pd.DataFrame:
+    def _fitting(self, rows: pd.DataFrame, spec: ColumnMapping) -> pd.DataFrame:
         mapping = self.mapping
-        if isinstance(slot, ColumnMapping) and slot.minute is not None:
-            rows = rows[rows["time"].dt.minute == slot.minute]
-            rows = rows.assign(**{role: rows[role] - pd.Timedelta(minutes=slot.minute) for role in ("time", "end")})
-        length = length_of(slot.period or mapping.period)
-        if isinstance(slot, ColumnMapping) and slot.series:
-            fits = rows["period"] == slot.series
-        elif mapping.time and mapping.end and not slot.period:
-            fits = rows["end"].notna() | np.isnat(length)
-        elif np.isnat(length):
-            fits = rows["end"].isna()
+        sensors = {each.spec.sensor for each in self.channels if each.spec.property == spec.property}
+        if len(sensors) > 1:
+            rows = rows[rows["sensor"] == spec.sensor]
+        if spec.running_total:
+            return to_readings(rows, spec.running_total)
+        if spec.minute is not None:
+            rows = _moved(rows[rows["time"].dt.minute == spec.minute], pd.Timedelta(minutes=spec.minute))
+        if spec.visit is not None:
+            day = pd.Timedelta(days=mapping.visits[spec.visit])
+            rows = _moved(rows[rows["time"] == ORIGIN + day], day)
+        length = length_of(spec.period or mapping.period)
+        if spec.series:
+            return rows[rows["period"] == spec.series]
+        if mapping.time and mapping.end and not spec.period:
+            return rows[rows["end"].notna() | np.isnat(length)]
+        if np.isnat(length):
+            return rows[rows["end"].isna()]
+        return rows[(rows["end"] - rows["time"] == length) | (elapsed(rows) == length / np.timedelta64(1, "s"))]
+
+    def _format(self, channel: Channel) -> NumberFormat:
+        if channel.column.endswith(_SECOND):
+            channel = next(each for each in self.channels if each.spec.pair == channel.spec.property)
+        return self._formats.get(channel.key, NumberFormat())
+
+    def _written(self, rows: pd.DataFrame, channel: Channel) -> pd.DataFrame:
+        spec, format = channel.spec, self._format(channel)
+        observed = self._export.vocabulary[spec.property]
+        is_exact: Any = True
+        if observed.unit is None:
+            text = rows["state"]
         else:
-            fits = (rows["end"] - rows["time"] == length) | (elapsed(rows) == length / np.timedelta64(1, "s"))
-        sensors = {each.sensor for each in mapping.values.values() if each.property == slot.property}
-        if isinstance(slot, ColumnMapping) and len(sensors) > 1:
-            fits &= rows["sensor"] == slot.sensor
-        return rows[fits]
+            numbers = pd.Series(from_canonical(rows["value"], spec.unit, observed), index=rows.index)
+            if spec.clock:
+                text = format.clock_text(numbers)
+            else:
+                numbers = format.rounded(numbers) if self._is_sample else numbers
+                is_exact = numbers == format.rounded(numbers)
+                text = _with_limits(format.text(numbers, self.layout["decimal"]), numbers, spec)
+        cells = {name: each[0] for name, each in spec.where.items()} | spec.constants
+        if cells not in self._row_kinds:
+            self._row_kinds.append(cells)
+        kind = self._row_kinds.index(cells)
+        return rows.assign(column=channel.column, text=_decoded(text, spec.recode), row_kind=kind, is_exact=is_exact)
 
-    def _written(self, rows: pd.DataFrame, name: str) -> pd.DataFrame:
-        slot = self._slots[name]
-        observed = self._export.vocabulary[slot.property]
-        values = from_canonical(rows["value"], slot.unit, observed) if observed.unit else rows["value"]
-        text = value_text(rows.assign(value=values), self.layout["decimal"])
-        return rows.assign(column=name, text=_decoded(text, slot.recode) if isinstance(slot, ColumnMapping) else text)
-
-    def table(self, cells: pd.DataFrame) -> pd.DataFrame:
-        """The table's rows as text, indexed by subject. Columns that nothing fills are empty."""
+    def table(self, cells: pd.DataFrame) -> tuple[pd.DataFrame, dict[str, Any]]:
+        """The `subject` and `time` of each row, and the text of each column that is filled, by name."""
         mapping = self.mapping
-        keys = ["subject", *(role for role in TEXT_ROLES[1:] if getattr(mapping, role))]
         if not mapping.observes:
-            rows, columns = pd.DataFrame({"subject": self._export.attributes.index}), {}
-        elif mapping.value:
-            rows = cells.reset_index(drop=True)
-            units = rows["column"].map({name: self._unit(slot) for name, slot in self._slots.items()})
-            columns = {mapping.property: rows["column"], mapping.value: rows["text"], mapping.unit: units}
-        else:
-            values = spread(
-                self._with_derived(cells), [*keys, "time", "offset", *["end", "end_offset"] * bool(mapping.end)]
-            )
-            rows, columns = values.index.to_frame(index=False), dict(values.reset_index(drop=True).items())
-        columns |= {getattr(mapping, role): rows[role] for role in keys if role in rows}
-        for role, offset in (("time", "offset"), ("end", "end_offset")):
-            if (names := getattr(mapping, role)) and role in rows:
-                clock = rows[role] if mapping.time else rows["end"].fillna(rows["time"])
-                day, time = format_times(clock, rows[offset], self.layout["spellings"].get(role))
-                columns |= dict(zip(names, [day, time.str[1:]] if names[1:] else [day + time], strict=True))
+            rows = pd.DataFrame({"subject": self._export.attributes.index})
+            return rows, {mapping.subject or "": rows["subject"]} | self._fixed_columns(rows)
+        keys = ["subject", *(role for role in TEXT_ROLES[1:] if getattr(mapping, role)), "time", "offset"]
+        rows, values = self._spread(self._with_levels(cells), [*keys, *(["end", "end_offset"] if mapping.end else [])])
+        columns: dict[str, Any] = self._value_columns(rows, values)
+        columns |= {getattr(mapping, role): rows[role] for role in TEXT_ROLES if getattr(mapping, role)}
+        columns |= self.times.columns(rows) | self._derived_columns(rows, columns)
+        return rows, self._fixed_columns(rows) | columns
+
+    def _spread(self, cells: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Values that belong to no one kind of row, such as a visit's in a long table, stand in each of its rows."""
+        is_shared = cells["row_kind"] == 0
+        if is_shared.all() or not is_shared.any():
+            return spread(cells, [*keys, "row_kind"])
+        moments = cells.groupby(keys, sort=False, dropna=False).ngroup()
+        kinds = pd.DataFrame({"moment": moments, "row_kind": cells["row_kind"]})[~is_shared].drop_duplicates()
+        shared = cells[is_shared].drop(columns="row_kind").assign(moment=moments, order=cells.index[is_shared])
+        copies = shared.merge(kinds, how="left", on="moment").fillna({"row_kind": 0}).set_index("order")
+        return spread(pd.concat([cells[~is_shared], copies]).sort_index(kind="stable"), [*keys, "row_kind"])
+
+    def _value_columns(self, rows: pd.DataFrame, values: pd.DataFrame) -> dict[str, pd.Series]:
+        columns = {name: each for name, each in values.items() if not name.endswith(_SECOND)}
+        blank = pd.Series("", index=rows.index, dtype=TEXT)
+        for name in values.columns.difference(list(columns)):
+            first = columns.get(name.removesuffix(_SECOND), blank)
+            columns[name.removesuffix(_SECOND)] = first.where(values[name] == "", first + "/" + values[name])
+        for channel in self.channels:
+            if (absent := self._format(channel).absent) and not channel.spec.where:
+                columns[channel.column] = columns.get(channel.column, blank).replace("", absent)
+        for name in dict.fromkeys(name for kind in self._row_kinds for name in kind):
+            cells = pd.array([kind.get(name, "") for kind in self._row_kinds], TEXT)
+            columns[name] = pd.Series(cells.take(rows["row_kind"].to_numpy(int)))
+        return columns
+
+    def _fixed_columns(self, rows: pd.DataFrame) -> dict[str, Any]:
+        """Constants, and the subjects' attributes."""
+        mapping = self.mapping
+        columns: dict[str, Any] = self.layout.get("constants", {}) | mapping.constants
+        columns |= {name: cells[0] for name, cells in mapping.where.items()}
         facts = self._export.attributes.reindex(rows["subject"]).reset_index(drop=True)
         for name, about in mapping.attributes.items():
             if about.attribute in facts:
-                columns[name] = _decoded(facts[about.attribute].astype(TEXT).fillna(""), about.recode)
-        table = {position: columns.get(name, "") for position, name in enumerate(self.layout["columns"])}
-        return pd.DataFrame(table, index=rows.index).set_axis(rows["subject"])
+                # A band holds the numbers too, so it is not only what the table's own bands were recoded to.
+                recode = {old: new for old, new in about.recode.items() if new not in band_names(about.bands)}
+                text = _decoded(facts[about.attribute].astype(TEXT).fillna(""), recode)
+                if self.layout["decimal"] != ".":
+                    text = text.str.replace(r"^(-?\d+)\.(\d+)$", rf"\1{self.layout['decimal']}\2", regex=True)
+                columns[name] = text.mask(rows["subject"].duplicated(), "") if about.once else text
+        return columns
 
-    def _unit(self, slot: CodeMapping) -> str:
-        """Empty where the source left it so."""
-        return slot.unit if self.layout["units"].get(slot.property, True) else ""
+    def _derived_columns(self, rows: pd.DataFrame, filled: dict[str, pd.Series]) -> dict[str, pd.Series]:
+        columns, visits = {}, self.mapping.visits
+        for name, kind in self.mapping.derived.items():
+            if kind in OF_TIME:
+                columns[name] = OF_TIME[kind](rows).astype(TEXT)
+            elif kind == "date":
+                columns[name] = self.times.dates(rows)
+            elif kind == "visit" and visits:
+                position = nearest_visits(rows["subject"], study_days(rows) + min(visits.values()), visits)
+                columns[name] = pd.Series(pd.array(visit_labels(visits), TEXT).take(position.to_numpy()))
+            elif kind == "beyond-range":
+                columns[name] = filled.get(name, pd.Series("", index=rows.index, dtype=TEXT))
+                for each in self.channels:
+                    if each.column in filled:
+                        is_beyond = filled[each.column].isin([*each.spec.above, *each.spec.below])
+                        columns[name] = columns[name].mask(is_beyond, filled[each.column])
+            elif kind == "vector-magnitude":
+                axes = [each.column for each in self.channels if each.spec.property.startswith("movement-intensity")]
+                counts = pd.DataFrame({axis: filled[axis] for axis in axes if axis in filled}, index=rows.index)
+                squares = counts.apply(pd.to_numeric, errors="coerce") ** 2
+                columns[name] = number_text(np.sqrt(squares.sum(axis="columns")).round(2), self.layout["decimal"])
+        return columns
 
-    def _with_derived(self, cells: pd.DataFrame) -> pd.DataFrame:
+    def _with_levels(self, cells: pd.DataFrame) -> pd.DataFrame:
+        names = [name for name, kind in self.mapping.derived.items() if kind == "activity-level"]
+        if not names:
+            return cells
         steps = cells[(cells["property"] == "steps") & (cells["period"] == "day")]
         # The published tables give a day without steps the lowest level.
         levels = number_text(activity_level(steps["value"]).fillna(0))
-        return pd.concat(
-            [cells, *(steps.assign(column=name, text=levels) for name in self.mapping.derived)], ignore_index=True
-        )
+        return pd.concat([cells, *(steps.assign(column=name, text=levels) for name in names)], ignore_index=True)
+
+
+def _moved(rows: pd.DataFrame, earlier: pd.Timedelta) -> pd.DataFrame:
+    return rows.assign(time=rows["time"] - earlier, end=rows["end"] - earlier)
+
+
+def _with_limits(text: pd.Series, numbers: pd.Series, spec: ColumnMapping) -> pd.Series:
+    """Readings beyond the sensor's range, in the table's own words. The furthest limit that is passed counts."""
+    for cell, limit in sorted(spec.above.items(), key=lambda each: each[1]):
+        text = text.mask((numbers >= limit) | np.isclose(numbers, limit), cell)
+    for cell, limit in sorted(spec.below.items(), key=lambda each: -each[1]):
+        text = text.mask((numbers <= limit) | np.isclose(numbers, limit), cell)
+    return text

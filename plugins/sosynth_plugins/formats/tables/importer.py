@@ -3,14 +3,39 @@
 from abc import abstractmethod
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from difflib import get_close_matches
-from typing import ClassVar
+from typing import Any, ClassVar
 
-from sosynth.plugin import Batch, Importer, ImportSettings, InputError, Source
-from sosynth_plugins.formats.tables.file_readers import SheetReader, candidate_readers
-from sosynth_plugins.formats.tables.mapping import TableMapping, load_mapping
+from sosynth.plugin import Batch, Importer, ImportSettings, InputError, Property, Source
+from sosynth_plugins.formats.tables.column_names import is_generic
+from sosynth_plugins.formats.tables.file_readers import CsvReader, SheetReader, candidate_readers
+from sosynth_plugins.formats.tables.inference import with_attributes
+from sosynth_plugins.formats.tables.mapping import TableMapping
+from sosynth_plugins.formats.tables.mapping_file import check_properties, load_mapping
 from sosynth_plugins.formats.tables.parser import TableParser
-from sosynth_plugins.formats.tables.table import InputTable, find_tables
+from sosynth_plugins.formats.tables.preamble import template
+from sosynth_plugins.formats.tables.table import InputTable, find_tables, is_header_like
+
+DISTINCTIVE_COLUMNS = 6
+"""No other table shares this many of a format's column names, so with them a user's added columns do not matter."""
+_SHOWN_CHARACTERS = 60
+
+MappedTable = tuple[InputTable, TableMapping]
+
+
+def is_whole_header(mapping: TableMapping, table: InputTable) -> bool:
+    """Whether the header is a format's own, and not another table's that has some of its columns."""
+    unknown = mapping.unknown_columns(table)
+    return not unknown or sum(map(bool, table.header)) - len(unknown) >= DISTINCTIVE_COLUMNS
+
+
+def headerless_table(source: Source, settings: ImportSettings, mapping: TableMapping) -> InputTable | None:
+    """The file as a table with the mapping's own `header`, if its first row of data has as many cells."""
+    for reader in next(iter(candidate_readers(source, settings.encoding)), ()):
+        table = InputTable(reader, mapping.skip - 1, mapping.header)
+        first = next(iter(table.first_rows), [])
+        if len(first) >= len(mapping.header) and not any(first[len(mapping.header) :]) and mapping.fits(table):
+            return table
+    return None
 
 
 class TableImporter(Importer):
@@ -19,56 +44,119 @@ class TableImporter(Importer):
     """The order of day and month in which the format's own program writes dates."""
     expected: ClassVar[str]
     """The columns that it needs, for the user who forces the format on a file without them."""
+    declared: ClassVar[Sequence[Property]] = ()
+    """What only this format records, and the ontology therefore lacks."""
 
     @abstractmethod
-    def mappings(self, table: InputTable, settings: ImportSettings) -> Sequence[TableMapping]:
-        """The mappings that might fit a table with this header."""
+    def tables(self, source: Source, settings: ImportSettings) -> list[MappedTable]:
+        """The file's tables in this format, each with its mapping."""
+
+    def layout(self, table: InputTable, mapping: TableMapping) -> dict[str, Any]:
+        """What the format adds to the layout, such as the parts of the preamble that name nobody."""
+        return {}
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
         return bool(self.tables(source, self._declaring(settings)))
 
-    def tables(self, source: Source, settings: ImportSettings) -> list[tuple[InputTable, TableMapping]]:
-        """The file's tables, each with the mapping that reads most of its columns."""
-
-        def best(table: InputTable) -> TableMapping | None:
-            fitting = [each for each in self.mappings(table, settings) if each.fits(table)]
-            return max(fitting, key=lambda each: sum(name in table for name in each.columns), default=None)
-
-        return [(table, mapping) for table in find_tables(source, settings, best) if (mapping := best(table))]
-
     def read(self, sources: Sequence[Source], settings: ImportSettings) -> Iterator[Batch]:
         settings = self._declaring(settings)
-        declared = load_mapping(settings.mapping).declared
         for source in sources:
             tables = self.tables(source, settings)
             if not tables:
                 raise InputError(
                     f"{source.name}: no header with {self.expected}; check the file, or leave out --format"
                 )
-            for table, mapping in tables:
-                _check_properties(mapping, settings)
-                for batch in TableParser(table, mapping, settings, self.usual_order).batches():
-                    batch.declared = declared
-                    yield batch
-            used = [table.reader for table, _ in tables]
-            sheets = [
-                each.name
-                for each in candidate_readers(source, settings.encoding)
-                if isinstance(each, SheetReader) and each not in used
-            ]
-            if sheets:
-                yield Batch(source, notes=[f"sheets left out: {', '.join(sheets)}"])
+            yield from self.read_tables(tables, settings, load_mapping(settings.mapping).declared)
+
+    def read_tables(
+        self, tables: list[MappedTable], settings: ImportSettings, declared: Sequence[Property] = ()
+    ) -> Iterator[Batch]:
+        """The batches of one file's tables. `declared` are the user's own properties."""
+        source = tables[0][0].reader.source
+        for position, (table, mapping) in enumerate(tables):
+            channels = list(mapping.within(table).wide_channels())
+            own = [each for each in self.declared if any(each.name == used.spec.property for used in channels)]
+            completed = replace(settings, vocabulary=settings.vocabulary.extended(own))
+            specs = [*((each.column, each.spec) for each in channels), *mapping.codes.items()]
+            check_properties(specs, completed.vocabulary, settings.mapping)
+            for batch in TableParser(table, mapping, completed, self.usual_order).batches():
+                batch.declared = [*declared, *own, *batch.declared]
+                if batch.layout is not None:
+                    batch.layout |= _file_layout(table, mapping, position, len(tables)) | self.layout(table, mapping)
+                yield batch
+        yield Batch(source, notes=_left_out(source, settings, [table for table, _ in tables]))
 
     def _declaring(self, settings: ImportSettings) -> ImportSettings:
         """With the properties that the mapping file declares, which tables of any format may use."""
         return replace(settings, vocabulary=settings.vocabulary.extended(load_mapping(settings.mapping).declared))
 
 
-def _check_properties(mapping: TableMapping, settings: ImportSettings) -> None:
-    for name, each in (mapping.values | mapping.codes).items():
-        if each.property not in settings.vocabulary:
-            close = get_close_matches(each.property, list(settings.vocabulary), 1)
-            raise InputError(
-                f"{settings.mapping}: {name} is mapped to the unknown property {each.property!r}; "
-                f"{f'write {close[0]}' if close else 'correct it'}, or declare it under [properties.{each.property}]"
+class HeaderImporter(TableImporter):
+    """A format whose tables are known by their headers."""
+
+    @abstractmethod
+    def mappings(self, table: InputTable, settings: ImportSettings) -> Sequence[TableMapping]:
+        """The mappings that might fit a table with this header."""
+
+    def read_tables(
+        self, tables: list[MappedTable], settings: ImportSettings, declared: Sequence[Property] = ()
+    ) -> Iterator[Batch]:
+        if settings.keep_unknown:
+            tables = [(table, with_attributes(table, mapping, settings)) for table, mapping in tables]
+        return super().read_tables(tables, settings, declared)
+
+    def tables(self, source: Source, settings: ImportSettings) -> list[MappedTable]:
+        """Each with the mapping that reads most of its columns."""
+
+        def best(table: InputTable) -> TableMapping | None:
+            fitting = [each for each in self.mappings(table, settings) if each.fits(table)]
+            return max(
+                fitting,
+                key=lambda each: (bool(each.files), sum(name in table for name in each.columns)),
+                default=None,
             )
+
+        return [(table, mapping) for table in find_tables(source, settings, best) if (mapping := best(table))]
+
+
+def _file_layout(table: InputTable, mapping: TableMapping, position: int, count: int) -> dict[str, Any]:
+    """The shape of the file around the table."""
+    reader = table.reader
+    layout: dict[str, Any] = {}
+
+    def generic_title(row: Sequence[str], cell: int) -> str:
+        return row[cell] if not any(row[1:]) and is_generic(row[cell], table.header) else ""
+
+    if preamble := template(table.title if position else table.preamble, mapping, generic_title):
+        layout["preamble"] = preamble
+    if isinstance(reader, SheetReader):
+        layout["sheet"] = position
+    if isinstance(reader, CsvReader):
+        if b"\r\n" in reader.source.head:
+            layout["newline"] = "\r\n"
+        if count > 1:
+            layout["section"] = position
+    return layout
+
+
+def _left_out(source: Source, settings: ImportSettings, tables: list[InputTable]) -> list[str]:
+    """Notes on the sheets and sections that were not read."""
+    used = [table.reader for table in tables]
+    if not isinstance(used[0], CsvReader | SheetReader):
+        return []
+    starts = {getattr(reader, "name", None) or getattr(reader, "section", None) for reader in used}
+    sheets, headers = [], []
+    for readers in candidate_readers(source, settings.encoding):
+        reader = next((each for each in readers if each.separator == used[0].separator), readers[0])
+        if isinstance(reader, SheetReader) and reader.name not in starts:
+            sheets.append(reader.name)
+        elif isinstance(reader, CsvReader) and reader.section not in starts:
+            rows = [row for row in reader.top if any(row)]
+            # Labels with their values are a preamble, and may name people.
+            header = next((row for row in rows[:-1] if is_header_like(row)), None)
+            if header and not is_header_like(rows[-1]) and not header[0].rstrip().endswith(":"):
+                headers.append(", ".join(header)[:_SHOWN_CHARACTERS])
+    return [
+        *([f"sheets left out: {', '.join(sheets)}"] if sheets else []),
+        *(f"left out the table with the columns {header}" for header in dict.fromkeys(headers)),
+    ]

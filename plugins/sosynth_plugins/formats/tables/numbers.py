@@ -1,30 +1,109 @@
-"""Numbers with either decimal mark and with thousands separators."""
+"""Numbers with either decimal mark and with thousands separators, and how a column writes them."""
 
 from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 
 import numpy as np
+import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sosynth.plugin import InputError
-from sosynth_plugins.formats.tables.table import InputTable, RowBatch
+from sosynth.plugin import TEXT, InputError, number_text
+from sosynth_plugins.formats.tables.table import InputTable, RowBatch, text_bytes
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "\\n")
 """Cells that stand for no number, in lower case."""
+ALL_DECIMALS = 15
+"""A column with this many is not rounded."""
+CLOCK_CELL = r"^(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?$"
 _OTHER = {".": ",", ",": "."}
 _SPACERS = " '\u00a0\u2009\u202f\u2019"
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_GROUP_DIGITS = 3
 
 
-def _written_with(cells: pa.Array, mark: str) -> np.ndarray:
+@dataclass
+class NumberFormat:
+    """How a column writes its numbers. It holds no data, and is part of the layout."""
+
+    decimals: int | None = None
+    """The most that a cell has."""
+    min_decimals: int | None = None
+    thousands: str = ""
+    absent: str | None = None
+    """What stands for no value."""
+    seconds: bool = False
+    """Where the cells are hours and minutes: whether they also have seconds."""
+
+    def note_decimals(self, fewest: int | None, most: int | None) -> None:
+        if fewest is not None and most is not None:
+            self.decimals = max(self.decimals or 0, most)
+            self.min_decimals = fewest if self.min_decimals is None else min(self.min_decimals, fewest)
+
+    def note_absent(self, markers: pa.Array) -> None:
+        """An empty cell counts before any marker."""
+        if len(markers) and self.absent != "":
+            found = markers.unique().to_pylist()
+            self.absent = "" if "" in found else self.absent or found[0]
+
+    def rounded(self, numbers: pd.Series) -> pd.Series:
+        if self.decimals is None or self.decimals >= ALL_DECIMALS:
+            return numbers
+        return numbers.round(self.decimals) + 0.0  # Rounding leaves -0.0 behind.
+
+    def text(self, numbers: pd.Series, mark: str) -> pd.Series:
+        if not (self.min_decimals or self.thousands):
+            return number_text(numbers, mark)
+        codes, distinct = pd.factorize(numbers)
+        marks = str.maketrans({",": self.thousands, ".": mark})
+        texts = [self._padded(number).translate(marks) for number in distinct]
+        return pd.Series(pd.array([*texts, ""], TEXT).take(codes), index=numbers.index)
+
+    def _padded(self, number: float) -> str:
+        fraction = np.format_float_positional(number).partition(".")[2]
+        return f"{number:,.{max(len(fraction), self.min_decimals or 0)}f}"
+
+    def clock_text(self, minutes: pd.Series) -> pd.Series:
+        seconds = (minutes * 60).round() if self.seconds else minutes.round() * 60
+        whole = seconds.clip(lower=0).astype(int)
+        parts = [whole // 3600, whole // 60 % 60, whole % 60][: 2 + self.seconds]
+        first, *others = (part.astype(TEXT).str.zfill(2) for part in parts)
+        return first.str.cat(others, sep=":")
+
+
+def written_with(cells: pa.Array, mark: str) -> np.ndarray:
+    """Which cells are numbers if this is the decimal mark."""
     bare = rf"(\d+([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
     groups = "|".join(rf"([{between}]\d{{3}})+" for between in (_OTHER[mark], _SPACERS))
     return np.asarray(pc.match_substring_regex(cells, rf"^[+-]?({bare}|[1-9]\d{{0,2}}({groups})([{mark}]\d*)?)$"))
 
 
-def among(cells: pa.Array, markers: Iterable[str]) -> pa.Array:
+def without_separators(cells: pa.Array, mark: str) -> pa.Array:
+    """Numbers that are `written_with` the mark, as Python writes them."""
+    return pc.replace_substring(pc.replace_substring_regex(cells, f"[{_OTHER[mark]}{_SPACERS}]", ""), mark, ".")
+
+
+def among(cells: pa.Array, markers: Iterable[str]) -> np.ndarray:
     """Which cells are one of the markers, in any letter case."""
-    return pc.is_in(pc.utf8_lower(cells), pa.array([marker.lower() for marker in markers], cells.type))
+    return np.asarray(pc.is_in(pc.utf8_lower(cells), pa.array([marker.lower() for marker in markers], cells.type)))
+
+
+def clock_minutes(cells: pa.Array, format: NumberFormat) -> np.ndarray:
+    """Cells such as `7:30` in minutes, and NaN for others."""
+    found = pc.extract_regex(cells, CLOCK_CELL).flatten()
+    format.seconds |= bool(pc.any(pc.not_equal(found[2], "")).as_py())
+    hours, minutes, seconds = (np.asarray(pc.utf8_lpad(part, 1, "0").cast(pa.float64())) for part in found)
+    return hours * 60 + minutes + seconds / 60
+
+
+def _decimals(plain: pa.Array) -> np.ndarray:
+    """How many each number has. Nulls are left out."""
+    cells = plain.drop_null()
+    if ord(".") not in text_bytes(cells):
+        return np.zeros(min(len(cells), 1), int)
+    point = np.asarray(pc.find_substring(cells, "."))
+    return np.where(point < 0, 0, np.asarray(pc.binary_length(cells)) - point - 1)
 
 
 class NumberParser:
@@ -36,40 +115,74 @@ class NumberParser:
         self.mark = given or "."
         """The decimal mark met so far."""
 
-    def plain(self, cells: pa.Array, lines: np.ndarray, counts: bool = False) -> pa.Array:
-        """The cells with each number as Python writes it, and no marker of absence. Other text stays as it is.
+    def parse(
+        self, cells: pa.Array, lines: np.ndarray, format: NumberFormat, counts: bool = False
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """The numbers, NaN for other cells, and which of those are text and not a marker of absence.
 
         Where they are `counts`, a mark before three digits separates thousands unless the table shows otherwise.
         """
+        if cells.null_count:
+            given = np.asarray(cells.is_valid())
+            numbers, unread = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+            numbers[given], unread[given] = self.parse(cells.drop_null(), lines[given], format, counts)
+            return numbers, unread
+        if (quick := self._parse_plain(cells, format)) is not None:
+            return quick, np.zeros(len(cells), bool)
         encoded = cells.dictionary_encode()
-        distinct = pc.replace_substring(encoded.dictionary, "\u2212", "-")
-        fits = {mark: _written_with(distinct, mark) for mark in self._given or _OTHER}
+        codes, distinct = np.asarray(encoded.indices), pc.replace_substring(encoded.dictionary, "\u2212", "-")
+        fits = {mark: written_with(distinct, mark) for mark in self._given or _OTHER}
         if not self._given:
             either = np.asarray(pc.match_substring_regex(distinct, _EITHER))
             if either.any():
-                first = int(either[np.asarray(encoded.indices)].argmax())
+                first = int(either[codes].argmax())
                 fits[_OTHER[self._settle(cells[first].as_py(), lines[first], counts)]] &= ~either
             if (fits[","] & ~fits["."]).any():
                 self.mark = ","
-        plain = distinct
+        plain = pa.nulls(len(distinct), pa.string())
         for mark, fit in fits.items():
-            bare = pc.replace_substring_regex(distinct, f"[{_OTHER[mark]}{_SPACERS}]", "")
-            plain = pc.if_else(fit, pc.replace_substring(bare, mark, "."), plain)
-        if self._given == ",":
-            # Left as it is, 1.5 would pass for a number after all.
-            against = _written_with(distinct, ".") & ~fits[","]
-            plain = pc.if_else(against, pc.binary_join_element_wise(distinct, "(the decimal mark is ,)", " "), plain)
-        return pc.if_else(among(distinct, MISSING), "", plain).take(encoded.indices)
+            if fit.any():
+                plain = pc.if_else(fit, without_separators(distinct, mark), plain)
+                grouped = pc.extract_regex(distinct.filter(fit), f"(?P<mark>[{_OTHER[mark]}{_SPACERS}])").drop_null()
+                format.thousands = grouped[0]["mark"].as_py() if len(grouped) else format.thousands
+        decimals = _decimals(plain)
+        if len(decimals):
+            has_exponent = pc.any(pc.match_substring(plain, "e", ignore_case=True)).as_py()
+            format.note_decimals(*((0, ALL_DECIMALS) if has_exponent else (int(decimals.min()), int(decimals.max()))))
+        absent = among(distinct, MISSING)
+        format.note_absent(distinct.filter(absent))
+        numbers = np.asarray(plain.cast(pa.float64()))
+        return np.where(np.isfinite(numbers), numbers, np.nan)[codes], (~np.isfinite(numbers) & ~absent)[codes]
+
+    def _parse_plain(self, cells: pa.Array, format: NumberFormat) -> np.ndarray | None:
+        """The quick way, for cells that hold nothing but digits, signs and a point that is beyond doubt."""
+        data = text_bytes(cells)
+        if len(data) and (data.max() > ord("9") or data.min() < ord("-") or (self._given == "," and ord(".") in data)):
+            return None
+        empty = pc.equal(cells, "")
+        plain = pc.if_else(empty, None, cells) if empty.true_count else cells
+        decimals = _decimals(plain)
+        if self._given is None and self._shown != {"."} and _GROUP_DIGITS in decimals:
+            return None
+        with suppress(pa.ArrowInvalid):
+            numbers = np.asarray(plain.cast(pa.float64()))
+            if len(decimals):
+                format.note_decimals(int(decimals.min()), int(decimals.max()))
+            if empty.true_count:
+                format.absent = ""
+            return None if np.isinf(numbers).any() else numbers
+        return None
 
     def _settle(self, cell: str, line: int, counts: bool) -> str:
         """The decimal mark of a table that has a number such as 1,234."""
         if self._shown is None:
-            self._shown = next(filter(None, map(self._marks, self._table.batches())), set())
-        mark, usual = cell[-4], "," if self._table.reader.separator == ";" else "."
+            self._shown = self._marks_in_table()
+        separator = self._table.reader.separator
+        mark, usual = cell[-4], "," if separator == ";" else "."
         if self._shown == {mark} or (not self._shown and mark == usual == "." and not counts):
             return mark
         # One mistyped cell must not multiply a column by a thousand, so the separator has to agree.
-        agrees = mark != usual or self._table.reader.separator in ("\t", "|")
+        agrees = mark != usual or separator in ("\t", "|")
         if agrees and (self._shown == {_OTHER[mark]} or (not self._shown and counts)):
             self._shown = {_OTHER[mark]}
             return _OTHER[mark]
@@ -78,7 +191,11 @@ class NumberParser:
             "other numbers do not settle it; pass --decimal . or --decimal , to name the decimal mark"
         )
 
-    def _marks(self, rows: RowBatch) -> set[str]:
-        distinct = pa.concat_arrays([each.unique() for each in self._columns(rows)])
-        fits = {mark: _written_with(distinct, mark) for mark in _OTHER}
-        return {mark for mark, other in _OTHER.items() if (fits[mark] & ~fits[other]).any()}
+    def _marks_in_table(self) -> set[str]:
+        """The decimal marks that the first rows with any prove."""
+        for rows in self._table.batches():
+            distinct = pa.concat_arrays([each.unique() for each in self._columns(rows)])
+            fits = {mark: written_with(distinct, mark) for mark in _OTHER}
+            if marks := {mark for mark, other in _OTHER.items() if (fits[mark] & ~fits[other]).any()}:
+                return marks
+        return set()

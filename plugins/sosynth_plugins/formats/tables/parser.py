@@ -1,9 +1,8 @@
 """Turns a table's rows into observations, as a mapping says."""
 
-import re
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
-from itertools import pairwise
+from collections import Counter
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
 from typing import Any
 
 import numpy as np
@@ -11,50 +10,35 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sosynth.plugin import (
-    CLOCK,
-    NOMINAL_START,
-    TEXT,
-    Batch,
-    ImportSettings,
-    Problem,
-    UnitError,
-    period_length,
-    to_canonical,
-)
-from sosynth_plugins.formats.tables.date_formats import infer_format
-from sosynth_plugins.formats.tables.dates import DateParser, joined
-from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, AttributeMapping, CodeMapping, TableMapping
-from sosynth_plugins.formats.tables.numbers import MISSING, NumberParser, among
-from sosynth_plugins.formats.tables.table import InputTable, RowBatch, name_key
+from sosynth.plugin import TEXT, Batch, ImportSettings, Problem, Property
+from sosynth_plugins.formats.tables.attributes import AttributeParser
+from sosynth_plugins.formats.tables.channels import ChannelSelector, categorical, count_filtered, passes
+from sosynth_plugins.formats.tables.column_names import is_identifier_name
+from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, Channel, CodeMapping, ColumnMapping, TableMapping
+from sosynth_plugins.formats.tables.numbers import NumberFormat
+from sosynth_plugins.formats.tables.preamble import with_step
+from sosynth_plugins.formats.tables.running_totals import counter_span, to_amounts
+from sosynth_plugins.formats.tables.table import InputTable, RowBatch, text_bytes
+from sosynth_plugins.formats.tables.timing import TimeParser, complete_periods, length_of
+from sosynth_plugins.formats.tables.values import PAIRS, ValueParser
 
-Columns = dict[str, Any]
+LEFT_OUT = "columns left out: "
+_NO_PROPERTY = Property("none", None)
+_LONGEST_CONSTANT = 60
 
 
-def length_of(period: str | None) -> np.timedelta64:
-    """NaT for an instant."""
-    length = period_length(period or "")
-    return np.timedelta64(length.to_pytimedelta() if length else "NaT", "us")
+@dataclass
+class _Values:
+    """What one channel holds in one batch of rows."""
 
-
-def _each(cells: pa.Array, convert: Callable[[str], str]) -> pa.Array:
-    encoded = cells.dictionary_encode()
-    return pa.array(map(convert, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
-
-
-def _recoded(cells: pa.Array, recode: Mapping[str, str]) -> pa.Array:
-    folded = {old.casefold(): new for old, new in recode.items()}
-    return _each(cells, lambda cell: folded.get(cell.casefold(), folded.get(cell.removesuffix(".0"), cell)))
-
-
-def _band(cell: str, edges: list[float]) -> str:
-    """The band of a number. Other text, such as a band's own name, stays as it is."""
-    if not re.fullmatch(r"-?\d+([.,]\d+)?", cell):
-        return cell
-    whole = all(edge.is_integer() for edge in edges)
-    inner = [f"{low:g}-{high - 1:g}" if whole else f"{low:g}-<{high:g}" for low, high in pairwise(edges)]
-    names = [f"<{edges[0]:g}", *inner, f">={edges[-1]:g}"]
-    return names[np.searchsorted(edges, float(cell.replace(",", ".")), side="right")]
+    spec: ColumnMapping
+    rows: np.ndarray
+    numbers: np.ndarray
+    states: pa.Array | None
+    units: list[str]
+    unit_codes: np.ndarray
+    counter: str = ""
+    """The channel's key, if the numbers may be a running total."""
 
 
 class TableParser:
@@ -63,178 +47,236 @@ class TableParser:
     def __init__(
         self, table: InputTable, mapping: TableMapping, settings: ImportSettings, usual_order: str | None
     ) -> None:
-        self._left_out = mapping.unknown(table) + [
-            name for name in (*mapping.ignore, *mapping.derived) if name in table
-        ]
-        self._table, self._vocabulary = table, settings.vocabulary
-        self._mapping = mapping = mapping.within(table)
-        self._times = {role: names for role in ("time", "end") if (names := getattr(mapping, role))}
-        self._dates = DateParser(
-            table, list(self._times.values()), settings.date_order or mapping.date_order, usual_order
-        )
-        names = [mapping.value] if mapping.value else mapping.values
-        self._numbers = NumberParser(table, lambda rows: map(rows.cells, names), settings.decimal or mapping.decimal)
-        self._date_formats: dict[str, list[str] | None] = {}
-        self._units: dict[str, str] = {}
-        self._nominal = mapping.observes and not self._times
+        self._table = table
+        self._left_out = [*mapping.unknown_columns(table), *(name for name in mapping.ignore if name in table)]
+        self._mapping = mapping = with_step(mapping.within(table), table)
+        self._selector = ChannelSelector(table, mapping, settings)
+        self._values = ValueParser(table, mapping, settings.decimal or mapping.decimal)
+        self._times = TimeParser(table, mapping, settings, usual_order)
+        self._attributes = AttributeParser(mapping)
+        self._counters: dict[str, Channel] = {}
+        self._counter_rows: list[pd.DataFrame] = []
+        self._spans: dict[str, str] = {}
+        unique = [name for name in self._left_out if table.header.count(name) == 1]
+        self._constants: dict[str, set[str]] = {name: set() for name in unique if not is_identifier_name(name)}
 
     def batches(self) -> Iterator[Batch]:
-        source, done = self._table.reader.source, 0
+        """The last one has the layout."""
+        mapping = self._mapping
         for rows in self._table.batches():
-            batch = Batch(source, problems=rows.problems, nominal_dates=self._nominal)
-            if len(rows) and self._mapping.observes:
-                batch.rows = self._observations(rows, done, batch.problems)
-            if len(rows) and self._mapping.attributes:
-                batch.attributes = pd.concat(self._facts(rows, *each) for each in self._mapping.attributes.items())
-            done += len(rows)
+            batch = self._batch(problems=rows.problems)
+            keep = passes(rows, mapping.where, mapping.unless)
+            for name in filter(None, [mapping.value, *mapping.values]):
+                count_filtered(rows.cells(name), ~keep, batch.skipped)
+            kept = rows.filter(keep)
+            if len(kept) and mapping.observes:
+                batch.rows, batch.declared = self._observations(kept, batch), self._selector.declared[:]
+                self._note_constants(kept)
+            if len(rows) and mapping.attributes:
+                # A row that holds no observation, such as one of enrolment, may still hold attributes.
+                subjects = self._names(rows, mapping.subject) if mapping.subject else pa.repeat("", len(rows))
+                batch.attributes = self._attributes.parse(rows, subjects, self._values.numbers.mark)
             yield batch
-        layout = {
-            "table": self._mapping.model_dump(exclude_defaults=True),
-            "columns": self._table.header,
-            "separator": self._table.reader.separator or ",",
-            "decimal": self._numbers.mark,
-            "spellings": self._date_formats,
-            "units": dict(sorted(self._units.items())),
-        }
-        notes = [f"columns left out: {', '.join(self._left_out)}"] if self._left_out else []
-        yield Batch(source, layout=layout, notes=notes, nominal_dates=self._nominal)
+        last = self._batch(notes=list(self._values.censored))
+        if self._counter_rows:
+            last.rows = self._counter_amounts(last.skipped, last.notes)
+        if self._left_out:
+            last.notes.append(f"{LEFT_OUT}{', '.join(self._left_out)}")
+        last.constants = {name: min(cells) for name, cells in self._constants.items() if cells}
+        last.layout = self._layout()
+        yield last
 
-    def _observations(self, rows: RowBatch, done: int, problems: list[Problem]) -> pd.DataFrame:
-        mapping = self._mapping
-        row_index, codes, columns = self._long(rows) if mapping.value else self._wide(rows)
-        for role in TEXT_ROLES:
-            if name := getattr(mapping, role):
-                cells = self._names(rows, name).take(row_index)
-                columns[role] = (
-                    pc.if_else(pc.equal(columns[role], ""), cells, columns[role]) if role in columns else cells
-                )
-        times, faults = self._read_times(rows, done)
-        columns |= {name: column[row_index] for name, column in times.items()}
-        if "minute" in columns:
-            columns["time"] = columns["time"] + columns.pop("minute")
-        _complete_periods(columns, np.array([length_of(each.period or mapping.period) for each in codes[0]])[codes[1]])
-        present = np.asarray(pc.not_equal(columns["value"], ""))
-        with suppress(pa.ArrowInvalid):
-            if not any(self._is_state(each.property) for each in codes[0]):
-                numbers = pc.if_else(present, columns["value"], None).cast(pa.float64())
-                if pc.all(pc.is_finite(numbers), min_count=0).as_py():
-                    columns["value"] = np.asarray(numbers)
-        typed = {name: pd.array(each, TEXT) if isinstance(each, pa.Array) else each for name, each in columns.items()}
-        frame = pd.DataFrame(typed | {"line": rows.lines[row_index]})
-        if not faults:
-            return frame
-        broken = np.isin(row_index, list(faults)) & present
-        problems += [Problem(self._table.location(rows.lines[row]), faults[row]) for row in row_index[broken]]
-        return frame[~broken].reset_index(drop=True)
+    def _batch(self, **fields: Any) -> Batch:
+        # A nameless file with nominal dates is taken for records of unknown people, which study days are not.
+        has_own_days = bool(self._mapping.time or self._mapping.visits) and not self._mapping.subject
+        nominal = self._mapping.observes and self._times.is_nominal and not has_own_days
+        return Batch(self._table.reader.source, nominal_dates=nominal, **fields)
 
-    def _wide(self, rows: RowBatch) -> tuple[np.ndarray, tuple[list[Any], np.ndarray], Columns]:
-        """For each cell, row by row: its row, what it stands for, and its columns."""
-        values = list(self._mapping.values.values())
-        row_index, code_index = np.divmod(np.arange(len(rows) * len(values)), len(values))
-        cells = dict.fromkeys(self._mapping.values)
+    def _observations(self, rows: RowBatch, batch: Batch) -> pd.DataFrame:
+        """A row for each value, in the order of the file."""
+        times, time_faults = self._times.parse(rows)
+        selected = list(self._selector.select(rows, batch.skipped))
         # Counts go first, since they can settle what 1,234 means in the other columns.
-        for name, each in sorted(self._mapping.values.items(), key=lambda pair: not self._is_count(pair[1].property)):
-            column = self._unmarked(_recoded(rows.cells(name), each.recode) if each.recode else rows.cells(name))
-            counts = self._is_count(each.property)
-            cells[name] = column if self._is_state(each.property) else self._numbers.plain(column, rows.lines, counts)
-        columns = {"value": pa.concat_arrays(list(cells.values())).take(code_index * len(rows) + row_index)}
-        for role in ("property", "unit", "sensor"):
-            if any(names := [getattr(each, role) for each in values]):
-                columns[role] = pa.array(names).take(code_index)
-        if any(each.minute for each in values):
-            columns["minute"] = np.array([each.minute or 0 for each in values], "timedelta64[m]")[code_index]
-        return row_index, (values, code_index), columns
+        first = sorted(range(len(selected)), key=lambda index: not self._property(selected[index][0]).whole)
+        read = {index: self._read_channel(rows, *selected[index], time_faults, batch.problems) for index in first}
+        parts = [part for index in sorted(read) for part in read[index]]
+        if not parts:
+            return pd.DataFrame()
+        row_of = np.concatenate([part.rows for part in parts])
+        order = np.argsort(row_of, kind="stable") if parts[1:] else slice(None)
+        row_of, part_of = row_of[order], np.repeat(np.arange(len(parts)), [len(part.rows) for part in parts])[order]
 
-    def _long(self, rows: RowBatch) -> tuple[np.ndarray, tuple[list[Any], np.ndarray], Columns]:
-        mapping = self._mapping
-        names = rows.cells(mapping.property or "").dictionary_encode()
-        known = {name_key(name): CodeMapping(property=name) for name in self._vocabulary}
-        known |= {name_key(name): code for name, code in mapping.codes.items()}
-        codes = [
-            mapping.codes.get(name) or known.get(name_key(name)) or CodeMapping(property=name)
-            for name in names.dictionary.to_pylist()
-        ]
-        code_index = np.asarray(names.indices)
-        columns = {
-            role: pa.array([getattr(each, role) for each in codes]).take(code_index) for role in ("property", "unit")
-        }
-        if mapping.unit:
-            written = rows.cells(mapping.unit)
-            columns["unit"] = pc.if_else(pc.equal(written, ""), columns["unit"], written)
-        for code, first in zip(codes, np.unique(code_index, return_index=True)[1], strict=True):
-            if code.property in self._vocabulary and code.property not in self._units:
-                unit = columns["unit"][first].as_py()
-                # The layout goes to samples, so it keeps nothing from the file that is not a unit.
-                with suppress(UnitError):
-                    to_canonical([], unit, self._vocabulary[code.property])
-                    self._units[code.property] = unit
-        cells = self._unmarked(rows.cells(mapping.value or ""))
-        numeric = np.array([each.property in self._vocabulary and not self._is_state(each.property) for each in codes])
-        numbers = self._numbers.plain(pc.if_else(numeric[code_index], cells, ""), rows.lines)
-        return (
-            np.arange(len(rows)),
-            (codes, code_index),
-            columns | {"value": pc.if_else(numeric[code_index], numbers, cells)},
-        )
+        columns: dict[str, Any] = {"line": rows.lines[row_of]}
+        columns["value"] = np.concatenate([part.numbers for part in parts])[order]
+        columns["property"] = categorical([part.spec.property for part in parts], part_of)
+        starts = np.cumsum([0, *(len(part.units) for part in parts)])
+        unit_codes = np.concatenate([part.unit_codes + start for part, start in zip(parts, starts, strict=False)])
+        columns["unit"] = categorical([unit for part in parts for unit in part.units], unit_codes[order])
+        if any(part.states is not None for part in parts):
+            states = [pa.repeat("", len(part.rows)) if part.states is None else part.states for part in parts]
+            columns["state"] = _encoded(pa.concat_arrays(states), order)
+        columns |= self._name_columns(rows, parts, row_of, part_of)
+        columns |= self._time_columns({name: each[row_of] for name, each in times.items()}, parts, part_of)
+        frame = pd.DataFrame(columns, copy=False)
+        return self._without_counters(frame, parts, part_of)
+
+    def _property(self, channel: Channel) -> Property:
+        return self._selector.vocabulary.get(channel.spec.property, _NO_PROPERTY)
+
+    def _read_channel(
+        self,
+        rows: RowBatch,
+        channel: Channel,
+        own: np.ndarray | None,
+        time_faults: dict[int, str],
+        problems: list[Problem],
+    ) -> list[_Values]:
+        """Its readable values, and those of the second property where cells hold two."""
+
+        def cells(name: str) -> pa.Array:
+            return rows.cells(name) if own is None else rows.cells(name).take(own)
+
+        spec, observed = channel.spec, self._property(channel)
+        positions = np.arange(len(rows)) if own is None else own
+        units, unit_codes = [spec.unit], np.zeros(len(positions), np.int32)
+        if spec.unit_column and len(positions):
+            units, unit_codes = self._selector.units(channel, cells(spec.unit_column))
+        values = self._values.parse(channel, observed, cells(channel.column), rows.lines[positions], units[0])
+        if observed is _NO_PROPERTY:
+            given = np.flatnonzero(np.asarray(pc.not_equal(values.states, "")))
+            values.faults |= {int(row): ("the value has no property", "") for row in given}
+
+        faults = values.faults
+        lacks_unit = spec.unit_column and observed.unit and "" in units
+        if time_faults or lacks_unit:
+            present = (
+                ~np.isnan(values.numbers) if values.states is None else np.asarray(pc.not_equal(values.states, ""))
+            )
+            if lacks_unit and (bare := present & (np.array(units) == "")[unit_codes]).any():
+                others = self._selector.other_units(channel)
+                cause = (
+                    f"no unit in {spec.unit_column}, and the table also gives {spec.property} in {', '.join(others)}"
+                )
+                faults |= {int(row): (cause, "") for row in np.flatnonzero(bare) if others}
+            untimed = np.flatnonzero(present & np.isin(positions, list(time_faults)))
+            faults |= {int(row): (time_faults[positions[row]], "") for row in untimed}
+        problems += [Problem(self._table.location(rows.lines[positions[row]]), *faults[row]) for row in sorted(faults)]
+
+        def part(spec: ColumnMapping, numbers: np.ndarray, keep: np.ndarray, counter: str = "") -> _Values:
+            keep[list(faults)] = False
+            kept = slice(None) if keep.all() else keep
+            states = values.states if values.states is None else values.states.filter(keep)
+            return _Values(spec, positions[kept], numbers[kept], states, units, unit_codes[kept], counter)
+
+        counter = channel.key if self._may_be_counter(spec, observed) else ""
+        if counter:
+            self._counters[counter] = channel
+        parts = [part(spec, values.numbers, np.ones(len(positions), bool), counter)]
+        if values.second is not None:
+            second = spec.model_copy(update={"property": spec.pair or PAIRS[spec.property]})
+            parts.append(part(second, values.second, ~np.isnan(values.second)))
+        return parts
 
     def _names(self, rows: RowBatch, column: str) -> pa.Array:
         """A program that took the IDs for numbers writes 17 as 17.0, which is still the 17 of the other files."""
         cells = rows.cells(column)
-        if self._mapping.verbatim or not pc.any(pc.ends_with(cells, ".0")).as_py():
+        if self._mapping.verbatim or ord(".") not in text_bytes(cells):
             return cells
         return pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
 
-    def _is_count(self, name: str) -> bool:
-        return self._vocabulary[name].whole and not self._mapping.verbatim
+    def _name_columns(
+        self, rows: RowBatch, parts: list[_Values], row_of: np.ndarray, part_of: np.ndarray
+    ) -> dict[str, Any]:
+        named = {role: self._names(rows, name) for role in TEXT_ROLES if (name := getattr(self._mapping, role))}
+        columns = {role: _encoded(cells, row_of) for role, cells in named.items() if len(text_bytes(cells))}
+        if any(part.spec.sensor for part in parts):
+            own = pd.Series(categorical([part.spec.sensor for part in parts], part_of)).astype(TEXT)
+            columns["sensor"] = own.mask(own == "", pd.Series(columns.get("sensor", own)).astype(TEXT))
+        return columns
 
-    def _is_state(self, name: str) -> bool:
-        return name in self._vocabulary and self._vocabulary[name].unit is None
+    def _time_columns(self, times: dict[str, np.ndarray], parts: list[_Values], part_of: np.ndarray) -> dict[str, Any]:
+        mapping, specs = self._mapping, [part.spec for part in parts]
+        shifts = [
+            np.timedelta64(spec.minute or 0, "m") + np.timedelta64(mapping.visits.get(spec.visit or "", 0), "D")
+            for spec in specs
+        ]
+        if any(shifts):
+            times["time"] = times["time"] + np.array(shifts)[part_of]
+        periods = [None if spec.running_total else spec.period or mapping.period for spec in specs]
+        return complete_periods(times, np.array(list(map(length_of, periods)))[part_of])
 
-    def _unmarked(self, cells: pa.Array) -> pa.Array:
-        return pc.if_else(among(cells, self._mapping.missing), "", cells) if self._mapping.missing else cells
+    def _may_be_counter(self, spec: ColumnMapping, observed: Property) -> bool:
+        """An amount that has a time and no period is either a counter's reading or a single event."""
+        if spec.running_total is not None:
+            return bool(spec.running_total)
+        mapping = self._mapping
+        is_instant = not (spec.period or mapping.period or mapping.end)
+        return observed.cumulative and is_instant and not mapping.verbatim
 
-    def _read_times(self, rows: RowBatch, done: int) -> tuple[Columns, dict[int, str]]:
-        """The rows' times, and what is wrong with the rows whose times cannot be read."""
-        if self._nominal:
-            days = (done + np.arange(len(rows))) * length_of("day")
-            return {"time": NOMINAL_START.to_datetime64().astype(CLOCK) + days}, {}
-        columns: Columns = {}
-        faults: dict[int, str] = {}
-        for role, names in reversed(self._times.items()):
-            cells = joined(rows, names)
-            clock, offset = self._dates.parse(cells)
-            columns |= {role: clock, "offset" if role == "time" else "end_offset": offset}
-            self._date_formats[role] = self._date_formats.get(role) or infer_format(cells, clock)
-            unread = np.isnat(clock)
-            if role == "end" and "time" in self._times:
-                unread &= ~np.asarray(among(cells, (*MISSING, *self._mapping.missing)))
-            for row, cell in zip(np.flatnonzero(unread).tolist(), cells.filter(unread).to_pylist(), strict=True):
-                faults[row] = f"cannot read {cell[:40]!r} in {names[0]} as a time" if cell else f"no time in {names[0]}"
-        return columns, faults
+    def _without_counters(self, frame: pd.DataFrame, parts: list[_Values], part_of: np.ndarray) -> pd.DataFrame:
+        """Their readings wait for the end of the table, since they may come in any order."""
+        if not any(part.counter for part in parts):
+            return frame
+        counters = categorical([part.counter for part in parts], part_of)
+        waits = (counters != "") & frame["value"].notna().to_numpy()
+        self._counter_rows.append(frame.assign(counter=counters)[waits])
+        return frame[~waits]
 
-    def _facts(self, rows: RowBatch, name: str, about: AttributeMapping) -> pd.DataFrame:
-        cells = _recoded(self._unmarked(rows.cells(name)), about.recode)
-        # A diagnosis of "none" is an answer.
-        cells = pc.if_else(among(cells, {*MISSING} - {"none"}), "", cells)
-        if about.bands:
-            cells = _each(cells, lambda cell: _band(cell, about.bands))
-        subjects = pd.array(self._names(rows, self._mapping.subject), TEXT) if self._mapping.subject else ""
-        facts = pd.DataFrame({"subject": subjects, "attribute": about.attribute, "value": pd.array(cells, TEXT)})
-        return facts[facts["value"] != ""].drop_duplicates()
+    def _counter_amounts(self, skipped: Counter[str], notes: list[str]) -> pd.DataFrame:
+        rows, parts = pd.concat(self._counter_rows, ignore_index=True), []
+        for role in ("subject", "sensor"):
+            rows[role] = rows[role].astype(TEXT).fillna("") if role in rows else ""
+        series = ["subject", "sensor"]
+        for key, own in rows.groupby("counter", sort=False, observed=True):
+            channel = self._counters[key]
+            span = channel.spec.running_total or counter_span(own, series)
+            if span:
+                self._spans[key] = span
+                amounts = to_amounts(own, series, span)
+                skipped["the first reading of a running total"] += int(amounts["value"].isna().sum())
+                own = amounts.dropna(subset="value")
+                if not channel.spec.running_total:
+                    notes.append(
+                        f"{channel.spec.property} in {channel.column} only rises, so it is read as a running total; "
+                        "if it is not one, give it running_total = false in a mapping"
+                    )
+            parts.append(own)
+        return pd.concat(parts).sort_index() if parts else pd.DataFrame()
+
+    def _note_constants(self, rows: RowBatch) -> None:
+        for name, seen in list(self._constants.items()):
+            cells = rows.cells(name)
+            distinct = cells[:100].unique()
+            seen.update((distinct if len(distinct) > 1 else cells.unique()[:2]).to_pylist())
+            if len(seen) > 1 or len(max(seen)) > _LONGEST_CONSTANT or "" in seen:
+                del self._constants[name]
+
+    def _layout(self) -> dict[str, Any]:
+        def as_seen(channel: Channel) -> ColumnMapping:
+            span = {"running_total": self._spans[channel.key]} if channel.key in self._spans else {}
+            return channel.spec.model_copy(update=self._values.as_seen(channel) | span)
+
+        mapping = self._mapping
+        values = {name: [as_seen(Channel(name, spec)) for spec in specs] for name, specs in mapping.values.items()}
+        codes = {
+            name: CodeMapping(**as_seen(channel).model_dump(include=set(CodeMapping.model_fields)))
+            for name, channel in self._selector.codes.items()
+        }
+        seen = mapping.model_copy(update={"values": values, "codes": codes, "attributes": self._attributes.as_seen()})
+        formats: dict[str, NumberFormat] = {**self._values.formats, "time": self._times.number_format}
+        return {
+            "table": seen.model_dump(exclude_defaults=True),
+            "columns": self._table.header,
+            "separator": self._table.reader.separator or ",",
+            "decimal": self._values.numbers.mark,
+            "spellings": self._times.date_formats,
+            "units": dict(sorted(self._selector.unit_cells.items())),
+            "formats": {key: asdict(each) for key, each in sorted(formats.items()) if each != NumberFormat()},
+            "first_day": self._times.first_day,
+        } | ({"left_out": self._left_out} if self._left_out else {})
 
 
-def _complete_periods(columns: Columns, lengths: np.ndarray) -> None:
-    """Adds the bound that follows from the other one and the period's length."""
-    if "time" not in columns:
-        instant = np.isnat(lengths)
-        columns["time"] = np.where(instant, columns["end"], columns["end"] - lengths)
-        columns["end"] = np.where(instant, np.datetime64("NaT", "us"), columns["end"])
-        columns["offset"] = columns["end_offset"]
-    elif not np.isnat(lengths).all():
-        end = columns.get("end", np.datetime64("NaT", "us"))
-        columns["end"] = np.where(np.isnat(end), columns["time"] + lengths, end)
-        columns["end_offset"] = np.where(
-            np.isnat(end), columns.get("offset", np.nan), columns.get("end_offset", np.nan)
-        )
-    if "end_offset" in columns:
-        columns["end_offset"] = np.where(np.isnat(columns["end"]), np.nan, columns["end_offset"])
+def _encoded(cells: pa.Array, rows: Any) -> pd.Categorical:
+    encoded = cells.dictionary_encode()
+    categories = pd.Index(pd.array(encoded.dictionary, TEXT))
+    return pd.Categorical.from_codes(np.asarray(encoded.indices)[rows], categories, validate=False)

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 
 from sosynth.plugin import TEXT, csv_text, number_text
@@ -18,13 +19,18 @@ def write_csv(path: Path, table: pd.DataFrame, header: Sequence[str] | None = No
         stream.writelines(csv_text(table, header, separator))
 
 
-def spread(cells: pd.DataFrame, keys: list[str]) -> pd.DataFrame:
-    """A column for each distinct `column` of `cells`, holding their `text`, and an index of the `keys`.
+def spread(cells: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """The `keys` of each row of a wide table, and a column for each distinct `column` of `cells`, holding their `text`.
 
     Rows keep the order of their first cells. Where keys repeat within a column, so does the row.
     """
-    row = cells.groupby(keys, sort=False, dropna=False).ngroup()
-    repeat = cells.groupby([row, "column"], sort=False).cumcount()
-    placed = cells.assign(row=pd.factorize(row + repeat * len(cells))[0])
-    table = placed.pivot(index="row", columns="column", values="text").rename_axis(columns=None).astype(TEXT)
-    return table.fillna("").set_axis(pd.MultiIndex.from_frame(placed.drop_duplicates("row")[keys]))
+    group = cells.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
+    column, names = pd.factorize(cells["column"])
+    repeat = pd.Series(group).groupby(group * len(names) + column, sort=False).cumcount().to_numpy()
+    row, distinct = pd.factorize(group + repeat * len(cells))
+    cell_at = np.full((len(names), len(distinct)), -1)
+    cell_at[column, row] = np.arange(len(cells))
+    texts = cells["text"].astype(TEXT).array
+    table = {name: texts.take(own, allow_fill=True, fill_value="") for name, own in zip(names, cell_at, strict=True)}
+    firsts = np.unique(row, return_index=True)[1]
+    return cells[keys].iloc[firsts].reset_index(drop=True), pd.DataFrame(table, index=pd.RangeIndex(len(distinct)))

@@ -1,0 +1,159 @@
+"""Finds the rows that belong to each channel of a table, and the unit of each."""
+
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from sosynth.plugin import SHORT_NAME, ImportSettings, Property, UnitError, to_canonical, ucum
+from sosynth_plugins.formats.tables.mapping import Channel, CodeMapping, RowFilter, TableMapping
+from sosynth_plugins.formats.tables.numbers import MISSING, among, written_with
+from sosynth_plugins.formats.tables.table import InputTable, RowBatch, name_key
+
+MAX_OWN_PROPERTIES = 1_000
+_SHOWN_CHARACTERS = 60
+
+
+def passes(rows: RowBatch, where: RowFilter, unless: RowFilter) -> np.ndarray:
+    """Which rows have one of the cells in every column of `where`, and none of those in `unless`."""
+
+    def has(name: str, cells: list[str]) -> np.ndarray:
+        return among(rows.cells(name), [*cells, *(f"{cell}.0" for cell in cells if cell.isdigit())])
+
+    keep = np.ones(len(rows), bool)
+    for name, cells in where.items():
+        keep &= has(name, cells)
+    for name, cells in unless.items():
+        keep &= ~has(name, cells)
+    return keep
+
+
+def short_name(text: str) -> str:
+    """A property's name as the core normalises it."""
+    return re.sub(r"[\s_]+", "-", text.casefold())
+
+
+class ChannelSelector:
+    """Splits the rows of one table by channel."""
+
+    def __init__(self, table: InputTable, mapping: TableMapping, settings: ImportSettings) -> None:
+        self._table, self._mapping = table, mapping
+        self._declares = settings.keep_unknown and mapping.verbatim
+        self.vocabulary = settings.vocabulary
+        self.declared: list[Property] = []
+        """The properties that a tidy table names, and that nothing else declares."""
+        self.codes: dict[str, Channel] = {}
+        """Those met so far, as the table spells them."""
+        self.unit_cells: dict[str, str] = {}
+        """The first unit of each property, as the table spells it."""
+        self._known = {name_key(name): CodeMapping(property=name) for name in self.vocabulary}
+        self._known |= {name_key(name): code for name, code in mapping.codes.items()}
+        self._units_by_column: dict[str, set[str]] = {}
+
+    def select(self, rows: RowBatch, skipped: Counter[str]) -> Iterator[tuple[Channel, np.ndarray | None]]:
+        """Each channel with the positions of its rows, or `None` for all. Values of no channel are counted."""
+        for column, specs in self._mapping.values.items():
+            taken = np.zeros(len(rows), bool)
+            for spec in specs:
+                own = passes(rows, spec.where, spec.unless)
+                taken |= own
+                yield Channel(column, spec), None if own.all() else np.flatnonzero(own)
+            count_filtered(rows.cells(column), ~taken, skipped)
+        if self._mapping.value:
+            yield from self._select_codes(rows, skipped)
+
+    def _select_codes(self, rows: RowBatch, skipped: Counter[str]) -> Iterator[tuple[Channel, np.ndarray | None]]:
+        encoded = rows.cells(self._mapping.property or "").dictionary_encode()
+        codes, names = np.asarray(encoded.indices), encoded.dictionary.to_pylist()
+        order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
+        groups = np.split(order, np.cumsum(np.bincount(codes))[:-1])
+        absent = None
+        for name, own in zip(names, groups, strict=True):
+            if channel := self.codes.get(name) or self._channel(name, rows, own):
+                yield channel, own if len(names) > 1 else None
+                continue
+            if absent is None:
+                absent = among(rows.cells(self._mapping.value or ""), [*MISSING, *self._mapping.missing])
+            skipped["empty"] += int(absent[own].sum())
+            skipped[f"not a known property: {short_name(name)[:_SHOWN_CHARACTERS]}"] += int((~absent[own]).sum())
+
+    def _channel(self, name: str, rows: RowBatch, own: np.ndarray) -> Channel | None:
+        code = self._mapping.codes.get(name) or self._known.get(name_key(name))
+        if not name:
+            return self._mapping.code_channel(name, CodeMapping(property=""))
+        if not code and self._declares and (declared := self._declare(name, rows, own)):
+            code = self._known[name_key(name)] = CodeMapping(property=declared.name)
+        if not code:
+            return None
+        return self.codes.setdefault(name, self._mapping.code_channel(name, code))
+
+    def _declare(self, name: str, rows: RowBatch, own: np.ndarray) -> Property | None:
+        """A quantity in the unit of its first row if most of its values are numbers, and else a state."""
+        cells = rows.cells(self._mapping.value or "").take(own)
+        cells = cells.filter(~among(cells, MISSING))
+        if not SHORT_NAME.fullmatch(short_name(name)) or not len(cells) or len(self.declared) >= MAX_OWN_PROPERTIES:
+            return None
+        is_quantity = (written_with(cells, ".") | written_with(cells, ",")).mean() > 0.5
+        unit = ucum(rows.cells(self._mapping.unit)[own[0]].as_py()) if self._mapping.unit else ""
+        self.declared.append(Property(short_name(name), (unit or "1") if is_quantity else None))
+        self.vocabulary = self.vocabulary.extended(self.declared[-1:])
+        return self.declared[-1]
+
+    def units(self, channel: Channel, cells: pa.Array) -> tuple[list[str], np.ndarray]:
+        """The distinct units of a channel's rows, from its cells in the unit column, and each row's among them."""
+        encoded = cells.dictionary_encode()
+        written = encoded.dictionary.to_pylist()
+        units = [self._mapping.units.get(cell, cell) or channel.spec.unit for cell in written]
+        name = channel.spec.property
+        if written and name in self.vocabulary and name not in self.unit_cells:
+            # The layout goes to samples, so it keeps nothing from the file that is not a unit.
+            with suppress(UnitError):
+                to_canonical([], units[0], self.vocabulary[name])
+                self.unit_cells[name] = written[0]
+        return units, np.asarray(encoded.indices)
+
+    def other_units(self, channel: Channel) -> list[str]:
+        """The units beside the property's own in which the table gives this channel. With any, none is implied."""
+        if self._mapping.verbatim:
+            return []
+        spec, observed = channel.spec, self.vocabulary[channel.spec.property]
+        column = spec.unit_column or ""
+        if column == self._mapping.unit:
+            cells = self._units_by_property.get(spec.property, set())
+        else:
+            if column not in self._units_by_column:
+                self._units_by_column[column] = set(self._table.distinct([column])[column])
+            cells = self._units_by_column[column]
+        others = []
+        for cell in sorted(cells):
+            with suppress(UnitError):
+                if to_canonical([1.0], self._mapping.units.get(cell, cell), observed)[0] != 1:
+                    others.append(cell)
+        return others
+
+    @cached_property
+    def _units_by_property(self) -> dict[str, set[str]]:
+        """The cells in a long table's unit column."""
+        name, unit = self._mapping.property or "", self._mapping.unit or ""
+        stated: dict[str, set[str]] = {}
+        for cell, own in self._table.distinct([name, unit]).groupby(name)[unit]:
+            if code := self._mapping.codes.get(cell) or self._known.get(name_key(cell)):
+                stated.setdefault(code.property, set()).update(own)
+        return stated
+
+
+def count_filtered(cells: pa.Array, left_out: np.ndarray, skipped: Counter[str]) -> None:
+    if left_out.any():
+        skipped["in rows that the mapping leaves out"] += pc.not_equal(cells.filter(left_out), "").true_count
+
+
+def categorical(names: list[str], codes: np.ndarray) -> pd.Categorical:
+    """The names may repeat."""
+    merged, distinct = pd.factorize(np.array(names, object))
+    return pd.Categorical.from_codes(merged.astype(np.int32)[codes], distinct, validate=False)

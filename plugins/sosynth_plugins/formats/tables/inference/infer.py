@@ -1,0 +1,199 @@
+"""Infers the mappings of an import's tables, and says what it assumed."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from glob import escape
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from pydantic import ValidationError
+
+from sosynth.plugin import ImportSettings, InputError, Property
+from sosynth_plugins.formats.tables.column_names import is_generic
+from sosynth_plugins.formats.tables.inference.draft import MappingDraft
+from sosynth_plugins.formats.tables.inference.profile import ColumnProfile
+from sosynth_plugins.formats.tables.inference.properties import PropertyMatcher
+from sosynth_plugins.formats.tables.inference.roles import RowKeys, attribute_keys, why_withheld
+from sosynth_plugins.formats.tables.inference.sample import RowSample, sample_rows
+from sosynth_plugins.formats.tables.inference.subjects import AmbiguousError, count_groups
+from sosynth_plugins.formats.tables.mapping import AttributeMapping, MappingFile, PropertyDeclaration, TableMapping
+from sosynth_plugins.formats.tables.mapping_file import as_toml
+from sosynth_plugins.formats.tables.table import InputTable, is_header_like, name_key
+
+MAX_COLUMNS = 2_000
+_SHOWN_NAMES = 40
+_HEADER_ROWS = 2
+"""How many rows of units or questions may stand under the header."""
+
+
+@dataclass
+class Inference:
+    mappings: dict[InputTable, TableMapping] = field(default_factory=dict)
+    declared: list[Property] = field(default_factory=list)
+    assumptions: list[str] = field(default_factory=list)
+
+    def as_toml(self) -> str:
+        tables = {id(each): each for each in self.mappings.values()}
+        fields = set(PropertyDeclaration.model_fields)
+        properties = {
+            each.name: PropertyDeclaration(**{key: value for key, value in vars(each).items() if key in fields})
+            for each in self.declared
+        }
+        return as_toml(MappingFile(table=list(tables.values()), properties=properties))
+
+
+def infer_tables(tables: Sequence[InputTable], settings: ImportSettings, is_alone: bool = True) -> Inference:
+    """Tables with the same header share a mapping. `is_alone` says that the import has no files of other formats."""
+    groups: dict[tuple[str, ...], list[InputTable]] = defaultdict(list)
+    for table in tables:
+        groups[tuple(filter(None, map(name_key, table.header)))].append(table)
+    matcher, inference = PropertyMatcher(settings.vocabulary), Inference()
+    for group in groups.values():
+        for own, draft in _drafts(group, settings, matcher, is_alone and len(groups) == 1):
+            title = f"{_title(own)}: " if len(groups) > 1 or len(own) < len(group) else ""
+            if not (draft.keys.get("values") or draft.keys.get("codes") or draft.keys.get("attributes")):
+                inference.assumptions += [*_describe(draft, title, matcher), "  so nothing in it is read"]
+                continue
+            inference.mappings |= dict.fromkeys(own, _validated(draft, own, is_split=len(own) < len(group)))
+            inference.assumptions += _describe(draft, title, matcher)
+    inference.declared = list(matcher.declared.values())
+    return inference
+
+
+def _drafts(
+    tables: list[InputTable], settings: ImportSettings, matcher: PropertyMatcher, is_alone: bool
+) -> Iterator[tuple[list[InputTable], MappingDraft]]:
+    """One for all, unless the files have other values for the same subjects and times, and so are other measures."""
+    first = tables[0]
+    if len(first.header) > MAX_COLUMNS:
+        raise InputError(
+            f"{first.reader.source.name}: more than the limit of {MAX_COLUMNS:,} columns for a table with no mapping; "
+            "name the ones to read in a file for --mapping"
+        )
+    sample, extra_headers = _without_extra_headers(sample_rows(tables))
+    if sample.cells.empty:
+        return
+    known = dict(matcher.declared)
+    matcher.taken = set()
+    draft = _draft(sample, first, settings, matcher, is_alone)
+    if extra_headers and (time := draft.keys.get("time")):
+        draft.keys["unless"].setdefault(time[0], []).extend(row[time[0]] for row in extra_headers)
+    if "subject" not in draft.keys or not _files_disagree(sample, draft):
+        yield tables, draft
+        return
+    matcher.declared, matcher.taken = known, set()
+    for position, table in enumerate(tables):
+        matcher.taken &= matcher.declared.keys()
+        yield [table], _draft(sample.select(sample.files == position), table, settings, matcher, False)
+
+
+def _draft(
+    sample: RowSample, table: InputTable, settings: ImportSettings, matcher: PropertyMatcher, is_alone: bool
+) -> MappingDraft:
+    matcher.is_complete = sample.is_complete
+    draft = MappingDraft(sample, _usual_mark(table, settings), matcher, is_alone)
+    try:
+        draft.build()
+    except AmbiguousError as error:
+        lines = [f'{key} = "{draft.keys.get(key, "COLUMN")}"' for key in ("subject", "time") if key != "time"]
+        raise InputError(
+            f"{_title([table])}: cannot tell {error}. Say so in a file for --mapping, which starts like this:\n\n"
+            + "\n".join([*lines, 'time = "COLUMN"', "", "[values]", 'COLUMN = "steps"'])
+            + f"\n\nThe columns are {_listed(list(sample.cells))}."
+        ) from error
+    return draft
+
+
+def _usual_mark(table: InputTable, settings: ImportSettings) -> str:
+    return settings.decimal or ("," if table.reader.separator == ";" else ".")
+
+
+def _without_extra_headers(sample: RowSample) -> tuple[RowSample, list[dict[str, str]]]:
+    """Survey tools write each question under its column's name, and people write units there."""
+    rows = sample.cells.head(_HEADER_ROWS + 1).to_dict("records")
+    count = next((count for count, row in enumerate(rows) if not is_header_like(list(row.values()))), 0)
+    if not count:
+        return sample, []
+    position = sample.cells.groupby(sample.files).cumcount().to_numpy()
+    return sample.select(position >= count), rows[:count]
+
+
+def _files_disagree(sample: RowSample, draft: MappingDraft) -> bool:
+    if not len(draft.moments) or sample.files.max() == 0 or "property" in draft.keys:
+        return False
+    moments = count_groups(draft.moments)
+    return count_groups(draft.moments, sample.files) >= 1.5 * moments <= len(sample.cells.drop_duplicates())
+
+
+def _validated(draft: MappingDraft, tables: list[InputTable], is_split: bool) -> TableMapping:
+    keys: dict[str, Any] = {key: value for key, value in draft.keys.items() if value}
+    reader = tables[0].reader
+    if is_split:
+        keys |= {"files": [escape(reader.source.path.name)], "sheet": getattr(reader, "name", None)}
+    name = getattr(reader, "name", None) or Path(reader.source.path.name.removesuffix(".gz")).stem
+    if len(tables) == 1 and "subject" in keys and is_generic(name, tables[0].header):
+        keys["name"] = name.replace(" ", "_")
+    try:
+        return TableMapping.model_validate(keys)
+    except ValidationError as error:
+        cause = error.errors()[0]["msg"].removeprefix("Value error, ")
+        raise InputError(f"{_title(tables)}: cannot infer a mapping ({cause}); write one for --mapping") from error
+
+
+def _title(tables: Sequence[InputTable]) -> str:
+    first = tables[0].location(0).removesuffix(":0")
+    return first + (f" and {len(tables) - 1:,} more like it" if tables[1:] else "")
+
+
+def _listed(names: Sequence[str]) -> str:
+    more = f" and {len(names) - _SHOWN_NAMES:,} more" if len(names) > _SHOWN_NAMES else ""
+    return ", ".join(name or "(unnamed)" for name in names[:_SHOWN_NAMES]) + more
+
+
+def _describe(draft: MappingDraft, title: str, matcher: PropertyMatcher) -> list[str]:
+    keys = draft.keys
+    known, special = [], []
+    numbers: list[str] = []
+    answers: list[str] = []
+    for name, spec in draft.measures:
+        if own := matcher.declared.get(spec["property"]):
+            (numbers if own.unit else answers).append(name)
+        else:
+            unit = f" in {spec['unit']}" if spec.get("unit", "{")[0] != "{" else ""
+            known.append(f"{name} = {spec['property']}{' / ' + spec['pair'] if 'pair' in spec else ''}{unit}")
+        if "running_total" in spec:
+            special.append(f"{name} is a running total")
+    for name, spec in (*draft.measures, *keys.get("attributes", {}).items()):
+        if markers := [cell for cell in spec.get("missing", []) if cell.lower() not in ("na", "n/a", "nan", "null")]:
+            special.append(f"{' and '.join(markers)} in {name} is no value")
+    period = f"; a row covers {keys['period']}" if keys.get("period") else ""
+    lines = {
+        "subject": keys.get("subject", "none, so each file is one person's"),
+        "time": draft.time_description + period.replace("covers day", "covers a day"),
+        "long table": f"{keys['property']} names what {keys['value']} holds" if "property" in keys else "",
+        "known properties": _listed(known),
+        "your own numbers": _listed(numbers),
+        "your own answers": _listed(answers),
+        "attributes": _listed(list(keys.get("attributes", {}))),
+        "filled in on export": _listed(list(keys.get("derived", {}))),
+        "cells": _listed(special),
+        **{f"left out as {reason}": _listed(names) for reason, names in draft.left_out.items()},
+    }
+    return [f"{title}no mapping, so this was assumed:", *(f"  {key}: {text}" for key, text in lines.items() if text)]
+
+
+def with_attributes(table: InputTable, mapping: TableMapping, settings: ImportSettings) -> TableMapping:
+    """A known format's mapping, with the columns that a user added as attributes where they are constant."""
+    unknown = mapping.unknown_columns(table)
+    if not unknown or not mapping.subject or mapping.subject not in table:
+        return mapping
+    sample, mark = sample_rows([table]), _usual_mark(table, settings)
+    subject = ColumnProfile("", sample.cells[table.header[table.position(mapping.subject)]], mark)
+    rows = RowKeys(subject.codes, np.zeros(len(subject.codes), int), None)
+    added = {}
+    for column in (ColumnProfile(name, sample.cells[name], mark) for name in unknown if name in sample.cells):
+        if column.level_count > 1 and not why_withheld(column, rows) and (spec := attribute_keys(column, rows)):
+            added[column.name] = AttributeMapping(**spec)
+    return mapping.model_copy(update={"attributes": mapping.attributes | added})

@@ -1,0 +1,113 @@
+"""Which column says who a row is about."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+
+from sosynth_plugins.formats.tables.column_names import ID_WORDS, PERSON_WORDS, words_of
+from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
+
+PERSON_ID, PLAIN_ID, PERSON_NAME, OTHER_ID = 4, 3, 2, 1
+"""How surely a column's name says that it holds subjects."""
+_WEAK_PERSON_WORDS = {"case", "record", "part", "sub", "pat", "pt", "member", "individual"}
+_QUALIFIERS = {"study", "unique", "anon", "anonymous", "random", "pseudo", "trial", "de", "deidentified", "redcap"}
+_JOINED = re.compile(r"u?subj(ect)?(id|no|num)|(p|pt|pat|part|s|u|r|e)id|pp?n|vp(nr)?|seqn|mrn|pseudonym")
+_NOT_PEOPLE = re.compile(
+    r"visit|site|cent(er|re)|row|sample|session|event|item|test|arm|group|log|entry|obs|measure|concept|type|lab|"
+    r"wave|week|day|trial|encounter|clinic|hospital|cohort|question|response|seq|index|line|zip|post|status|variable"
+)
+_CODE_CELL = r"[A-Za-z]{1,12}[-_ ]?\d+|[0-9a-f-]{16,}"
+
+
+class AmbiguousError(Exception):
+    """The table allows several readings. The text names the choice, as what a mapping must say."""
+
+
+def subject_rank(name: str) -> int:
+    words = set(words_of(name)) - _QUALIFIERS
+    joined = "".join(words_of(name))
+    stem = re.sub(f"({'|'.join(ID_WORDS)})$", "", joined)
+    people = (words & PERSON_WORDS) or ({stem} & PERSON_WORDS if stem != joined else set())
+    if _JOINED.fullmatch(joined):
+        return PERSON_ID if "subj" in joined else PLAIN_ID
+    if people and (words <= PERSON_WORDS | ID_WORDS or stem in PERSON_WORDS):
+        if people - _WEAK_PERSON_WORDS:
+            return PERSON_ID
+        return PLAIN_ID if stem != joined else OTHER_ID
+    if words and words <= {"id", "identifier", "uuid"}:
+        return PLAIN_ID
+    if joined in ("name", "who", "fullname") or (people and words - people == {"name"}):
+        return PERSON_NAME
+    is_id = words & ID_WORDS or re.fullmatch(r"[a-z]{2,}(?<!val|flu|.ac|lip|cov|.gr|.pa|ero|yro|rap|iqu)id", joined)
+    return OTHER_ID if is_id and not _NOT_PEOPLE.search(joined) else 0
+
+
+def group_codes(*columns: np.ndarray) -> np.ndarray:
+    """A number for each distinct combination."""
+    codes = np.zeros(len(columns[0]), np.int64)
+    for column in columns:
+        own = pd.factorize(column, use_na_sentinel=False)[0]
+        codes = pd.factorize(codes * (own.max(initial=0) + 1) + own)[0]
+    return codes
+
+
+def count_groups(*columns: np.ndarray) -> int:
+    return int(group_codes(*columns).max(initial=-1)) + 1
+
+
+def find_subject(columns: Sequence[ColumnProfile], files: np.ndarray, times: np.ndarray | None) -> ColumnProfile | None:
+    """`None` where each file is one person's. `times` are the codes of the likeliest column of times."""
+    usable = [each for each in columns if each.kind in ("number", "text") and each.cells.ne("").mean() >= MOST]
+    ranked = [each for each in usable if subject_rank(each.name) and not _numbers_the_rows(each, files, times)]
+    # A flag such as `patient` = 0 or 1, and a study's one ID, lose to any column that tells more people apart.
+    finest = max((len(each.levels) for each in ranked if subject_rank(each.name) > OTHER_ID), default=0)
+    ranked = [each for each in ranked if len(each.levels) > 2 or len(each.levels) >= finest]
+    if times is not None:
+        repeating = [each for each in ranked if len(each.levels) < len(files) and subject_rank(each.name) > OTHER_ID]
+        ranked = repeating or ranked
+    best = max(map(subject_rank, (each.name for each in ranked)), default=0)
+    if best > OTHER_ID or (best and times is None):
+        return _the_one([each for each in ranked if subject_rank(each.name) == best], files)
+    if times is None:
+        return None
+    return _by_structure([each for each in usable if not _NOT_PEOPLE.search(each.name.lower())], files, times)
+
+
+def _numbers_the_rows(column: ColumnProfile, files: np.ndarray, times: np.ndarray | None) -> bool:
+    """An `id` that is new in each row of one series must not turn one person into many."""
+    if times is None or subject_rank(column.name) == PERSON_ID or len(files) < 3:
+        return False
+    return count_groups(files, column.codes) == count_groups(files, times) == len(files)
+
+
+def _the_one(candidates: list[ColumnProfile], files: np.ndarray) -> ColumnProfile:
+    """Of columns that are equally likely by name, the one that they all come down to."""
+    first = max(candidates, key=lambda each: len(each.levels))
+    for other in candidates:
+        # `SUBJID` may repeat across sites where `USUBJID` does not.
+        is_coarser = count_groups(first.codes, other.codes) == len(first.levels)
+        is_same = is_coarser and len(other.levels) == len(first.levels)
+        if not is_same and not (is_coarser and "usubj" in first.name.lower()):
+            raise AmbiguousError(f'whether the people are in {first.name} or in {other.name}: subject = "COLUMN"')
+    return first
+
+
+def _by_structure(columns: list[ColumnProfile], files: np.ndarray, times: np.ndarray) -> ColumnProfile | None:
+    """Where no name helps: a column of codes, each of which has a series of its own."""
+    moments = count_groups(files, times)
+    candidates = []
+    for column in columns:
+        levels = len(column.levels)
+        if not 1 < levels <= len(files) / 2 or (column.kind == "number" and not column.is_whole):
+            continue
+        runs = 1 + int((np.diff(column.codes) != 0).sum())
+        tells_apart = count_groups(files, times, column.codes) > moments
+        is_coded = subject_rank(column.name) or column.cells.str.fullmatch(_CODE_CELL).all()
+        is_first = column is columns[0] and (column.kind == "text" or runs == levels)
+        if (is_coded and (tells_apart or runs == levels or levels > 4)) or (is_first and tells_apart):
+            candidates.append(column)
+    if candidates:
+        return _the_one([each for each in candidates if subject_rank(each.name)] or candidates[:1], files)
+    return None
