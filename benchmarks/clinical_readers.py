@@ -17,7 +17,7 @@ import pandas as pd
 from readers import CASES
 
 from sosynth.ingest import read_files
-from sosynth.plugin import ImportSettings, Source, registry
+from sosynth.plugin import Importer, ImportSettings, Source, registry
 
 
 def bundle_table(path: Path) -> pd.DataFrame:
@@ -37,8 +37,7 @@ PANDAS: dict[str, Callable[[Path], pd.DataFrame]] = {
 }
 
 
-def parse(format: str, path: Path) -> int:
-    importer = registry.entry("importer", format).load()()
+def parse(importer: Importer, path: Path) -> int:
     return sum(len(batch.rows) for batch in importer.read([Source(path)], ImportSettings()))
 
 
@@ -59,10 +58,11 @@ def main() -> None:
     print("| file | values | pandas, s | parse / pandas | read / pandas |\n" + "|---" * 5 + "|")
     for case, baseline in PANDAS.items():
         format, make = CASES[case]
+        importer = registry.entry("importer", format).load()()
         for count in given.values:
             with TemporaryDirectory() as folder:
                 make(path := Path(folder) / case, count)
-                jobs = partial(baseline, path), partial(parse, format, path), partial(read_files, path, format=format)
+                jobs = partial(baseline, path), partial(parse, importer, path), partial(read_files, path, format=format)
                 theirs, parsing, reading = (cpu_seconds(job, given.repeats) for job in jobs)
             print(
                 f"| {case} | {count:,} | {theirs:.3f} | {parsing / theirs:.2f} | {reading / theirs:.2f} |", flush=True

@@ -168,7 +168,16 @@ RICH = bundle(
         valueQuantity=None, valueSampledData=SAMPLED, effectiveTiming={"event": [NOON]}, effectiveDateTime=None
     ),
     observation(component=[{"code": loinc("93832-4"), "valuePeriod": {"start": NOON, "end": NOON}}]),
+    observation("41950-7", unit="1", id="o", status="amended", meta={"versionId": "2", "lastUpdated": NOON}),
+    observation(
+        loinc("live_data_count", system="http://samsung/live-data"),
+        identifier=[{"system": "https://opensource.samsung.com/projects/helifit/identifier"}],
+        derivedFrom=[{"reference": "o"}],
+        effectivePeriod={"start": NOON, "end": "2024-03-01T12:09:59+01:00"},
+        component=[{"code": loinc("meal_time", system="http://local-system"), "valueDateTime": NOON}],
+    ),
 )
+RICH["entry"].append({"request": {"method": "DELETE", "url": "Observation/o"}, "response": {"lastModified": NOON}})
 
 
 def json_paths(node, path=()):

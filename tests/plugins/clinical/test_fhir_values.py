@@ -123,6 +123,36 @@ def test_unmatched_codes_are_listed(tmp_path):
     assert parsed.notes[0].splitlines()[1:] == ['    2 x "urn:ward|HR" Pulse (/min)', '    1 x "Mood" (1)']
 
 
+def test_a_mapping_file_maps_local_codes(tmp_path):
+    (mapping := tmp_path / "codes.toml").write_text(
+        """[codes]
+        "urn:ward|HR" = "heart-rate"
+        WT = { property = "body-weight", unit = "lb" }
+        Walked = { property = "steps", period = "day" }
+        "718-7" = "haemoglobin"
+        [properties.haemoglobin]
+        unit = "g/dL"
+        """
+    )
+    given = [
+        observation(loinc("HR", system="urn:ward")),
+        observation(loinc("HR", system="urn:other")),
+        observation(loinc("WT", system="urn:ward"), valueQuantity={"value": 100}),
+        observation(loinc("WT", system="urn:ward"), 70, "kg"),
+        observation({"text": "Walked"}, 900, "1"),
+        observation("718-7", 140, "g/L"),
+    ]
+    parsed = read(tmp_path, *given, mapping=mapping)
+    assert parsed.frame[["property", "period", "value"]].to_numpy().tolist() == [
+        ["heart-rate", "instant", 72],
+        ["body-weight", "instant", 45.359237],
+        ["body-weight", "instant", 70],
+        ["steps", "day", 900],
+        ["haemoglobin", "instant", 14],
+    ]
+    assert parsed.skipped == {"not modelled": 1}
+
+
 def test_samples_are_scaled_and_timed(tmp_path):
     sampled = {"origin": quantity(60, "/min"), "period": 1500, "factor": 0.1, "dimensions": 1, "data": "1 E U 33 L"}
     parsed = read(tmp_path, observation(valueQuantity=None, valueSampledData=sampled))

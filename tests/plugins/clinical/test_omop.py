@@ -55,6 +55,14 @@ def test_every_number_of_ohdsis_tables_is_stored(eunomia):
     }
 
 
+def test_parquet_and_tabs_give_the_same(eunomia, tmp_path):
+    tables = {name: pd.read_csv(shared(f"data/biosignal/omop/{name}.csv.gz")) for name in ("MEASUREMENT", "CONCEPT")}
+    typed = tables["MEASUREMENT"].astype({"measurement_datetime": "datetime64[us]", "unit_concept_id": float})
+    typed.rename(columns=str.upper).to_parquet(tmp_path / "a.parquet")
+    tables["CONCEPT"].to_csv(tmp_path / "b.csv", sep="\t", index=False)
+    pd.testing.assert_frame_equal(read_files(tmp_path).frame, eunomia.frame)
+
+
 def test_the_unit_concept_decides():
     assert list(read_files(shared("cases/files/omop-units/measurement.csv")).frame["value"].round(2)) == [80] * 3
 
@@ -83,6 +91,7 @@ def test_what_a_row_gives(tmp_path, row, expected):
 def test_a_local_code_is_listed_and_can_be_mapped(tmp_path):
     row = f"0,{WHEN},61,,,,WARD HR"
     assert '1 x "WARD HR"' in read(tmp_path, row).notes[0]
+    assert list(read(tmp_path, row, mapping={"codes": {"WARD HR": "heart-rate"}}).frame["property"]) == ["heart-rate"]
 
 
 def test_unreadable_cells_are_named_with_their_line(tmp_path):
