@@ -19,7 +19,8 @@ def main(field: str = "wearables") -> None:
     study = f"out/simulated-{field}.{ENDINGS[field]}"
     if not Path(study).exists():
         sosynth("simulate", field, "--out", study)
-    sosynth("synthesize", study, "--out", f"out/{field}", "--workspace", "out/workspace", "--endpoint", "")
+    flags = ["--own-use"] if field == "home" else []  # A sample of one home describes it, and may not be shared.
+    sosynth("synthesize", study, "--out", f"out/{field}", *flags, "--workspace", "out/workspace", "--endpoint", "")
 
 
 if __name__ == "__main__":

@@ -20,7 +20,7 @@ Recording = Kind | Literal["vitals"]
 STUDIES: dict[str, tuple[Recording, int, int, str]] = {
     "wearables": ("daily", 24, 21, "wide"),
     "clinical": ("vitals", 30, 3, "fhir"),
-    "gait": ("gait", 14, 12, "wide"),
+    "gait": ("gait", 40, 12, "wide"),
     "home": ("home", 1, 21, "casas"),
 }
 """For each field: what is recorded, of how many subjects, for how long, and the format that it is written in."""

@@ -43,7 +43,7 @@ from sosynth.services.importing.command import import_files
 from sosynth.services.query import query_text, run_query
 from sosynth.services.report import report
 from sosynth.services.sample import sample
-from sosynth.services.synthesize import Synthesis, synthesize
+from sosynth.services.synthesize import Synthesis, SynthesisConfig, synthesize
 from sosynth.services.validate import validate
 from sosynth.sparql import library
 from sosynth.store.remote.endpoint import Endpoint
@@ -150,17 +150,20 @@ class Workspace:
         generator: str = DEFAULT_GENERATOR,
         formats: Sequence[str] | None = None,
         skip_invalid: bool = False,
+        own_use: bool = False,
         **options: Unpack[SynthesizeOptions],
     ) -> Synthesis:
         """Import, fit, sample, evaluate, and write a folder that can be handed on.
 
-        Where the sample fails privacy, only the report is written and `PrivacyError` is raised.
+        Unless the sample passes privacy, only the report is written and `PrivacyError` is raised. With `own_use` or
+        `same_subjects` the data is written anyway, marked as not for sharing.
         """
         rest: dict[str, Any] = dict(options)
         fit_config = FitConfig(generator, **_take(rest, FitOptions))
         sample_config = SampleConfig(**_take(rest, SampleOptions))
+        config = SynthesisConfig(fit_config, sample_config, own_use, chooses_holdout="holdout" not in options)
         out = self._backend.folder.outside(out)
-        return synthesize(self._backend, paths, out, fit_config, sample_config, formats, skip_invalid, **rest)
+        return synthesize(self._backend, paths, out, config, formats, skip_invalid, **rest)
 
     def import_files(
         self,
@@ -256,6 +259,7 @@ class Workspace:
         html: File | None = None,
         formula: str | Sequence[str] = (),
         analysis: Callable[[pd.DataFrame], Any] | None = None,
+        min_group: int | None = None,
     ) -> Evaluation:
         """Judge a data set, record its scores in the catalog and, with `html`, write the report.
 
@@ -264,9 +268,9 @@ class Workspace:
         formulas = [formula] if isinstance(formula, str) else formula
         analyses: list[UserAnalysis] = [*formulas, analysis] if analysis else [*formulas]
         if not html:
-            return assess(self._backend, name, against, unseen, analyses).evaluation
+            return assess(self._backend, name, against, unseen, analyses, min_group).evaluation
         with replacing(self._backend.folder.outside(html)) as draft:
-            assessment = assess(self._backend, name, against, unseen, analyses)
+            assessment = assess(self._backend, name, against, unseen, analyses, min_group)
             draft.write_text(report(assessment), "utf-8")
         return assessment.evaluation
 

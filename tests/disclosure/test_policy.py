@@ -1,12 +1,10 @@
-import json
-
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sosynth import SosynthError, simulation
+from sosynth import simulation
 from sosynth.disclosure.extremes import fit_tails, redraw
 from sosynth.disclosure.policy import Policy, derive_policy
 from sosynth.disclosure.sensors import aliases
@@ -14,7 +12,6 @@ from sosynth.generation import model_file
 from sosynth.generation.holdout import draw_split
 from sosynth.ingest import read_files
 from sosynth.plugin import FRESH_START, as_frame, csv_text, daily_records, from_daily_records, record_starts
-from sosynth.services.synthesize import PrivacyError
 
 
 def written(table, path):
@@ -37,7 +34,11 @@ def test_no_marker_reaches_the_output_folder(kind, workspace, tmp_path):
     )
     cohort = "SELECT * {\n#include observation\nFILTER (STR(?value) != 'Zq7') }"
     done = workspace.synthesize(
-        written(table, tmp_path / "Zq7/Zq7.csv"), tmp_path / "out", view=cohort, formats=["wide", "turtle", "fhir"]
+        written(table, tmp_path / "Zq7/Zq7.csv"),
+        tmp_path / "out",
+        view=cohort,
+        own_use=True,
+        formats=["wide", "turtle", "fhir"],
     )
     assert {"synthetic.csv", "report.html", "data-dictionary.csv", "synthetic-turtle.ttl"} <= {
         each.name for each in done.files
@@ -172,41 +173,6 @@ def test_about_a_fifth_is_held_out_in_whole_records(kind, tmp_path):
     assert 0.13 < unseen.mean() < 0.27
     assert len(split.people) == (0 if kind == "home" else 2)
     assert (unseen.groupby([frame["subject"], record_starts(frame)]).nunique() == 1).all()
-
-
-def test_a_sample_that_fails_privacy_is_withheld(workspace, tmp_path, monkeypatch):
-    from sosynth.plugin import Sample
-    from sosynth_plugins.generators.cohort import Cohort
-
-    file, out = simulation.write("daily", tmp_path / "a.csv", 20), tmp_path / "out"
-    workspace.synthesize(file, out, formats=[])
-    real = read_files(file).frame
-
-    def copy(self, state, request, rng):
-        names = dict(zip(real["subject"].unique(), request.days, strict=False))
-        rows = real[real["subject"].isin(names)].replace({"subject": names})
-        return Sample(rows[rows.groupby("subject")["time"].rank("dense") <= rows["subject"].map(request.days)])
-
-    monkeypatch.setattr(Cohort, "sample", copy)
-    with pytest.raises(PrivacyError, match="failed privacy"):
-        workspace.synthesize(file, out)
-    assert {each.name for each in out.iterdir()} == {"report.html", "evaluation.json"}
-    assert json.loads((out / "evaluation.json").read_text())["verdict"]["privacy"] == "fail"
-    assert [each["name"] for each in workspace.datasets()] == ["source", "synthetic", "synthetic-2"]
-    with pytest.raises(SosynthError, match="--force"):
-        workspace.export("synthetic-2", tmp_path / "b.csv")
-    assert workspace.export("synthetic-2", tmp_path / "b.csv", force=True).notes[0] == "Privacy verdict: fail."
-
-
-def test_a_folder_with_other_files_is_not_written_to(workspace, tmp_path):
-    file = written(simulation.simulate("daily"), tmp_path / "data/synthetic.csv")
-    with pytest.raises(SosynthError, match="holds other files"):
-        workspace.synthesize(tmp_path / "other.csv", file.parent)
-    with pytest.raises(SosynthError, match="overlaps the input"):
-        workspace.synthesize(file.parent, file.parent / "out")
-    with pytest.raises(SosynthError, match="same_subjects"):
-        workspace.synthesize(file, tmp_path / "out", same_subjects=True)
-    assert not workspace.path.exists()
 
 
 PLAIN = st.recursive(

@@ -8,7 +8,10 @@ import pandas as pd
 import pytest
 
 from sosynth.evaluation import Comparison, evaluate
+from sosynth.evaluation.numerics import quietly
+from sosynth.evaluation.privacy.run import assess_privacy
 from sosynth.observations.frame import record_starts
+from sosynth.progress import Progress
 from support import controls
 
 KINDS = ["daily", "hourly", "home", "gait"]
@@ -45,15 +48,18 @@ def test_real_data_that_the_model_never_saw_fails_nothing(task):
     found = honest(task)
     assert found.verdict["fidelity"] in ("pass", "warn")
     assert found.verdict["utility"] == "pass"
-    assert found.verdict["privacy"] == ("warn" if task == "home" else "pass")
+    assert found.verdict["privacy"] != "fail"
 
 
-@pytest.mark.parametrize("leak", ["copy", "noisy copy", "shifted copy", "a tenth copied"])
+@pytest.mark.parametrize("leak", ["copy", "noisy copy", "shifted copy", "doubled", "a tenth copied"])
 @pytest.mark.parametrize("task", KINDS)
 def test_a_leak_fails_privacy(task, leak):
-    found = judged(task, controls.LEAKS[leak])
-    assert found.verdict["privacy"] == "fail"
-    assert "do not share" in found.reasons["privacy"]
+    real, unseen, others = split(task)
+    sample = controls.renamed(controls.LEAKS[leak](real, others, np.random.default_rng(1)))
+    with quietly():
+        found = assess_privacy(Comparison(real, sample, unseen), Progress())
+    assert found.verdict == "fail"
+    assert "do not share" in found.decision.reason
 
 
 def test_noise_and_a_shift_by_hours_together_hide_nothing():

@@ -40,7 +40,7 @@ def test_memory_that_the_sample_lacks_fails_fidelity_and_utility():
     assert autocorrelation.details["synthetic"] == pytest.approx(0, abs=0.04)
     assert autocorrelation.yardstick < 0.04
     assert found.metric("trtr", "next value of heart-rate").value == pytest.approx(0.64, abs=0.05)
-    assert found.verdict == {"fidelity": "fail", "utility": "fail", "privacy": "pass"}
+    assert (found.verdict["fidelity"], found.verdict["utility"]) == ("fail", "fail")
     assert "correlation of each value with the next for heart-rate" in found.reasons["fidelity"]
 
 

@@ -10,7 +10,7 @@ from sosynth.observations.frame import record_starts
 from support import shared
 
 _ENROLLED_TWICE = ("1744f", "7d75d")
-"""Two LifeSnaps subjects repeat months of another subject's values, date for date, so they are no strangers."""
+"""Two LifeSnaps subjects repeat months of another subject's values, date for date, so they are not unseen."""
 
 
 @cache
@@ -39,11 +39,11 @@ def by_records(frame, shares, rng=None):
 
 
 def held_out(frame, rng):
-    """Real and unseen data, in the shares that `fit` uses by default."""
+    """Real and unseen data, with enough people held out for a pass where the cohort can spare them."""
     people = frame["subject"].nunique()
-    strangers = round(people / 8) if people >= 12 else 0
-    unseen, members = by_people(frame, [strangers, people - strangers], rng)
-    real, days = by_records(members, [0.9 if strangers else 0.8])
+    non_members = max(round(people / 8), 5) if people >= 15 else 0
+    unseen, members = by_people(frame, [non_members, people - non_members], rng)
+    real, days = by_records(members, [0.9 if non_members else 0.8])
     return real, pd.concat([unseen, days])
 
 
@@ -97,6 +97,8 @@ LEAKS = {
     "noisy copy": lambda real, honest, rng: noisy(real, rng),
     "shifted copy": lambda real, honest, rng: moved(real, "3 days 05:20:00"),
     "noisy shifted copy": lambda real, honest, rng: moved(noisy(real, rng), "3 days 05:20:00"),
+    "doubled": lambda real, honest, rng: real.assign(value=real["value"] * 2),
+    "halved with noise": lambda real, honest, rng: noisy(real.assign(value=real["value"] / 2), rng),
     "a tenth copied": with_a_tenth_of,
     "a tenth copied with noise": lambda real, honest, rng: with_a_tenth_of(noisy(real, rng), honest, rng),
 }

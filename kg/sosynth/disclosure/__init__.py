@@ -13,6 +13,11 @@ def check_min_group(size: int) -> None:
         raise UsageError(f"--min-group can only be raised: give {MIN_GROUP_SIZE} or more, not {size}")
 
 
+def fewest_people(min_group: int) -> int:
+    """The smallest cohort whose sample may be shared. In a smaller one, no value has a group on both sides of it."""
+    return 2 * min_group
+
+
 def in_words(count: int) -> str:
     """A count as a sentence has it: `five`, but `12`."""
     return _NUMBER_WORDS[count] if count < len(_NUMBER_WORDS) else f"{count:,}"

@@ -12,7 +12,7 @@ import pandas as pd
 
 from sosynth.disclosure.text import attributes_with_aliases, find_aliases, with_aliases
 from sosynth.disclosure.words import SubjectNames
-from sosynth.observations.frame import SERIES, count_people, people_of, record_starts
+from sosynth.observations.frame import SERIES, count_people, people_of, record_starts, series_name
 
 OTHER = "other"
 """Stands for the labels and states that too few people have."""
@@ -101,6 +101,15 @@ def bounded_observations(frame: pd.DataFrame, min_group: int) -> pd.DataFrame:
     return frame.assign(value=values)[keep]
 
 
+def value_fences(frame: pd.DataFrame, min_group: int) -> dict[str, tuple[float, float]]:
+    """By series, the range to which `bounded_observations` clips values."""
+    bounded = bounded_observations(frame.reset_index(drop=True), min_group)
+    return {
+        series_name(*key): _fences(own["value"], people_of(own["subject"]), min_group)
+        for key, own in bounded[["subject", *SERIES, "value"]].groupby(SERIES)
+    }
+
+
 def bounded_attributes(attributes: pd.DataFrame, min_group: int) -> pd.DataFrame:
     """Numbers are clipped as observations are, and other values that too few people have become unknown."""
 
@@ -135,10 +144,14 @@ def _thinned(person: pd.Series, min_group: int) -> pd.Series:
 
 
 def _clipped(values: pd.Series, person: pd.Series, min_group: int) -> pd.Series:
+    return values.clip(*_fences(values, person, min_group))
+
+
+def _fences(values: pd.Series, person: pd.Series, min_group: int) -> tuple[float, float]:
     extremes = values.groupby(person).agg(["min", "max"]).dropna()
     if len(extremes) < min_group:
-        return values
+        return -np.inf, np.inf
     low, high = sorted([extremes["min"].nsmallest(min_group).iloc[-1], extremes["max"].nlargest(min_group).iloc[-1]])
     lower_quartile, upper_quartile = values.quantile([0.25, 0.75])
     margin = _FENCE * (upper_quartile - lower_quartile)
-    return values.clip(low - margin, high + margin)
+    return low - margin, high + margin

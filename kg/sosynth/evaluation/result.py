@@ -183,6 +183,9 @@ class Evaluation:
         """The metric of this name and series. Raises `KeyError` where there is none."""
         return {(each.name, each.series): each for each in self.metrics}[name, series]
 
+    def score_of(self, dimension: str) -> float:
+        return mean_score([each for each in self.metrics if each.dimension == dimension])
+
     def published(self, min_group: int = MIN_GROUP_SIZE) -> "Evaluation":
         """With every number rounded, as the report and `evaluation.json` give it."""
         return rounded_throughout(replace(self, analyses=()), min_group)
@@ -199,6 +202,14 @@ class Evaluation:
             "metrics": metrics,
             **({"analyses": [plain(asdict(each)) for each in self.analyses]} if self.analyses else {}),
         }
+
+
+def mean_score(metrics: Sequence[Metric]) -> float:
+    """The mean of the dimensions. Each kind of metric counts once, however many series it has."""
+    rows = [(each.dimension, each.name, each.details.get("score")) for each in metrics]
+    scores = pd.DataFrame(rows, columns=["dimension", "name", "score"]).dropna().astype({"score": float})
+    kinds = scores.groupby(["dimension", "name"])["score"].mean()
+    return round(float(kinds.groupby("dimension").mean().mean()), 4) if len(kinds) else 0.0
 
 
 def plain(value: Any) -> Any:

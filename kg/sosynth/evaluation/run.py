@@ -1,12 +1,11 @@
 """Runs every metric that suits the data."""
 
-import warnings
-
-import numpy as np
+from dataclasses import replace
 
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.fidelity.run import coverage_metric, exactness_metrics, fidelity_metrics, implausible_metrics
 from sosynth.evaluation.findings.run import assess_findings
+from sosynth.evaluation.numerics import quietly
 from sosynth.evaluation.panels import to_panels
 from sosynth.evaluation.privacy.run import assess_privacy
 from sosynth.evaluation.result import Comparison, Evaluation, Finding
@@ -17,10 +16,7 @@ from sosynth.progress import Progress
 
 
 def run(comparison: Comparison, progress: Progress) -> Evaluation:
-    # Empty and constant columns give NaN, which becomes a metric's `unknown`.
-    with np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
-        warnings.filterwarnings("ignore", "The number of unique classes", UserWarning)
+    with quietly():
         bounded = comparison.bounded
         subsample = subsampled(bounded)
         panels = to_panels(subsample)
@@ -33,9 +29,22 @@ def run(comparison: Comparison, progress: Progress) -> Evaluation:
                 exactness_metrics(comparison, panels),
                 fidelity_metrics(subsample, features),
                 topics,
-                utility_metrics(features),
+                utility_metrics(_with_test_data(comparison, features)),
             )
             for step in progress.track(steps, "Evaluating", len(steps)):
                 metrics += step
         privacy = assess_privacy(comparison, progress)
     return conclude(metrics, findings, panels, privacy)
+
+
+def _with_test_data(comparison: Comparison, features: RecordFeatures) -> RecordFeatures:
+    """Where the model saw everybody, the prediction tasks use a refit, so that they are tested on unseen people."""
+    refits = comparison.cross_validation
+    if features.panels.has_holdout or not refits:
+        return features
+    sample = refits.samples[0]
+    left_out = refits.real["subject"].isin(sample.left_out)
+    real, unseen = refits.real[~left_out], refits.real[left_out]
+    refit = replace(comparison, real=real, synthetic=sample.observations, unseen=unseen, implausible=None)
+    panels = to_panels(refit.bounded)
+    return RecordFeatures(panels) if panels and panels.has_holdout else features

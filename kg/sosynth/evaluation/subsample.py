@@ -19,9 +19,9 @@ _MIN_RECORDS, _WANTED_RECORDS = 2, 14
 """Of one person. Recordings are shortened to the second before people are left out, and never to under the first."""
 
 
-def subsampled(comparison: Comparison) -> Comparison:
+def subsampled(comparison: Comparison, max_rows: int = _MAX_ROWS) -> Comparison:
     """Some of the people with their first records, by one plan for the real and the synthetic data."""
-    plan = _plan(max(comparison.real, comparison.synthetic, key=len))
+    plan = _plan(max(comparison.real, comparison.synthetic, key=len), max_rows)
     if plan is None:
         return comparison
     real, synthetic = (_apply(each, *plan) for each in (comparison.real, comparison.synthetic))
@@ -29,9 +29,9 @@ def subsampled(comparison: Comparison) -> Comparison:
     return replace(comparison, real=real, synthetic=synthetic, unseen=unseen, implausible=None)
 
 
-def subsample(frame: pd.DataFrame) -> pd.DataFrame:
+def subsample(frame: pd.DataFrame, max_rows: int = _MAX_ROWS) -> pd.DataFrame:
     """The same for one frame."""
-    plan = _plan(frame)
+    plan = _plan(frame, max_rows)
     return frame if plan is None else _apply(frame, *plan)
 
 
@@ -44,12 +44,12 @@ def batches_of_people(frame: pd.DataFrame) -> Iterator[pd.DataFrame]:
         yield frame[subject % count == batch]
 
 
-def _plan(frame: pd.DataFrame) -> tuple[int, int] | None:
+def _plan(frame: pd.DataFrame, max_rows: int) -> tuple[int, int] | None:
     """How many people stay, and how many records of each. `None` where all do."""
-    if len(frame) <= _MAX_ROWS:
+    if len(frame) <= max_rows:
         return None
     records = _record_numbers(frame).groupby(frame["subject"].to_numpy()).max()
-    affordable = _MAX_ROWS * records.sum() / len(frame)
+    affordable = max_rows * records.sum() / len(frame)
     people = min(len(records), max(_MIN_PEOPLE, int(affordable / min(records.mean(), _WANTED_RECORDS))))
     return people, max(_MIN_RECORDS, int(np.ceil(affordable / people)))
 

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-import pandas as pd
-
 from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.privacy.verdict import PrivacyResult
 from sosynth.evaluation.reasons import NAMED_IN_REASON, Conclusion, list_problems, worst_metrics
-from sosynth.evaluation.result import DIMENSIONS, Evaluation, Finding, Metric
+from sosynth.evaluation.result import DIMENSIONS, Evaluation, Finding, Metric, mean_score
 from sosynth.evaluation.utility.verdict import utility_verdict
 
 
@@ -24,7 +22,7 @@ def conclude(
     conclusions["privacy"] = privacy.verdict, privacy.decision.reason
     verdicts = {name: verdict for name, (verdict, _) in conclusions.items()}
     reasons = {name: reason for name, (_, reason) in conclusions.items()}
-    return Evaluation(verdicts, reasons, metrics, _score(metrics) if panels else 0.0, privacy.decision, findings)
+    return Evaluation(verdicts, reasons, metrics, mean_score(metrics) if panels else 0.0, privacy.decision, findings)
 
 
 def _fidelity(metrics: Sequence[Metric]) -> Conclusion:
@@ -46,11 +44,3 @@ def _fidelity(metrics: Sequence[Metric]) -> Conclusion:
         more = f"; and {len(largest) - NAMED_IN_REASON} more" if len(largest) > NAMED_IN_REASON else ""
         sentences.append(f"The rules for sharing changed a distribution: {problems}{more}.")
     return verdict, " ".join(sentences)
-
-
-def _score(metrics: Sequence[Metric]) -> float:
-    """The mean of the dimensions. Each kind of metric counts once, however many series it has."""
-    rows = [(each.dimension, each.name, each.details.get("score")) for each in metrics]
-    scores = pd.DataFrame(rows, columns=["dimension", "name", "score"]).dropna().astype({"score": float})
-    kinds = scores.groupby(["dimension", "name"])["score"].mean()
-    return round(float(kinds.groupby("dimension").mean().mean()), 4) if len(kinds) else 0.0

@@ -1,5 +1,6 @@
 """Keeps some people, and some days of the others, from the generator, so that evaluation has unseen data."""
 
+import math
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -36,6 +37,12 @@ class Split:
 def check_share(share: float) -> None:
     if not 0 <= share <= MAX_SHARE:
         raise UsageError(f"--holdout is a share from 0 to {MAX_SHARE}, not {share}")
+
+
+def share_that_leaves_out(count: int, people: int) -> float:
+    """The usual share, or in whole per cent a larger one, that holds out so many of the people whole."""
+    needed = math.ceil(100 * count / people / _PEOPLE_PART) / 100
+    return needed if DEFAULT_SHARE < needed <= MAX_SHARE else DEFAULT_SHARE
 
 
 def draw_split(table: pd.DataFrame, share: float, rng: np.random.Generator) -> Split:

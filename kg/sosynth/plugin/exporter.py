@@ -31,6 +31,8 @@ class Export:
     """The distinct `Batch.layout` of the files that the data, or a sample's training data, came from."""
     ntriples: Callable[[], Iterator[bytes]] = lambda: iter(())
     """Streams the data set's graph and its provenance as N-Triples, in pieces of whole lines."""
+    notice: str = ""
+    """A warning that the data is not for sharing. Write it where the format has a place for one."""
 
 
 class Exporter(Plugin, ABC):

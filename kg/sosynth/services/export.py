@@ -53,7 +53,9 @@ def export(backend: Backend, name: str, out: Path, format: str | None, force: bo
     return Exported(out, format, size_of(parts_of(dataset)), verdict, [_standing(dataset, verdict), *notes])
 
 
-def prepare_export(session: Session, dataset: Resource, timezone: str | None = None, with_rows: bool = True) -> Export:
+def prepare_export(
+    session: Session, dataset: Resource, timezone: str | None = None, with_rows: bool = True, notice: str = ""
+) -> Export:
     """Its `ntriples` reads from the session, so write it before that ends."""
     parts, vocabulary = parts_of(dataset), session.catalog.vocabulary()
     frame = views.observations(session, parts).drop(columns="implausible") if with_rows else as_frame({})
@@ -71,7 +73,7 @@ def prepare_export(session: Session, dataset: Resource, timezone: str | None = N
         if timezone:
             raise UsageError("RDF is written as it is stored; leave --timezone out, or pass it on import")
         declared = [triple for each in vocabulary.declared if each.iri in observed for triple in each.triples()]
-        yield ox.serialize([*_provenance(dataset, provenance), *declared], format=ox.RdfFormat.N_TRIPLES) or b""
+        yield ox.serialize([*_provenance(dataset, provenance, notice), *declared], format=ox.RdfFormat.N_TRIPLES) or b""
         for graph in graphs_of(parts):
             yield from session.store.dump(graph)
 
@@ -84,6 +86,7 @@ def prepare_export(session: Session, dataset: Resource, timezone: str | None = N
         provenance=provenance,
         layouts=_with_aliases(layouts, _aliases(session, dataset)) if layouts else [],
         ntriples=ntriples,
+        notice=notice,
     )
 
 
@@ -148,7 +151,7 @@ def _standing(dataset: Resource, verdict: str | None) -> str:
     )
 
 
-def _provenance(dataset: Resource, facts: dict[str, str]) -> Iterator[ox.Triple]:
+def _provenance(dataset: Resource, facts: dict[str, str], notice: str) -> Iterator[ox.Triple]:
     """Names, files, options and view text stay behind, since any of them can name a person or a cohort."""
     origin, run = dataset.get("sos:origin"), f"{dataset.iri}/sampling"
     made = (
@@ -160,6 +163,7 @@ def _provenance(dataset: Resource, facts: dict[str, str]) -> Iterator[ox.Triple]
         "sos:origin": origin,
         "dct:identifier": dataset.get("dct:identifier"),
         "prov:generatedAtTime": dataset.created,
+        "rdfs:comment": notice or None,
     }
     classes = " ".join(name for name in DATASET_CLASSES[origin].split() if not name.startswith("sos:"))
     yield from statements(dataset.iri, classes, about | made)

@@ -6,7 +6,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from sosynth.catalog.listing import lineage
+from sosynth.disclosure import in_words
+from sosynth.disclosure.rounding import rounded_count
+from sosynth.evaluation import Evaluation
+from sosynth.observations.frame import SERIES, count_people
 from sosynth.report import About, Step, render
+from sosynth.report.statement import SampleFacts, render_statement
 from sosynth.services.evaluate import Assessment
 from sosynth.services.replay import fit_command, sample_command
 
@@ -38,7 +43,34 @@ def report(assessment: Assessment, command: str | None = None, data_withheld: bo
         facts.get("withheld", ()),
         data_withheld,
     )
-    return render(assessment.comparison.narrowed, assessment.evaluation, about)
+    return render(assessment.comparison, published(assessment, data_withheld), about)
+
+
+def published(assessment: Assessment, data_withheld: bool = False) -> Evaluation:
+    """The evaluation as it may be handed on. Unless it goes with their data, none of it describes a few people."""
+    comparison = assessment.comparison
+    evaluation = assessment.evaluation.published(comparison.min_group)
+    if not data_withheld or count_people(comparison.bounded.real["subject"]) >= comparison.min_group:
+        return evaluation
+    too_few = f"The figures are withheld, since they would describe fewer than {in_words(comparison.min_group)} people."
+    reasons = dict.fromkeys(evaluation.reasons, too_few) | {"privacy": evaluation.decision.reason}
+    return Evaluation(evaluation.verdict, reasons, [], decision=evaluation.decision)
+
+
+def statement(assessment: Assessment) -> str:
+    comparison, facts = assessment.comparison, lineage(assessment.dataset)
+    about = SampleFacts(
+        generator=facts["model"]["generator"],
+        real_people=count_people(comparison.real["subject"]),
+        subjects=facts["subjects"],
+        observations=facts["observations"],
+        n_series=len(comparison.synthetic[SERIES].drop_duplicates()),
+        attributes=list(comparison.synthetic_attributes),
+        min_group=comparison.min_group,
+        same_subjects=comparison.same_subjects,
+        withheld=comparison.withheld,
+    )
+    return render_statement(published(assessment), about)
 
 
 def harmless(text: str) -> str:
@@ -48,7 +80,9 @@ def harmless(text: str) -> str:
 
 def _extent(facts: Mapping[str, Any]) -> dict[str, str]:
     formats = ", ".join(sorted({each["format"] for each in facts.get("files", [])}))
-    extent = {"observations": f"{facts['observations']:,}", "subjects": f"{facts['subjects']:,}"}
+    extent = {"subjects": f"{facts['subjects']:,}"}
+    if facts["origin"] == "synthetic":  # The count of real observations can show how long one person recorded.
+        extent = {"observations": f"{rounded_count(facts['observations']):,}"} | extent
     return extent | ({"format": formats} if formats else {})
 
 

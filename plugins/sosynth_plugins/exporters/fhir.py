@@ -12,7 +12,7 @@ from pydantic_core import to_json
 from sosynth.plugin import Export, Exporter, UsageError
 from sosynth_plugins.formats.fhir import JsonObject, resources
 from sosynth_plugins.formats.fhir.terms import BASE
-from sosynth_plugins.formats.fhir.writer import META
+from sosynth_plugins.formats.fhir.writer import security_labels
 
 
 class _Fhir(Exporter):
@@ -38,7 +38,7 @@ class FhirBundle(_Fhir):
     suffixes = (".json",)
 
     def _write(self, export: Export, path: Path) -> None:
-        bundle = {"resourceType": "Bundle", **({"meta": META} if export.origin == "synthetic" else {})}
+        bundle = {"resourceType": "Bundle", **security_labels(export)}
         with path.open("wb") as stream:
             stream.write(to_json(bundle | {"type": "collection"}).removesuffix(b"}"))
             for position, each in enumerate(resources(export)):

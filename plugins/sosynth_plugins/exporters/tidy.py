@@ -51,5 +51,7 @@ class Parquet(Exporter):
             table = table.assign(time=rows["time"], end=rows["end"])
         if (rows["state"] == "").all():
             table = table.assign(value=rows["value"])
-        with_attributes(table, export).to_parquet(path, index=False)
+        table = with_attributes(table, export)
+        table.attrs = {"notice": export.notice} if export.notice else {}
+        table.to_parquet(path, index=False)
         return []

@@ -29,11 +29,23 @@ def synthesize(
     export: Annotated[
         list[str] | None, Option(metavar="F", help="A format to write in place of wide and turtle. Repeatable.")
     ] = None,
+    own_use: Annotated[
+        bool, Option("--own-use", help="Write the data even if it may not be shared, and mark it so.")
+    ] = False,
+    same_subjects: flags.SameSubjects = False,
 ) -> None:
     """Do the whole job, from files to a folder to hand on."""
-    done = workspace.synthesize(
-        files, out, formats=export or None, **_chosen(generator), **reading, **fitting, **amount
-    )
+    from sosynth.services.synthesize import PrivacyError
+
+    options = _chosen(generator) | reading | fitting | amount
+    try:
+        done = workspace.synthesize(
+            files, out, formats=export or None, own_use=own_use, same_subjects=same_subjects, **options
+        )
+    except PrivacyError as error:
+        if error.evaluation:
+            _show_verdicts(error.evaluation)
+        raise
     for note in done.notes:
         say(note)
     _show_verdicts(done.evaluation)
@@ -112,10 +124,15 @@ def evaluate(
         list[str] | None,
         Option(metavar="TEXT", help="A model to fit to both, such as 'glucose ~ diagnosis + age'. Repeatable."),
     ] = None,
+    min_group: Annotated[
+        int | None, Option(metavar="N", help="For data made elsewhere: the fewest people on whom a figure may rest.")
+    ] = None,
     json: flags.Json = False,
 ) -> None:
     """Judge a synthetic data set's fidelity, utility and privacy."""
-    evaluation = workspace.evaluate(name, against=against, unseen=unseen, html=html, formula=formula or ())
+    evaluation = workspace.evaluate(
+        name, against=against, unseen=unseen, html=html, formula=formula or (), min_group=min_group
+    )
     if json:
         show_json(evaluation.to_dict())
         return
@@ -188,5 +205,11 @@ def _show_analysis(analysis: "Analysis") -> None:
 
 
 def _show_verdicts(evaluation: "Evaluation") -> None:
+    decision = evaluation.decision
+    show(f"{decision.headline}. {decision.judged_against}")
     for dimension, verdict in evaluation.verdict.items():
         show(f"{dimension:<8}  {verdict:<7}  {evaluation.reasons[dimension]}")
+    if decision.remedy:
+        show(f"What would change that: {decision.remedy}")
+    if decision.failed_attempts:
+        show(f"Earlier samples of this data that did not pass: {'; '.join(decision.failed_attempts)}.")

@@ -29,7 +29,7 @@ def list_(
     shown = (
         "name generator dataset seed holdout created"
         if models
-        else "name origin kind observations subjects implausible model privacy"
+        else "decision name origin kind observations subjects implausible model privacy"
     )
     if json:
         show_json(rows)

@@ -12,27 +12,35 @@ from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.panels import Panel, Panels, Series, group_codes
 from sosynth.evaluation.privacy.copy_rate import Matches, by_ratio, copy_rate_metric
 from sosynth.evaluation.privacy.neighbours import nearest_two
+from sosynth.evaluation.privacy.subsample import balanced_indices
 from sosynth.evaluation.result import Metric
-from sosynth.evaluation.statistics import Array, subsample_indices
+from sosynth.evaluation.statistics import Array
 
-EVENT_RUN, VALUE_RUN, LONGEST_STRETCH, SHORTEST_STRETCH = 40, 16, 48, 10
-_UNIQUE_RECORD_SIZE = 48
-"""A record of so many observations is never repeated by chance, so one copy of it is enough."""
-_MAX_RECORDS, _MAX_STRETCHES = 2000, 200
+EVENT_RUN, VALUE_RUN, SHORTEST_RUN = 40, 16, 6
+LONGEST_STRETCH, SHORTEST_STRETCH = 48, 10
+_SURPRISE_FACTOR, _SURPRISE_MARGIN = 2, np.log(1000)
+"""One exact copy is enough where its values are, taken as independent, this much too rare for chance to pair them.
+
+The factor allows for half of a record's values following from the others.
+"""
+_MAX_RECORDS = 2000
+_STRETCHES, _STRETCH_PAIRS = (200, 600), 15_000_000
+"""The range of how many stretches are tested, and the number of pairs that picks from it."""
 _MARGIN = 0.02
 
 RecordFilter = Callable[[Panel], Array]
 
 
-def copy_metrics(features: RecordFeatures) -> Iterator[Metric]:
+def copy_metrics(features: RecordFeatures, versions: list[Panels]) -> Iterator[Metric]:
+    """`versions` are the sample as it is and with disguises undone, which only the tests of near copies need."""
     panels = features.panels
     informative = _informative_records(panels)
     yield _exact_copies(panels, informative)
-    yield from _near_copies(features, informative)
+    yield from _near_copies(features, versions, informative)
     if panels.kind != "gait":
         yield _replays(panels)
     if panels.kind != "home":
-        yield from (metric for each in panels.numeric if (metric := _near_replays(panels, each)))
+        yield from (metric for each in panels.numeric if (metric := _near_replays(versions, each)))
 
 
 def _unique_matches(keys: Array, real: pd.Series, own: bool) -> Array:
@@ -75,16 +83,33 @@ def _exact_copies(panels: Panels, informative: RecordFilter) -> Metric:
         rows = informative(panel)
         return Matches(_unique_matches(keys(panel)[rows], real, panel is panels.real), panel.record_subject[rows])
 
-    metric = copy_rate_metric(panels, "exact-copies", f"{panels.record_word} that copy a real one exactly", find, 0)
-    if metric.verdict != "warn":
+    metric = copy_rate_metric([panels], "exact-copies", f"{panels.record_word} that copy a real one exactly", find, 0)
+    copied = find(panels.synthetic).copied
+    if not copied.any() or find(panels.real).copied.any():
         return metric
-    copied, sizes = find(panels.synthetic).copied, np.bincount(panels.synthetic.record)[informative(panels.synthetic)]
-    return replace(metric, verdict="fail") if copied.all() or (sizes[copied] >= _UNIQUE_RECORD_SIZE).any() else metric
+    return (
+        replace(metric, verdict="fail")
+        if copied.all() or _is_improbable(panels)[informative(panels.synthetic)][copied].any()
+        else metric
+    )
+
+
+def _is_improbable(panels: Panels) -> Array:
+    """For each synthetic record, whether chance would never make it equal to a real one."""
+    real, synthetic = panels.real, panels.synthetic
+    counts = pd.Series(_tokens(real, panels)).value_counts().reindex(_tokens(synthetic, panels), fill_value=1)
+    frequency = counts.to_numpy() / np.bincount(real["series"])[synthetic["series"]]
+    surprise = np.bincount(synthetic.record, -np.log(frequency))
+    return surprise > _SURPRISE_FACTOR * np.log(real.n_records * synthetic.n_records) + _SURPRISE_MARGIN
 
 
 def _replays(panels: Panels) -> Metric:
     home = panels.kind == "home"
-    length = EVENT_RUN if home else VALUE_RUN
+    length = (
+        EVENT_RUN
+        if home
+        else int(np.clip(pd.Series(panels.real["stream"]).value_counts().median(), SHORTEST_RUN, VALUE_RUN))
+    )
 
     def runs(panel: Panel) -> tuple[Array, Array, Array]:
         """The hash and subject of the run from each row, and the rows from which whole, varied runs start."""
@@ -103,7 +128,7 @@ def _replays(panels: Panels) -> Metric:
         return Matches(_unique_matches(keys[starts], known, panel is panels.real), subject[starts])
 
     what = f"runs of {length} {'events' if home else 'values'} that replay a real run"
-    return copy_rate_metric(panels, "replayed-runs", what, find, _MARGIN if home else _MARGIN / 4)
+    return copy_rate_metric([panels], "replayed-runs", what, find, _MARGIN if home else _MARGIN / 4)
 
 
 def _varied_runs(values: Array, stream: Array, length: int, distinct: int) -> Array:
@@ -116,10 +141,11 @@ def _varied_runs(values: Array, stream: Array, length: int, distinct: int) -> Ar
     return starts[(ordered[:, 1:] != ordered[:, :-1]).sum(axis=1) + 1 >= distinct]
 
 
-def _near_copies(features: RecordFeatures, informative: RecordFilter) -> Iterator[Metric]:
+def _near_copies(features: RecordFeatures, versions: list[Panels], informative: RecordFilter) -> Iterator[Metric]:
     panels = features.panels
     blocks = features.value_blocks(panels.real)
-    if not blocks:
+    # One number is near some real one by chance, the more often the wider the gaps between people are.
+    if not blocks or np.median(np.bincount(panels.real.record)) < 2:
         return
     centres = [np.nanmean(block, axis=0) for block in blocks]
     scales = [np.sqrt(np.nanmean(np.nanvar(block, axis=0))) or np.inf for block in blocks]
@@ -132,7 +158,7 @@ def _near_copies(features: RecordFeatures, informative: RecordFilter) -> Iterato
 
     def find(panel: Panel) -> Matches:
         rows = informative(panel)
-        rows = rows[subsample_indices(len(rows), _MAX_RECORDS)]
+        rows = rows[balanced_indices(panel.record_subject[rows], _MAX_RECORDS)]
         own = panel is panels.real
         nearest, second = nearest_two(
             (real if own else table(features.value_blocks(panel)))[rows], real, rows if own else None
@@ -140,14 +166,18 @@ def _near_copies(features: RecordFeatures, informative: RecordFilter) -> Iterato
         medians[panel] = np.median(nearest) / np.sqrt(real.shape[1])
         return by_ratio(nearest, second, panel.record_subject[rows])
 
-    yield copy_rate_metric(panels, "near-copies", f"{panels.record_word} that nearly copy a real one", find, _MARGIN)
+    what = f"{panels.record_word} that nearly copy a real one"
+    yield (metric := copy_rate_metric(versions, "near-copies", what, find, _MARGIN))
+    if metric.unknown:
+        return
     title = "Median distance to the nearest real record, in standard deviations"
     reference = medians[panels.unseen_days if len(panels.unseen_days) else panels.real]
     yield Metric("nearest-distance", "privacy", title, medians[panels.synthetic], reference, better="higher")
 
 
-def _near_replays(panels: Panels, series: Series) -> Metric | None:
+def _near_replays(versions: list[Panels], series: Series) -> Metric | None:
     """Stretches are compared with every real one, about their own means, so a shift in time or level hides nothing."""
+    panels = versions[0]
 
     @cache
     def sequence(panel: Panel) -> pd.DataFrame:
@@ -167,10 +197,10 @@ def _near_replays(panels: Panels, series: Series) -> Metric | None:
     def find(panel: Panel) -> Matches:
         value, stream, subject = (sequence(panel)[name].to_numpy() for name in ("value", "stream", "subject"))
         starts = _varied_runs(value, stream, length, max(length // 4, 7))
-        starts = starts[subsample_indices(len(starts), _MAX_STRETCHES)]
+        starts = starts[balanced_indices(subject[starts], int(np.clip(_STRETCH_PAIRS / len(real), *_STRETCHES)))]
         queries = value[starts[:, None] + np.arange(length)] / real.std()
         nearest, second = nearest_two(queries, stretches, starts if panel is panels.real else None, sliding=True)
         return by_ratio(nearest, second, subject[starts])
 
     what = f"stretches of {length} {series.property} values that nearly copy a real stretch"
-    return copy_rate_metric(panels, "near-replays", what, find, _MARGIN, series.name)
+    return copy_rate_metric(versions, "near-replays", what, find, _MARGIN, series.name)

@@ -3,19 +3,24 @@
 Real data repeats itself too, so each share is set against that of unseen days and of each real record among the rest.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 import numpy as np
 from scipy.special import bdtrc
+from scipy.stats import betabinom
 
+from sosynth.disclosure.rounding import rounded_count
 from sosynth.evaluation.panels import Panel, Panels
+from sosynth.evaluation.privacy.subsample import balanced_indices
 from sosynth.evaluation.result import Metric, Verdict
 from sosynth.evaluation.statistics import Array
 
 NEAR = 0.4
 """A near copy is at most this share as far from one real record as from any other."""
-_LEVEL, _ENOUGH_UNSEEN = 0.001, 30
+_LEVEL = 0.001
+_ENOUGH_UNSEEN = 30
+_MIN_COPIES_OF_A_SUBJECT = 4
 
 
 class Matches(NamedTuple):
@@ -26,6 +31,11 @@ class Matches(NamedTuple):
     ratio: Array = np.empty(0)
     """For near copies, the distance to the nearest real item over that to the second nearest."""
 
+    def balanced(self) -> "Matches":
+        """Without the surplus of whoever has far more items than others."""
+        kept = balanced_indices(self.subject)
+        return Matches(self.copied[kept], self.subject[kept], self.ratio[kept] if len(self.ratio) else self.ratio)
+
 
 def by_ratio(nearest: Array, second: Array, subject: Array) -> Matches:
     ratio = np.where(second < 1e14, nearest / second, 1)
@@ -33,33 +43,40 @@ def by_ratio(nearest: Array, second: Array, subject: Array) -> Matches:
 
 
 def copy_rate_metric(
-    panels: Panels, name: str, what: str, find: Callable[[Panel], Matches], margin: float, series: str | None = None
+    versions: Sequence[Panels],
+    name: str,
+    what: str,
+    find: Callable[[Panel], Matches],
+    margin: float,
+    series: str | None = None,
 ) -> Metric:
-    title = f"Share of {what}"
-    synthetic, own, unseen = find(panels.synthetic), find(panels.real), find(panels.unseen_days)
-    if not len(synthetic.copied):
-        return Metric(
-            name, "privacy", title, series=series, unknown="the data has nothing long or varied enough to test"
-        )
+    """`versions` differ in their sample, which the later ones have with a disguise undone. The worst counts."""
+    title, panels = f"Share of {what}", versions[0]
+    everything = max((find(each.synthetic) for each in versions), key=lambda each: each.copied.sum())
+    if not len(everything.copied):
+        why = "the data has nothing long or varied enough to test"
+        return Metric(name, "privacy", title, series=series, unknown=why)
+    synthetic, own, unseen = everything.balanced(), find(panels.real).balanced(), find(panels.unseen_days).balanced()
     baseline = Matches(*map(np.concatenate, zip(own, unseen, strict=True)))
-    count, share = int(synthetic.copied.sum()), synthetic.copied.mean()
+    count, total, share = int(synthetic.copied.sum()), len(synthetic.copied), synthetic.copied.mean()
     base_rate = _base_rate(baseline)
     if len(unseen.copied) >= _ENOUGH_UNSEEN:  # Unseen data that is itself a copy must excuse nothing.
         base_rate = max(base_rate, min(unseen.copied.mean(), 0.5))
-    significant = bdtrc(count - 1, len(synthetic.copied), base_rate) < _LEVEL
+    limit = min(2 * base_rate + margin, (1 + base_rate) / 2)
     # One copied person among many hardly moves the share.
-    copied_subjects = _copied_subjects(synthetic, baseline, base_rate)
-    verdict: Verdict = "pass"
-    if copied_subjects or (significant and share > min(2 * base_rate + margin, (1 + base_rate) / 2)):
-        verdict = "fail"
-    elif (significant and share > 1.5 * base_rate + margin / 2) or (count and not margin and not baseline.copied.any()):
-        verdict = "warn"
-    total = len(synthetic.copied)
+    copied_subjects = _copied_subjects(everything, baseline, base_rate)
+    is_significant = _p_value(count, total, base_rate, len(baseline.copied)) < _LEVEL
+    verdict: Verdict = "fail" if copied_subjects or (share > limit and is_significant) else "pass"
+    counts = [f"{rounded_count(each):,}" for each in (count, total, int(base_rate * total))]
     details = {
-        "count": count, "of": total, "chance": base_rate, "copied_subjects": copied_subjects,
+        "count": count,
+        "of": total,
+        "chance": base_rate,
+        "copied_subjects": copied_subjects,
+        "limit": f"fails where clearly above {limit:.2g}, or for one copied subject",
         "score": 1 - max(share - base_rate, 0) / (1 - base_rate),
-        "problem": f"{what} ({count:,} of {total:,}, where chance gives {int(base_rate * total):,})",
-    }  # fmt: skip
+        "problem": "{} ({} of {}, where chance gives {})".format(what, *counts),
+    }
     reference = (unseen if len(unseen.copied) else own).copied.mean()
     return Metric(name, "privacy", title, share, reference, series, details=details, verdict=verdict)
 
@@ -76,6 +93,12 @@ def _base_rate(baseline: Matches) -> float:
     return baseline.copied.sum() / (count + 1) + unobserved
 
 
+def _p_value(count: int, total: int, base_rate: float, baseline_size: int) -> float:
+    """Of so many copies by chance. The base rate is itself an estimate, from matches that come in pairs."""
+    cases = max(baseline_size / 2, 0.5 / base_rate)
+    return float(betabinom.sf(count - 1, total, base_rate * cases, (1 - base_rate) * cases))
+
+
 def _copied_subjects(synthetic: Matches, baseline: Matches, base_rate: float) -> int:
     """How many subjects are mostly copies, beyond what the real subject who is most like others would show."""
     (tested, copied), (baseline_tested, baseline_copied) = (
@@ -83,4 +106,4 @@ def _copied_subjects(synthetic: Matches, baseline: Matches, base_rate: float) ->
     )
     base_rate = max(base_rate, (baseline_copied / (baseline_tested + 1)).max(initial=0))
     significant = bdtrc(copied.astype(int) - 1, tested, base_rate) * np.count_nonzero(tested) < _LEVEL
-    return int((significant & (copied >= np.maximum(tested / 2, 4))).sum())
+    return int((significant & (copied >= np.maximum(tested / 2, _MIN_COPIES_OF_A_SUBJECT))).sum())

@@ -3,27 +3,31 @@
 import numpy as np
 import pandas as pd
 from scipy import linalg
-from scipy.special import ndtri
 
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.panels import Panel
-from sosynth.evaluation.statistics import Array, subsample_indices, tercile_in_group
+from sosynth.evaluation.privacy.subsample import balanced_indices
+from sosynth.evaluation.statistics import Array, tercile_in_group
 
 _MAX_RECORDS = 10_000
 _SHRINKAGE, _RECORDS_IN_A_MEAN = 0.003, 5
 _PART_DAY = 0.6
+_NO_SPREAD = 1e-9
 
 
-def normal_scores(features: RecordFeatures, panel: Panel) -> pd.DataFrame:
-    """By subject, each record's features as normal scores among the real ones, and which of them it has."""
+def feature_scores(features: RecordFeatures, panel: Panel) -> pd.DataFrame:
+    """By subject, each record's features on the scale of the real ones, and which of them it has.
+
+    Long tails are drawn in by a smooth function. Ranks would space the real people evenly, and so make every new
+    person seem nearer to one of them than they are to each other.
+    """
     real, table = features.fingerprints(features.panels.real), features.fingerprints(panel)
-    known = [np.sort(column[np.isfinite(column)]) for column in real[subsample_indices(len(real), _MAX_RECORDS)].T]
-    percentiles = [
-        (own.searchsorted(column, "left") + own.searchsorted(column, "right") + 1) / 2 / (len(own) + 1)
-        for own, column in zip(known, table.T, strict=True)
-    ]
+    reference = real[balanced_indices(features.panels.real.record_subject, _MAX_RECORDS)]
+    centre = np.nanmedian(reference, axis=0)
+    scale = np.nanmean(np.abs(reference - centre), axis=0)
     present = np.isfinite(table)
-    columns = [np.where(present, ndtri(np.column_stack(percentiles)), 0), present[:, ~np.isfinite(real).all(axis=0)]]
+    scaled = np.arcsinh((table - centre) / np.where(scale > _NO_SPREAD * (1 + np.abs(centre)), scale, np.inf))
+    columns = [np.where(np.isfinite(scaled), scaled, 0), present[:, ~np.isfinite(real).all(axis=0)]]
     scores = pd.DataFrame(np.hstack(columns), panel.record_subject)
     if features.panels.kind != "series":
         return scores
@@ -42,7 +46,7 @@ def discriminants(scores: pd.DataFrame) -> Array:
 
     What hides a person is their drift from one stretch of time to the next, and the daily noise that a mean leaves.
     """
-    scores = scores.iloc[subsample_indices(len(scores), _MAX_RECORDS)]
+    scores = scores.iloc[balanced_indices(scores.index.to_numpy(), _MAX_RECORDS)]
     means, subject = signatures(scores), scores.index.to_numpy()
     noise = scores.to_numpy() - means.loc[subject].to_numpy()
     drift = pd.DataFrame(noise).groupby([subject, tercile_in_group(subject)]).mean().to_numpy()

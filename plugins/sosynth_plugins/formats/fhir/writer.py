@@ -23,14 +23,25 @@ _VITAL_SIGNS |= {"body-weight", "body-height", "body-mass-index"}
 _CATEGORY = {"category": [{"coding": [{"system": f"{_HL7}observation-category", "code": "vital-signs"}]}]}
 _PANEL = {"coding": [{"system": terms.LOINC, "code": terms.PRESSURE_PANEL}], "text": "blood pressure"}
 _ABSENT = {"dataAbsentReason": {"coding": [{"system": f"{_HL7}data-absent-reason", "code": "unknown"}]}}
-META = {"security": [terms.HTEST | {"display": "test health data"}]}
+_TEST_DATA = terms.HTEST | {"display": "test health data"}
+_RESTRICTED = {"system": f"{_HL7}v3-Confidentiality", "code": "R", "display": "restricted"}
+
+
+def security_labels(export: Export) -> JsonObject:
+    """The `meta` of every resource and of their bundle, if they need one."""
+    meta: JsonObject = {"security": [_TEST_DATA]} if export.origin == "synthetic" else {}
+    if export.notice:
+        tag = {"system": f"{terms.BASE}CodeSystem/notice", "code": "do-not-share", "display": export.notice}
+        meta = {"security": [*meta.get("security", []), _RESTRICTED], "tag": [tag]}
+    return {"meta": meta} if meta else {}
 
 
 def resources(export: Export) -> Iterator[JsonObject]:
     """A data set's resources, grouped by type, each before those that refer to it. Every time needs its offset."""
     prefix = _hash_id(export.identifier)[:12]
+    labels = security_labels(export)
     for each in _resources(export, prefix):
-        yield each | {"meta": META} if export.origin == "synthetic" else each
+        yield each | labels
 
 
 def _resources(export: Export, prefix: str) -> Iterator[JsonObject]:

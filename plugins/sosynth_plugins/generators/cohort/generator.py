@@ -14,6 +14,7 @@ from .behaviour import ExampleBehaviour
 class Cohort(GroupedGenerator):
     """Whole people and homes over time, for every kind of recording. Needs no tuning."""
 
+    refittable = True
     parts = (LongitudinalModel, GaitModel, HomeModel, ExampleBehaviour)
 
     def learner(self, kind: Kind, training: Training) -> FitModel:

@@ -1,0 +1,207 @@
+"""Finds what a data set is to be compared with: its real data, unseen data, and the means to refit its generator."""
+
+import json
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import pandas as pd
+
+from sosynth.catalog.catalog import DATASET, graphs_of, in_order, model_of, parts_of, used
+from sosynth.catalog.resource import Resource
+from sosynth.disclosure import MIN_GROUP_SIZE, check_min_group, fewest_people, sensors
+from sosynth.errors import SosynthError, UsageError
+from sosynth.evaluation import Comparison
+from sosynth.evaluation.decision import SampleLineage
+from sosynth.generation.model import Model, configured
+from sosynth.generation.request import SampleConfig
+from sosynth.observations.frame import SERIES, count_people
+from sosynth.observations.levels import ACTIVITY_LEVEL, daily_levels
+from sosynth.observations.totals import with_day_totals
+from sosynth.observations.vocabulary import Vocabulary
+from sosynth.plugin import Generator, Training, registry
+from sosynth.repository import views
+from sosynth.repository.session import Session
+from sosynth.services.attempts import failed_attempts
+from sosynth.services.cross_validation import Refitter
+from sosynth.services.resources import load_model
+from sosynth.sparql import library
+
+
+@dataclass(frozen=True)
+class Question:
+    """Names of data sets, as the user gave them."""
+
+    name: str
+    against: str | None = None
+    unseen: str | None = None
+    min_group: int | None = None
+    """For data made elsewhere. A sample has its model's."""
+
+
+@dataclass(frozen=True)
+class Gathered:
+    comparison: Comparison
+    dataset: Resource
+    references: list[Resource]
+    """The real data set, and the unseen one where it is another."""
+    refitter: Refitter | None
+    sample_config: SampleConfig
+
+
+def gather(session: Session, question: Question) -> Gathered:
+    dataset = session.catalog.named(question.name, DATASET)
+    references = _references(session, dataset, question)
+    record = model_of(dataset)
+    model = load_model(session, record) if record and not record.dropped else None
+    is_source = references[0] == dataset.get("prov:wasDerivedFrom")
+    config = (
+        SampleConfig(**json.loads(dataset.get("prov:wasGeneratedBy").get("sos:options"))) if record else SampleConfig()
+    )
+    vocabulary = session.catalog.vocabulary()
+
+    fit = record.get("prov:wasGeneratedBy") if record and model and is_source else None
+    parts = in_order(used(fit, "sos:Part")) if fit else parts_of(references[0])
+    real, unseen = _real_rows(session, parts, model), None
+    if fit and model:
+        is_unseen = model.split.is_unseen(real)
+        real, unseen = real[~is_unseen & real["subject"].isin(model.days)], real[is_unseen]
+    if question.unseen:
+        unseen = _real_rows(session, parts_of(references[-1]), model)
+    frames = [real, real[:0] if unseen is None else unseen]
+    attributes = pd.concat([views.attributes(session, parts_of(each)) for each in references]).fillna("")
+    attributes = attributes[~attributes.index.duplicated()]
+    policy = model.policy if model and not dataset.get("sos:sameSubjects") else None
+    if policy:
+        frames = [policy.relabelled(each[~policy.is_withheld(each)]) for each in frames]
+    real, unseen, synthetic = _with_sensor_aliases([*frames, views.observations(session, parts_of(dataset))])
+    if real.empty:
+        raise SosynthError(
+            f"{references[0].name} has none of the series of {dataset.name}; name other data with --against"
+        )
+    generator = _generator(fit) if fit else None
+    comparison = Comparison(
+        real,
+        synthetic.drop(columns="implausible"),
+        unseen if len(unseen) else None,
+        vocabulary,
+        same_subjects=bool(dataset.get("sos:sameSubjects")),
+        implausible=synthetic["implausible"],
+        wanted=partial(_meeting, dict(config.where), attributes, vocabulary) if config.where else None,
+        real_attributes=policy.relabelled_attributes(attributes) if policy else attributes,
+        synthetic_attributes=views.attributes(session, parts_of(dataset)),
+        min_group=_min_group(question, model),
+        lineage=SampleLineage(
+            source="claimed" if not record else "recorded" if fit else "other",
+            is_real=dataset.get("sos:origin") == "real",
+            backoff_steps_left=generator.backoff_steps - config.backoff if generator else 0,
+            failed_attempts=failed_attempts(session.catalog, dataset, references[0]),
+        ),
+        withheld=policy.withheld() if policy else (),
+    )
+    refitter = None
+    if fit and model and generator and generator.refittable and policy:
+        refitter = _refitter(session, fit, generator, model, comparison, attributes)
+    return Gathered(comparison, dataset, references, refitter, config)
+
+
+def other_real_data(session: Session, gathered: Gathered) -> Iterator[pd.DataFrame]:
+    """The workspace's real data sets that are not part of the comparison."""
+    for dataset in session.catalog.live(DATASET):
+        if dataset.get("sos:origin") == "real" and dataset not in (gathered.dataset, gathered.references[0]):
+            yield _real_rows(session, parts_of(dataset), None)
+
+
+def _references(session: Session, dataset: Resource, question: Question) -> list[Resource]:
+    against, record = question.against, model_of(dataset)
+    reference = session.catalog.named(against, DATASET) if against else dataset.get("prov:wasDerivedFrom")
+    if reference is None:
+        raise SosynthError(f"{dataset.name} was not sampled here, so its real data is unknown; name it with --against")
+    if reference == dataset or question.unseen in (dataset.name, reference.name):
+        raise SosynthError("the data set, --against and --unseen must be three different data sets")
+    if not against and record and (reference.dropped or record.dropped):
+        raise SosynthError(f"the model or the data behind {dataset.name} was dropped; name real data with --against")
+    return [reference, session.catalog.named(question.unseen, DATASET)] if question.unseen else [reference]
+
+
+def _min_group(question: Question, model: Model | None) -> int:
+    if question.min_group is None:
+        return model.policy.min_group if model else MIN_GROUP_SIZE
+    check_min_group(question.min_group)
+    if model and question.min_group != model.policy.min_group:
+        raise UsageError(
+            f"{question.name} was made with --min-group {model.policy.min_group}; "
+            "leave the flag out, or fit again with it"
+        )
+    return question.min_group
+
+
+def _real_rows(session: Session, parts: list[Resource], model: Model | None) -> pd.DataFrame:
+    """With a model, the series that its view gave it, which for the daily view includes day totals."""
+    rows = views.observations(session, parts)
+    rows = rows[~rows["implausible"] | bool(model and model.keep_implausible)].drop(columns="implausible")
+    if not model:
+        return rows
+    wanted = {tuple(each) for each in model.series}
+    if all(period == "day" for _, period in wanted):
+        rows = with_day_totals(rows, session.catalog.vocabulary())
+    return rows.groupby(SERIES, sort=False).filter(lambda own: own.name in wanted)
+
+
+def _with_sensor_aliases(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
+    """In order of subject and time. The first frame is the real data."""
+    names = (name for each in frames for name in each["sensor"].unique())
+    aliases = sensors.aliases(names, frames[0]["subject"].unique())
+    return [
+        each.assign(sensor=sensors.renamed(each["sensor"], aliases)).sort_values(
+            ["subject", "time"], kind="stable", ignore_index=True
+        )
+        for each in frames
+    ]
+
+
+def _meeting(
+    where: dict[str, str], attributes: pd.DataFrame, vocabulary: Vocabulary, rows: pd.DataFrame
+) -> pd.DataFrame:
+    """The subjects with these attributes, and their days at this activity level."""
+    for name, value in where.items():
+        if name == ACTIVITY_LEVEL:
+            levels = daily_levels(rows, vocabulary)
+            days = pd.MultiIndex.from_arrays([rows["subject"], rows["time"].dt.normalize()])
+            rows = rows[days.isin(levels.index[levels == int(value)])]
+        else:
+            rows = rows[rows["subject"].isin(attributes.index[attributes.reindex(columns=[name])[name] == value])]
+    return rows.reset_index(drop=True)
+
+
+def _generator(fit: Resource) -> Generator | None:
+    """As it was in this fit. Refits by another version, or by none, would say nothing of the model."""
+    if fit.get("sos:minGroup") is None:  # Release 0.1.0 did not record it.
+        return None
+    try:
+        plugin = registry.entry("generator", fit.get("sos:generator"))
+        generator = configured(plugin.load(), json.loads(fit.get("sos:options")))
+    except SosynthError:
+        return None
+    return generator if plugin.version == fit.get("sos:version") else None
+
+
+def _refitter(
+    session: Session,
+    fit: Resource,
+    generator: Generator,
+    model: Model,
+    comparison: Comparison,
+    attributes: pd.DataFrame,
+) -> Refitter | None:
+    targets = comparison.narrowed.real["subject"]
+    if count_people(targets) < fewest_people(comparison.min_group):
+        return None
+    table = comparison.real
+    if generator.view != "observations" or fit.get("sos:usedOwnView"):
+        graphs = graphs_of(in_order(used(fit, "sos:Part")), model.keep_implausible)
+        table = views.read_view(session, fit.get("sos:viewText"), graphs)
+        table = table[~model.split.is_unseen(table)]
+    training = Training(table, attributes, comparison.vocabulary, min_group=comparison.min_group)
+    view = library.resolve("views", generator.view)
+    return Refitter(generator, training, comparison.real, view, model.keep_implausible, frozenset(targets.unique()))

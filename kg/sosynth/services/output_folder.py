@@ -1,0 +1,107 @@
+"""The folder that `synthesize` writes. All of it can be handed on, unless it is marked for the user's own use."""
+
+import json
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+import pandas as pd
+
+from sosynth.catalog.catalog import DATASET
+from sosynth.errors import SosynthError
+from sosynth.io.atomic import replacing
+from sosynth.io.csv_writer import csv_text
+from sosynth.plugin import registry
+from sosynth.report import data_dictionary
+from sosynth.repository.backend import Backend
+from sosynth.services.evaluate import Assessment
+from sosynth.services.export import DEFAULT_FORMAT, prepare_export, source_imports, write_export
+from sosynth.services.report import published, report, statement
+
+DEFAULT_FORMATS = ("wide", "turtle")
+REPORT, _EVALUATION, _STATEMENT = "report.html", "evaluation.json", "statement.html"
+_DICTIONARY, _WARNING = "data-dictionary.csv", "DO-NOT-SHARE.txt"
+_NOTICE = "Do not share. This synthetic data did not pass the privacy tests, and is for its maker's own use only."
+
+
+def check_folder(out: Path, backend: Backend, inputs: Sequence[Path], formats: Sequence[str] | None) -> None:
+    """Before any work is done. Nothing of the user's may be overwritten, or end up among what is handed on."""
+    for each in formats or ():
+        registry.entry("exporter", each).load()
+    if out.exists() and not out.is_dir():
+        raise SosynthError(f"--out {out}: a file; name a new or empty folder")
+    if backend.folder.path.resolve().is_relative_to(out.resolve()):
+        raise SosynthError(f"--out {out}: holds the workspace, and so the real data; name another folder")
+    for path in inputs:
+        if out.resolve().is_relative_to(path.resolve()) or path.resolve().is_relative_to(out.resolve()):
+            raise SosynthError(f"--out {out}: overlaps the input {path}, which would mix the two; name another folder")
+    names = {each.name for each in _contents(out)}
+    exports = [_file_name(name) for name, _ in registry.usable("exporter", [])]
+    ours = {REPORT, _EVALUATION, _STATEMENT, _DICTIONARY, _WARNING, *exports, *(Path(each).stem for each in exports)}
+    if names - ours or (names and _EVALUATION not in names):
+        raise SosynthError(
+            f"--out {out}: holds other files, such as {min(names - ours or names)}; name a new or empty folder"
+        )
+
+
+def write_folder(
+    backend: Backend, assessment: Assessment, out: Path, formats: Sequence[str] | None, command: str, own_use: bool
+) -> tuple[list[Path], list[str]]:
+    """Returns the files and the exporters' notes. The data is among them only if it may be shared, or for `own_use`."""
+    decision = assessment.evaluation.decision
+    withheld = not (decision.may_be_shared or own_use)
+    notes = []
+    with replacing(out) as draft:
+        draft.mkdir()
+        (draft / REPORT).write_text(report(assessment, command, withheld), "utf-8")
+        (draft / _EVALUATION).write_text(json.dumps(published(assessment, withheld).to_dict(), indent=1), "utf-8")
+        if not withheld:
+            notice = "" if decision.may_be_shared else _NOTICE
+            notes = _write_data(backend, assessment.dataset.name, formats, draft, notice)
+            (draft / _STATEMENT).write_text(statement(assessment), "utf-8")
+            if notice:
+                (draft / _WARNING).write_text(f"{notice}\n\n{decision.reason}\n{decision.remedy}\n", "utf-8")
+        written = sorted(each.name for each in draft.iterdir())
+    for stale in _contents(out):
+        if stale.name not in written:
+            shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
+    return [out / each for each in written], notes
+
+
+def _write_data(backend: Backend, name: str, formats: Sequence[str] | None, folder: Path, notice: str) -> list[str]:
+    notes = []
+    with backend.reading() as session:
+        dataset = session.catalog.named(name, DATASET)
+        content = prepare_export(session, dataset, notice=notice)
+        # The form that the data came in, so that a partner's scripts run unchanged.
+        came_in = {file.get("sos:format") for run in source_imports(dataset) for file in run.all("prov:used")}
+        implied = [each.name for each in registry.entries("exporter") if each.name in came_in]
+        if any("table" in each for each in content.layouts):
+            implied.append("source")
+        wanted = list(dict.fromkeys([DEFAULT_FORMAT, *implied, *(DEFAULT_FORMATS if formats is None else formats)]))
+        for format in backend.progress.track(wanted, "Exporting", len(wanted)):
+            path = folder / _file_name(format)
+            try:
+                notes += [f"{path.name}: {each}" for each in write_export(content, format, path)]
+            except SosynthError as error:
+                if format not in implied or format in (DEFAULT_FORMAT, *(formats or ())):
+                    raise
+                path.unlink(missing_ok=True)
+                notes.append(f"Not written in the {format} format: {error}")
+            if path.is_dir():
+                path.rename(path.with_suffix(""))
+    dictionary = data_dictionary(content.observations, content.vocabulary, content.attributes)
+    if notice:
+        first = pd.DataFrame({"kind": ["notice"], "name": "do-not-share", "definition": notice})
+        dictionary = pd.concat([first.reindex(columns=dictionary.columns, fill_value=""), dictionary.astype(str)])
+    (folder / _DICTIONARY).write_text("".join(csv_text(dictionary)), "utf-8", newline="")
+    return notes
+
+
+def _file_name(format: str) -> str:
+    stem = "synthetic" if format == DEFAULT_FORMAT else f"synthetic-{format}"
+    return stem + next(iter(registry.entry("exporter", format).load().suffixes), "")
+
+
+def _contents(out: Path) -> list[Path]:
+    return [each for each in out.glob("*") if not each.name.startswith((".DS_Store", "Thumbs.db", ".partial-"))]
