@@ -29,6 +29,7 @@ from sosynth.observations.frame import (
 _BLOCKS = 16
 """With too few people to resample, so many blocks of consecutive records are the clusters."""
 _MAX_CLUSTERS = 200
+_INTRADAY_READINGS = 4
 _LARGEST = 1e12  # Squares of larger values overflow single precision.
 
 
@@ -141,6 +142,11 @@ class Panel:
     @cached_property
     def n_clusters(self) -> int:
         return int(self.record_cluster.max(initial=-1)) + 1
+
+    def is_intraday(self, series: Series) -> bool:
+        """Whether a day with the series has enough readings of it to show a course through the day."""
+        rows = self.series_rows(series)
+        return not series.daily and len(rows) >= _INTRADAY_READINGS * rows["record"].nunique()
 
     def series_rows(self, series: Series) -> pd.DataFrame:
         """The rows of one series, stream by stream, with `record` counted from 0, `cluster` and `weight`."""

@@ -30,6 +30,8 @@ def correlation_metrics(features: RecordFeatures, bootstrap: ClusterBootstrap) -
         yield Metric(_RECORDS.name, "fidelity", _RECORDS.title, unknown="there are fewer than two numeric series")
         return
 
+    intraday = [each for each in features.hourly if panels.real.is_intraday(each)]
+
     def sums(panel: Panel, table: Array, record: Array, within: bool = False) -> Array:
         weight = panel.weights(record)
         ranks = pd.DataFrame(column_ranks(table, weight))
@@ -46,7 +48,7 @@ def correlation_metrics(features: RecordFeatures, bootstrap: ClusterBootstrap) -
 
     @cache
     def hours(panel: Panel) -> Array:
-        table = np.column_stack([features.by_hour(panel, each).ravel() for each in features.hourly])
+        table = np.column_stack([features.by_hour(panel, each).ravel() for each in intraday])
         observed = np.flatnonzero(np.isfinite(table).any(axis=1))
         return sums(panel, table[observed], observed // 24)
 
@@ -55,7 +57,7 @@ def correlation_metrics(features: RecordFeatures, bootstrap: ClusterBootstrap) -
     yield bootstrap.test(_STRENGTH, between, _strength_gap)
     if panels.real.identified and panels.synthetic.identified:
         yield bootstrap.test(_WITHIN, within, _strength_gap)
-    if panels.kind == "series" and len(features.hourly) > 1:
+    if panels.kind == "series" and len(intraday) > 1:
         yield from _correlations(bootstrap, _HOURS, hours)
 
 

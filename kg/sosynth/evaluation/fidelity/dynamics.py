@@ -19,7 +19,7 @@ _LAGS = (1, 5)
 
 
 def dynamics_metrics(bootstrap: ClusterBootstrap, series: Series) -> Iterator[Metric]:
-    if not series.daily and bootstrap.panels.kind != "gait":
+    if bootstrap.panels.real.is_intraday(series) and bootstrap.panels.kind != "gait":
         yield from _hourly(bootstrap, series)
     sums = cache(lambda panel: variogram_sums(panel, series, _LAGS))
     yield bootstrap.test_statistic(_AUTOCORRELATION, sums, lambda each: autocorrelation(each)[..., 0], series)

@@ -23,6 +23,7 @@ _SMALL, _LARGE = 0.1, 0.3
 """Cohen's sizes of a correlation. Smaller effects, and smaller differences between two estimates, are ignored."""
 _KEPT = (0.75, 1 / 0.75)
 """The share of its real size within which a finding is kept."""
+_MIRRORED = (-4, -1 / 4)
 _LOST, _UNCONFIRMED = 0.5, 0.4
 _WARN_LEVEL, _FAIL_LEVEL = 0.002, 0.0001
 """The probability of a false alarm in one family of effects."""
@@ -107,7 +108,7 @@ def _classify(table: pd.DataFrame) -> pd.DataFrame:
     bonferroni_p = table["difference_p"] * families["difference_p"].transform("size")
     differs = ((bonferroni_p < _WARN_LEVEL) | table["absent"]) & (gap >= _SMALL)
     share = table["synthetic"] / table["real"]
-    opposite = (share < 0) & (table[["real_p", "synthetic_p"]].max(axis=1) < _CONVENTIONAL_LEVEL)
+    opposite = share.between(*_MIRRORED) & (table[["real_p", "synthetic_p"]].max(axis=1) < _CONVENTIONAL_LEVEL)
     statuses = {
         "reversed": differs & opposite,
         "lost": in_real & differs & (share < _LOST),

@@ -95,8 +95,7 @@ def _variables(panel: Panel, subjects: Array) -> Iterator[Variable]:
         else:
             stream, clock, value = (rows[name].to_numpy() for name in ("stream", "clock", "value"))
             person = subjects.searchsorted(rows["subject"])
-            hourly = len(rows) > 2 * rows["record"].nunique()
-            yield Variable(series.name, person, stream, clock, value, hourly)
+            yield Variable(series.name, person, stream, clock, value, panel.is_intraday(series))
 
 
 def _measures(variable: Variable, n_people: int) -> Iterator[tuple[Measure, Array]]:

@@ -13,6 +13,8 @@ from sosynth.evaluation.statistics import Array, crosstab, group_sums, tercile_i
 from sosynth.evaluation.utility.tasks import Examples, Task, identification, tasks
 
 _MIN_COUNT, _MIN_CLUSTERS, _DRAWS = 20, 3, 500
+_SPARED = 3
+"""Without unseen data, one person in so many is kept for testing."""
 _MIN_SKILL, _WARN, _FAIL = 0.1, 0.75, 0.5
 _TITLES = {
     "tstr": "trained on synthetic, tested on real",
@@ -33,7 +35,8 @@ def _run(task: Task, panels: Panels) -> Iterator[Metric]:
     real, synthetic, test = (task.examples(panel) for panel in (panels.real, panels.synthetic, panels.unseen))
     held_out = panels.has_holdout and len(test.target) >= _MIN_COUNT
     if not held_out:
-        real, test = _split(real)
+        can_spare = panels.real.n_people >= _SPARED * panels.real.min_group
+        real, test = _split(real, whole_people=can_spare and not panels.same_subjects)
     if min(len(each.target) for each in (real, synthetic, test)) < _MIN_COUNT or not real.features.size:
         why = f"the real or the synthetic data gives under {_MIN_COUNT} examples to train or test on"
         yield Metric(
@@ -72,8 +75,11 @@ def _run(task: Task, panels: Panels) -> Iterator[Metric]:
             yield Metric(name, "fidelity", title, value, yardstick, task.name, better="higher")
 
 
-def _split(examples: Examples) -> tuple[Examples, Examples]:
-    """The last third of each cluster is for testing."""
+def _split(examples: Examples, whole_people: bool = False) -> tuple[Examples, Examples]:
+    """A third of the people are for testing, or else the last third of each cluster."""
+    if whole_people:  # A model that knew its test people would beat even one that was trained on a second cohort.
+        tested = examples.cluster % _SPARED == 0
+        return examples.take(np.flatnonzero(~tested)), examples.take(np.flatnonzero(tested))
     order = np.argsort(examples.cluster, kind="stable")
     late = tercile_in_group(examples.cluster[order]) == 2
     return examples.take(order[~late]), examples.take(order[late])
