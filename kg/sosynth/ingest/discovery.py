@@ -19,10 +19,17 @@ class DiscoveredFiles:
     notes: list[str] = field(default_factory=list)
 
 
-def discover(inputs: Iterable[Path | Source], format: str | None, settings: ImportSettings) -> DiscoveredFiles:
+def discover(
+    inputs: Iterable[Path | Source], format: str | type[Importer] | None, settings: ImportSettings
+) -> DiscoveredFiles:
     """A file that the user named must be readable. In a folder, files that no importer knows are ignored."""
     notes: list[str] = []
-    found = [(format, registry.entry("importer", format).load())] if format else registry.usable("importer", notes)
+    if isinstance(format, type):
+        found, format = [(format.__name__, format)], format.__name__
+    elif format:
+        found = [(format, registry.entry("importer", format).load())]
+    else:
+        found = list(registry.usable("importer", notes))
     # A mapping is the user's own word on what a table means, so it goes first.
     ordered = sorted(found, key=lambda each: (each[1].fallback, each[0] != "mapping"))
     result = DiscoveredFiles({name: importer() for name, importer in ordered}, notes=notes)

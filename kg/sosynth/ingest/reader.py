@@ -3,7 +3,6 @@
 import codecs
 import json
 import re
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
@@ -13,21 +12,21 @@ from zoneinfo import ZoneInfo
 
 import pandas as pd
 
-from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import InputError, UsageError
 from sosynth.executor import LOCAL, Executor
 from sosynth.ingest.buffer import LOCATION_COLUMNS, EncodedRows, partitions
 from sosynth.ingest.dataframes import as_source
 from sosynth.ingest.discovery import batches, discover
 from sosynth.ingest.file_names import NamelessFile
+from sosynth.ingest.layouts import FileLayout, shareable_layouts
 from sosynth.ingest.normalise import normalise
 from sosynth.ingest.parsed import ParsedInput
 from sosynth.ingest.subjects import SubjectResolver, name_subjects
 from sosynth.ingest.versions import SUPERSEDED, is_superseded, revision_table
-from sosynth.observations.frame import COLUMNS, TEXT, count_people, is_repeat, periods
+from sosynth.observations.frame import COLUMNS, TEXT, is_repeat, periods
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.observations.zones import attach_zone, zone_named
-from sosynth.plugin import Batch, ImportSettings, Progress, Source
+from sosynth.plugin import Batch, Importer, ImportSettings, Progress, Source
 
 PARTITION_ROWS = 2_000_000
 
@@ -82,22 +81,24 @@ def read_partitions(
     executor: Executor = LOCAL,
     stored_subjects: Sequence[str] = (),
     keep_unknown: bool = False,
+    importer: type[Importer] | None = None,
     **options: Unpack[ReadOptions],
 ) -> Iterator[ParsedInput]:
     """Read one data set, and yield it in at least one partition of whole subjects. Nothing is stored.
 
     All files are parsed before the first partition, so it already has every problem, attribute and layout. Only
     `skipped` grows later, as each partition's repeats are found. Until their turn, rows take about 30 bytes each.
+    `importer` is a class to read all files with, which need not be installed.
     """
     given = as_list(paths)
     has_dataframes = any(isinstance(each, pd.DataFrame) for each in given)
-    settings = _settings(vocabulary or Vocabulary(), options, keep_unknown or has_dataframes)
+    settings = import_settings(vocabulary or Vocabulary(), options, keep_unknown or has_dataframes)
     resolver = SubjectResolver(options.get("subject"), options.get("subject_pattern"), stored_subjects)
     inputs = [
         as_source(each, number) if isinstance(each, pd.DataFrame) else Path(each)
         for number, each in enumerate(given, 1)
     ]
-    discovered = discover(inputs, options.get("format"), settings)
+    discovered = discover(inputs, importer or options.get("format"), settings)
     sources = {source: name for name, own in discovered.sources.items() for source in own}
     parsed = ParsedInput(settings.vocabulary, sources, discovered.ignored, discovered.notes)
     tracked = (progress or Progress()).track(batches(discovered, settings, executor), "Reading")
@@ -111,7 +112,7 @@ def read_partitions(
         yield _finished(parsed, rows, settings.timezone, superseding)
 
 
-def _settings(vocabulary: Vocabulary, options: ReadOptions, keep_unknown: bool) -> ImportSettings:
+def import_settings(vocabulary: Vocabulary, options: ReadOptions, keep_unknown: bool = False) -> ImportSettings:
     if unknown := options.keys() - ReadOptions.__annotations__.keys():
         raise TypeError(f"unexpected keyword argument {min(unknown)!r}")
     given, encoding = options.get("mapping"), options.get("encoding")
@@ -188,7 +189,10 @@ def _describe(parsed: ParsedInput, contents: list[_FileContent], resolver: Subje
     parsed.nominal = {name for content, own in zip(contents, subjects, strict=True) if content.nominal for name in own}
     facts["subject"] = facts["subject"].mask(facts["subject"] == "", facts["source"].map(named))
     parsed.attributes = _attributes(facts[facts["subject"].isin(set().union(*subjects))])
-    parsed.layouts = _layouts(contents, subjects)
+    files = [
+        FileLayout(*each, own) for content, own in zip(contents, subjects, strict=True) for each in content.layouts
+    ]
+    parsed.layouts = shareable_layouts(files, set(named.values()), parsed.vocabulary, parsed.notes)
     parsed.skipped = +parsed.skipped
     parsed.notes = list(dict.fromkeys(parsed.notes))
     parsed.assumptions = list(dict.fromkeys(parsed.assumptions))
@@ -213,23 +217,6 @@ def _attributes(facts: pd.DataFrame) -> pd.DataFrame:
         raise InputError("an attribute's name has no letters or digits from a to z and 0 to 9; rename it")
     first = facts.assign(attribute=facts["attribute"].map(names)).drop_duplicates(["subject", "attribute"])
     return first.pivot(index="subject", columns="attribute", values="value").rename_axis(columns=None).fillna("")
-
-
-def _layouts(contents: list[_FileContent], subjects: list[set[str]]) -> list[dict[str, Any]]:
-    """The distinct layouts. One keeps a constant cell only if a group of people share it, so that it names nobody."""
-    sharing: dict[tuple[str, str], set[str]] = defaultdict(set)
-    for content, own in zip(contents, subjects, strict=True):
-        for _, constants in content.layouts:
-            for cell in constants.items():
-                sharing[cell] |= own
-    common = {cell for cell, own in sharing.items() if count_people(pd.Series([*own], dtype=TEXT)) >= MIN_GROUP_SIZE}
-    layouts: list[dict[str, Any]] = []
-    for text, constants in (each for content in contents for each in content.layouts):
-        shared = {column: cell for column, cell in constants.items() if (column, cell) in common}
-        layout = json.loads(text) | ({"constants": shared} if shared else {})
-        if layout not in layouts:
-            layouts.append(layout)
-    return layouts
 
 
 def _finished(whole: ParsedInput, rows: pd.DataFrame, zone: ZoneInfo | None, superseding: list[int]) -> ParsedInput:

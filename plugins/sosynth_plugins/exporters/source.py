@@ -104,6 +104,10 @@ def _tables(export: Export, notes: list[str]) -> Iterator[OutputTable]:
             yield from output_tables(formatter, cells, notes)
             notes += _losses(formatter, cells)
             is_empty = False
+    for formatter in formatters:
+        if count := int(is_left[formatter.times.overflow].sum()):
+            is_left[formatter.times.overflow] = False
+            notes.append(f"{count:,} observations come after the source's last visit; the tidy format has them")
     if is_left.any() or is_empty:
         rest = tidy_text(replace(export, observations=export.observations[is_left]))
         notes.append(f"{len(rest):,} observations fit none of the source's columns, and are in the tidy format")

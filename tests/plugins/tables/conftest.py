@@ -1,6 +1,8 @@
 import pytest
 
 from sosynth.ingest import read_files
+from sosynth.plugin import Export
+from sosynth_plugins.exporters.source import SourceTable
 
 
 @pytest.fixture
@@ -22,3 +24,22 @@ def read(save):
         return read_files(save(content), mapping=save(mapping, "mapping.toml") if mapping else None, **options)
 
     return read
+
+
+@pytest.fixture
+def source_of(tmp_path):
+    """Writes the `source` export of what was read and returns its path. `sample` stands in for a generator's rows."""
+
+    def source_of(parsed, sample=None, exporter=SourceTable):
+        export = Export(
+            parsed.frame if sample is None else sample,
+            attributes=parsed.attributes,
+            vocabulary=parsed.vocabulary,
+            layouts=parsed.layouts,
+            provenance={} if sample is None else {"generator": "cohort"},
+        )
+        path = tmp_path / f"source-{len(list(tmp_path.glob('source-*')))}"
+        exporter().write(export, path)
+        return path
+
+    return source_of

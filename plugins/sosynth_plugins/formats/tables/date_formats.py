@@ -105,6 +105,8 @@ def format_times(clock: pd.Series, offset: pd.Series, date_format: Sequence[str]
     zones = format_iso(midnight, offset).str[len("2000-01-01T00:00:00") :]
     if zone and offset.isna().all():
         zones = zones.mask(clock.notna(), zone[0])
+    elif zone and zone[0].endswith(":00"):
+        zones = zones.replace("Z", "+00:00")
     return _written(days, day), _written(midnight + (clock - days), time) + zones
 
 

@@ -39,7 +39,8 @@ def nearest_visits(subjects: pd.Series, days: pd.Series, visits: Mapping[str, in
     distinct = pairs.drop_duplicates().sort_values("day", kind="stable")
     nearest = pd.Series(np.searchsorted((schedule[1:] + schedule[:-1]) / 2, distinct["day"]), index=distinct.index)
     rank = distinct.groupby("subject").cumcount()
-    position = (nearest - rank).groupby(distinct["subject"]).cummax() + rank
+    spare = (len(schedule) - rank.groupby(distinct["subject"]).transform("size")).clip(lower=0)
+    position = (nearest - rank).groupby(distinct["subject"]).cummax().clip(0, spare) + rank
     distinct["position"] = position.where(position < len(schedule), -1)
     return pairs.merge(distinct, how="left", on=["subject", "day"])["position"].set_axis(subjects.index)
 

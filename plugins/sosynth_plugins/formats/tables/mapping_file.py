@@ -106,6 +106,8 @@ def _key(key: str) -> str:
 
 
 def _value(value: Any) -> str:
+    if isinstance(value, dict) and list(value) in (["property"], ["attribute"]):
+        return _value(*value.values())
     if isinstance(value, dict):
         inner = ", ".join(f"{_key(key)} = {_value(each)}" for key, each in value.items())
         return f"{{ {inner} }}" if inner else "{}"

@@ -17,9 +17,9 @@ from sosynth_plugins.formats.tables.formatter import TableFormatter
 from sosynth_plugins.formats.tables.preamble import Rows, render
 from sosynth_plugins.formats.tables.timing import step_of
 
-MAX_HELD_SECONDS = 60
+_HELD_SECONDS = 60
 """A table of samples with no times bridges a gap up to this long with the last value, and ends at a longer one."""
-MAX_PADDED_SECONDS = 31 * 86_400
+_PADDED_SECONDS = 31 * 86_400
 """A table of epochs with no times fills a gap up to this long with zeros, as the device does when it is not worn."""
 _LONGEST_FILE_NAME = 100
 
@@ -67,7 +67,7 @@ def _unbroken_runs(
     mapping, step = formatter.mapping, step_of(formatter.mapping)
     is_value = [name in mapping.values for name in formatter.layout["columns"]]
     rows = rows.sort_values("time", kind="stable")
-    longest = step + (MAX_HELD_SECONDS if mapping.rate else MAX_PADDED_SECONDS)
+    longest = step + (_HELD_SECONDS if mapping.rate else _PADDED_SECONDS)
     for _, run in rows.groupby((rows["time"].diff().dt.total_seconds() > longest).cumsum()):
         start = run["time"].iloc[0]
         positions = ((run["time"] - start).dt.total_seconds() / step).round().astype(int)

@@ -22,6 +22,8 @@ class TimeFormatter:
         self, mapping: TableMapping, layout: Mapping[str, Any], numbers: NumberFormat, is_sample: bool
     ) -> None:
         self._mapping, self._layout, self._numbers, self._is_sample = mapping, layout, numbers, is_sample
+        self.overflow = pd.Index([], int)
+        """The rows of a sample that come after their subject's last visit."""
 
     def on_table_axis(self, rows: pd.DataFrame) -> pd.DataFrame:
         """Where the table counts days or visits: the observations that it can time, counted from `ORIGIN`.
@@ -41,6 +43,7 @@ class TimeFormatter:
                 position = nearest_visits(rows["subject"], target, mapping.visits)
                 target = pd.Series(schedule[position], index=rows.index).where(position >= 0)
             target = target.where(target.isin(schedule))
+        self.overflow = rows.index[target.isna() & self._is_sample]
         shift = pd.to_timedelta(target - days, "D").astype("timedelta64[us]")
         return rows.assign(time=rows["time"] + shift, end=rows["end"] + shift)[target.notna()]
 

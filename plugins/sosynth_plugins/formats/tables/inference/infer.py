@@ -168,10 +168,10 @@ def _describe(draft: MappingDraft, title: str, matcher: PropertyMatcher) -> list
     for name, spec in (*draft.measures, *keys.get("attributes", {}).items()):
         if markers := [cell for cell in spec.get("missing", []) if cell.lower() not in ("na", "n/a", "nan", "null")]:
             special.append(f"{' and '.join(markers)} in {name} is no value")
-    period = f"; a row covers {keys['period']}" if keys.get("period") else ""
+    period = f"; period: {keys['period']}" if keys.get("period") else ""
     lines = {
         "subject": keys.get("subject", "none, so each file is one person's"),
-        "time": draft.time_description + period.replace("covers day", "covers a day"),
+        "time": draft.time_description + period,
         "long table": f"{keys['property']} names what {keys['value']} holds" if "property" in keys else "",
         "known properties": _listed(known),
         "your own numbers": _listed(numbers),

@@ -9,10 +9,10 @@ import numpy as np
 from sosynth_plugins.formats.tables.column_names import words_of
 from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
 from sosynth_plugins.formats.tables.inference.roles import is_constant_within
-from sosynth_plugins.formats.tables.inference.sample import MAX_LEVELS
+from sosynth_plugins.formats.tables.inference.sample import TRACKED_LEVELS
 from sosynth_plugins.formats.tables.inference.subjects import count_groups
 
-MAX_KEY_LEVELS = 30
+_KEY_LEVELS = 30
 _REPEATED_SHARE = 0.2
 _MEASURE = re.compile(
     r".*(variable|measure|measurement|test|testcd|parameter|param|paramcd|type|item|metric|analyte|property|signal|"
@@ -51,10 +51,10 @@ def find_long(columns: Sequence[ColumnProfile], subjects: np.ndarray, moments: n
         if each is not value
         and _MEASURE.fullmatch(_key(each))
         and (each.kind == "text" or (each.kind == "number" and re.search("id$|code$", _key(each))))
-        and each.level_count <= MAX_LEVELS
+        and each.level_count <= TRACKED_LEVELS
         and each.present.mean() >= MOST
         and (each.level_count == 1 or not is_constant_within(each, subjects))
-        and not (values and each in values and each.level_count > MAX_KEY_LEVELS)
+        and not (values and each in values and each.level_count > _KEY_LEVELS)
     ]
     measure = max(measures, key=lambda each: (count_groups(moments, each.codes), each.kind == "text"), default=None)
     if value and measure:
@@ -86,7 +86,7 @@ def find_row_key(columns: Sequence[ColumnProfile], moments: np.ndarray) -> Colum
         each
         for each in columns
         if each.kind in ("text", "number")
-        and 1 < len(each.levels) <= min(MAX_KEY_LEVELS, 2 * rows_a_moment)
+        and 1 < len(each.levels) <= min(_KEY_LEVELS, 2 * rows_a_moment)
         and each.present.all()
         and len(moments) - count_groups(moments, each.codes) <= 0.02 * repeats
     ]

@@ -20,7 +20,7 @@ CellKind = Literal["empty", "number", "pair", "clock", "date", "text"]
 
 MOST = 0.9
 """The share of a column's cells that settles its kind. The others are reported as unreadable."""
-MAX_CODES = 12
+CODED_LEVELS = 12
 """Whole numbers with up to this many levels are coded answers."""
 NO_VALUE_WORDS = (
     "missing", "unknown", "unk", "nd", "n.d.", "n.a.", "not done", "not available", "not applicable", "not recorded",
@@ -106,7 +106,7 @@ class ColumnProfile:
     def _is_numeric(self, is_number: np.ndarray) -> bool:
         """Answers such as 0, 1, 2 and `3+` are text, but a measurement stays one whatever words stand among it."""
         words = ~is_number & ~self._has_no_value & ~self._matches(_BEYOND_RANGE_CELL)
-        if is_number.sum() <= MAX_CODES and words.any():
+        if is_number.sum() <= CODED_LEVELS and words.any():
             return False
         return self._share(~words) >= MOST or (self._share(is_number) > 0.5 and words.sum() <= _RECURRING)
 
@@ -143,7 +143,7 @@ class ColumnProfile:
         if not len(rest) or not suspects.any():
             return np.zeros(len(numbers), bool)
         low, high = rest.min(), rest.max()
-        is_coded = len(rest) <= MAX_CODES and (rest % 1 == 0).all()
+        is_coded = len(rest) <= CODED_LEVELS and (rest % 1 == 0).all()
         too_high = (numbers > high + max(high - low, abs(high)) / 2) & (numbers >= (777 if is_coded else 77))
         # A score that reaches zero may well reach -1 too.
         is_clear_of_zero = low > 0 or np.median(rest) >= 20

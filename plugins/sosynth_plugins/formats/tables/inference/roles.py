@@ -10,14 +10,14 @@ import pandas as pd
 from sosynth.plugin import MIN_GROUP_SIZE, TEXT
 from sosynth_plugins.formats.tables.attributes import NO_ANSWER
 from sosynth_plugins.formats.tables.column_names import is_identifier_name, words_of
-from sosynth_plugins.formats.tables.derived import FIRST_ROW_NUMBERS, OF_TIME, study_days
+from sosynth_plugins.formats.tables.derived import FIRST_ROW_NUMBERS, OF_TIME, nearest_visits, study_days
 from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
 from sosynth_plugins.formats.tables.inference.properties import slug
 from sosynth_plugins.formats.tables.inference.subjects import PERSON_NAME, count_groups, subject_rank
-from sosynth_plugins.formats.tables.inference.time_columns import MAX_VISITS, common_labels, is_counted_name
+from sosynth_plugins.formats.tables.inference.time_columns import LONGEST_SCHEDULE, common_labels, is_counted_name
 from sosynth_plugins.formats.tables.numbers import CLOCK_CELL
 
-MAX_CATEGORIES = 100
+_CATEGORY_LEVELS = 100
 IDENTIFIER, FREE_TEXT, OTHER_DATES = "IDs, names or notes", "free text", "other dates or times"
 _ID_DIGITS = 6
 _LONGEST_ANSWER = 80
@@ -67,7 +67,7 @@ def why_withheld(column: ColumnProfile, keys: RowKeys) -> str | None:
     cells = pd.Series(column.distinct, dtype=TEXT)
     if (is_unique and is_personal) or cells.str.fullmatch(_PERSONAL_CELL).mean() > 0.5:
         return IDENTIFIER
-    is_open_ended = is_unique or (column.level_count > MAX_CATEGORIES and column.level_count > holders / 10)
+    is_open_ended = is_unique or (column.level_count > _CATEGORY_LEVELS and column.level_count > holders / 10)
     return FREE_TEXT if is_open_ended or cells.str.len().median() > _LONGEST_ANSWER else None
 
 
@@ -103,14 +103,17 @@ def derivation(column: ColumnProfile, keys: RowKeys, is_complete: bool) -> str |
 
 def visit_schedule(column: ColumnProfile, keys: RowKeys) -> dict[str, int]:
     """Where a column labels visits that the table also dates: the typical study day of each."""
-    if keys.times is None or not is_counted_name(column.name) or not 1 < column.level_count <= MAX_VISITS:
+    if keys.times is None or not is_counted_name(column.name) or not 1 < column.level_count <= LONGEST_SCHEDULE:
         return {}
     days = study_days(pd.DataFrame({"subject": keys.subjects, "time": keys.times}))
     labels = common_labels(column, keys.subjects, keys.people)
     typical = days.groupby(column.cells).median().reindex(labels).dropna().round().astype(int).sort_values()
-    days_a_label = days.groupby([keys.subjects, column.codes]).nunique()
-    is_schedule = typical.is_unique and len(typical) > 1 and (days_a_label <= 1).mean() >= MOST
-    return {str(label): int(day) for label, day in typical.items()} if is_schedule else {}
+    if not typical.is_unique or len(typical) < 2:
+        return {}
+    visits, timed = {str(label): int(day) for label, day in typical.items()}, days.notna()
+    position = nearest_visits(pd.Series(keys.subjects)[timed], days[timed] + typical.min(), visits)
+    # The labels are written from the schedule, so it must give most of them back.
+    return visits if (typical.index[position] == column.cells[timed].array).mean() >= MOST else {}
 
 
 def attribute_keys(column: ColumnProfile, keys: RowKeys) -> dict[str, Any] | None:

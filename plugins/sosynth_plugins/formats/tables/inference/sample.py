@@ -13,7 +13,7 @@ from sosynth_plugins.formats.tables.table import InputTable, RowBatch, name_key
 
 SAMPLE_CELLS = 500_000
 MIN_SAMPLE_ROWS = 20_000
-MAX_LEVELS = 1_000
+TRACKED_LEVELS = 1_000
 """Of a column with up to this many distinct cells, each is in the sample."""
 
 
@@ -72,10 +72,10 @@ def _new_levels(rows: RowBatch, levels: dict[str, pa.Array]) -> np.ndarray:
     required[-1] = True
     for name, seen in list(levels.items()):
         cells = rows.cells(name)
-        distinct = cells[: 4 * MAX_LEVELS].unique()
-        distinct = distinct if len(distinct) > MAX_LEVELS else cells.unique()
+        distinct = cells[: 4 * TRACKED_LEVELS].unique()
+        distinct = distinct if len(distinct) > TRACKED_LEVELS else cells.unique()
         new = distinct.filter(pc.invert(pc.is_in(distinct, seen)))
-        if len(seen) + len(new) > MAX_LEVELS:
+        if len(seen) + len(new) > TRACKED_LEVELS:
             del levels[name]
         elif len(new):
             required[np.asarray(pc.index_in(new, cells))] = True

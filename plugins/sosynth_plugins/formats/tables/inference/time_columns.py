@@ -18,7 +18,7 @@ from sosynth_plugins.formats.tables.inference.visits import UNIT_DAYS, VISIT_DAY
 from sosynth_plugins.formats.tables.numbers import NumberFormat, clock_minutes
 from sosynth_plugins.formats.tables.timing import DAY_SECONDS, ORIGIN, UNIT_SECONDS, after
 
-MAX_VISITS = 60
+LONGEST_SCHEDULE = 60
 """Times with up to this many levels are a schedule, and a `source` export has no others."""
 _UNITS = {
     **{word: {1: "day", 7: "week", 30: "month", 365: "year"}[int(days)] for word, days in UNIT_DAYS.items()},
@@ -164,7 +164,7 @@ def _counted(
         moments = count_groups(subjects[column.present], column.codes[column.present]) / len(subjects)
         return column is not clock, round(moments, 1), bool(_unit_of(column.name))
 
-    usable = [each for each in candidates if each.kind != "text" or each.level_count <= 4 * MAX_VISITS]
+    usable = [each for each in candidates if each.kind != "text" or each.level_count <= 4 * LONGEST_SCHEDULE]
     if not usable:
         return None
     column = max(usable, key=merit)
@@ -202,7 +202,7 @@ def _visits(column: ColumnProfile, unit: str | None, subjects: np.ndarray, peopl
         return schedule(common_labels(column, subjects, people))
     numbers = dict(zip(column.cells[column.present], column.numbers[column.present], strict=True))
     levels = np.unique(list(numbers.values()))
-    if len(levels) > MAX_VISITS or (unit and UNIT_SECONDS[unit] < DAY_SECONDS):
+    if len(levels) > LONGEST_SCHEDULE or (unit and UNIT_SECONDS[unit] < DAY_SECONDS):
         return {}
     if not unit:
         return {label: int(np.searchsorted(levels, number)) * VISIT_DAYS for label, number in numbers.items()}
