@@ -68,7 +68,7 @@ class ActiGraph(TableImporter):
             return [_agd_table(source)]
         readers = next(iter(candidate_readers(source, settings.encoding)), ())
         reader = max(readers, key=lambda each: len(next(iter(each.top[_PREAMBLE_LINES:]), [])), default=None)
-        if reader is None or not reader.top[_PREAMBLE_LINES:]:
+        if reader is None or not any(reader.top[_PREAMBLE_LINES : _PREAMBLE_LINES + 1]):
             return []
         above = " ".join(cell for row in reader.top[:_PREAMBLE_LINES] for cell in row)
         if re.search(r"Epoch Period \S+ 0?0:00:00", above):

@@ -117,16 +117,26 @@ def test_ids_dates_of_birth_and_free_text_never_travel(read, name, given):
             "patient or in user",
         ),
         ("id,date,n\n1,2024-03-14,5\n2,2024-03-14,6\n3,2024-03-15,7\n", "whether each id is another person"),
-        (
-            "site,id,visit,n\n" + "".join(f"{s},{p},{v},{v}\n" for s in "AB" for p in "123" for v in "12"),
-            "more than one site",
-        ),
+        ("week,kg\n" + "".join(f"{row % 2},{70.5 + row}\n" for row in range(9)), "who each row is about"),
         ("id,date,test,value,unit\n1,2024-03-14,x,5,foo\n1,2024-03-15,x,6,bar\n", "how x converts"),
     ],
 )
 def test_an_ambiguous_table_stops_and_names_the_choice(read, text, choice):
     with pytest.raises(InputError, match=f"cannot tell .*{choice}"):
         read(text)
+
+
+@pytest.mark.parametrize(
+    ("text", "people"),
+    [
+        ("site,id,visit,n\n" + "".join(f"{s},{p},{v},{v}7\n" for s in "AB" for p in "123" for v in "12"), 6),
+        ("size,Time,tree\n" + "".join(f"{3 * tree + t},{t},{tree}\n" for tree in range(4) for t in (2, 9, 20)), 4),
+        ("arm,bdi.pre,bdi.2m\nA,20,11\nB,31,25\nA,22,9\n", 3),
+    ],
+    ids=["numbered within sites", "no telling name", "no column of IDs"],
+)
+def test_people_are_found_by_the_tables_structure(read, text, people):
+    assert read(text).frame["subject"].nunique() == people
 
 
 def test_row_numbers_are_not_people(read):

@@ -64,7 +64,8 @@ def is_identifier_name(name: str) -> bool:
     """Whether a column of this name holds IDs, names, contact details, dates of birth or notes."""
     words = words_of(name)
     found = set(words) | {"".join(words)}
-    if found & (_PRIVATE_WORDS | NOTE_WORDS) or (words and (set(words) - {"name"} - ID_WORDS) <= _STAFF_WORDS):
+    is_staff = found & _STAFF_WORDS and set(words) <= _STAFF_WORDS | ID_WORDS
+    if found & (_PRIVATE_WORDS | NOTE_WORDS) or is_staff or words == ("name",):
         return True
     if words[-1:] == ("by",) or ("name" in found and found & (_NAME_QUALIFIERS | _STAFF_WORDS)):
         return True

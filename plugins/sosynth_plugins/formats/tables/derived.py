@@ -25,7 +25,7 @@ OF_TIME: dict[str, Callable[[pd.DataFrame], pd.Series]] = {
     "elapsed-seconds": _elapsed_seconds,
     "month": lambda rows: rows["time"].dt.month,
     "weekday": lambda rows: rows["time"].dt.day_name(),
-    "weekend": lambda rows: (rows["time"].dt.weekday >= 5).astype(int),
+    "weekend": lambda rows: (rows["time"].dt.day_of_week >= 5).astype(int),
     "hour": lambda rows: rows["time"].dt.hour,
 }
 """By the name that a mapping's `[derived]` gives them. Each takes a frame with `subject` and `time`."""

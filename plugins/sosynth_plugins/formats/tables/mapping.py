@@ -12,7 +12,7 @@ from sosynth.plugin import SHORT_NAME, Property, period_length
 from sosynth_plugins.formats.tables.table import InputTable, name_key
 
 TEXT_ROLES = ("subject", "sensor", "label", "episode")
-_SINGLE_ROLES = (*TEXT_ROLES, "property", "value", "unit")
+_SINGLE_ROLES = (*TEXT_ROLES, "subject_within", "property", "value", "unit")
 _LONGEST_PERIOD_NAME = 13
 
 
@@ -134,6 +134,10 @@ class TableMapping(_Strict):
     header: list[str] = []
     skip: int = Field(0, ge=0)
     subject: str | None = None
+    subject_within: str | None = None
+    """A column, such as the site, within which the subjects' IDs are unique."""
+    row_subjects: bool = False
+    """Each row is another person, though no column names them."""
     time: TimeColumns = []
     end: TimeColumns = []
     period: Period | None = None

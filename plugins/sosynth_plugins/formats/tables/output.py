@@ -52,7 +52,7 @@ def output_tables(formatter: TableFormatter, cells: pd.DataFrame, notes: list[st
     text = pd.DataFrame(
         {position: columns.get(name, "") for position, name in enumerate(layout["columns"])}, index=rows.index
     ).astype(TEXT)
-    if mapping.subject or mapping.records:
+    if mapping.subject or mapping.records or mapping.row_subjects:
         yield _finished(formatter, None, rows, text)
         return
     for subject, own in rows.groupby(people_of(rows["subject"]), sort=False):

@@ -74,8 +74,7 @@ class TableParser:
                 self._note_constants(kept)
             if len(rows) and mapping.attributes:
                 # A row that holds no observation, such as one of enrolment, may still hold attributes.
-                subjects = self._names(rows, mapping.subject) if mapping.subject else pa.repeat("", len(rows))
-                batch.attributes = self._attributes.parse(rows, subjects, self._values.numbers.mark)
+                batch.attributes = self._attributes.parse(rows, self._subjects(rows), self._values.numbers.mark)
             yield batch
         last = self._batch(notes=list(self._values.censored))
         if self._counter_rows:
@@ -88,7 +87,8 @@ class TableParser:
 
     def _batch(self, **fields: Any) -> Batch:
         # A nameless file with nominal dates is taken for records of unknown people, which study days are not.
-        has_own_days = bool(self._mapping.time or self._mapping.visits) and not self._mapping.subject
+        is_nameless = not (self._mapping.subject or self._mapping.row_subjects)
+        has_own_days = bool(self._mapping.time or self._mapping.visits) and is_nameless
         nominal = self._mapping.observes and self._times.is_nominal and not has_own_days
         return Batch(self._table.reader.source, nominal_dates=nominal, **fields)
 
@@ -184,10 +184,23 @@ class TableParser:
             return cells
         return pc.replace_substring_regex(cells, r"^(\d+)\.0$", r"\1")
 
+    def _subjects(self, rows: RowBatch) -> pa.Array:
+        mapping = self._mapping
+        if mapping.row_subjects:
+            return pc.binary_join_element_wise("row", pa.array(rows.lines).cast(pa.string()), "-")
+        if not mapping.subject:
+            return pa.repeat("", len(rows))
+        names = self._names(rows, mapping.subject)
+        if not mapping.subject_within:
+            return names
+        within = pc.binary_join_element_wise(self._names(rows, mapping.subject_within), names, "-")
+        return pc.if_else(pc.equal(names, ""), "", within)
+
     def _name_columns(
         self, rows: RowBatch, parts: list[_Values], row_of: np.ndarray, part_of: np.ndarray
     ) -> dict[str, Any]:
-        named = {role: self._names(rows, name) for role in TEXT_ROLES if (name := getattr(self._mapping, role))}
+        named = {role: self._names(rows, name) for role in TEXT_ROLES[1:] if (name := getattr(self._mapping, role))}
+        named["subject"] = self._subjects(rows)
         columns = {role: _encoded(cells, row_of) for role, cells in named.items() if len(text_bytes(cells))}
         if any(part.spec.sensor for part in parts):
             own = pd.Series(categorical([part.spec.sensor for part in parts], part_of)).astype(TEXT)

@@ -31,14 +31,14 @@ from sosynth_plugins.formats.tables.inference.subjects import (
     group_codes,
     subject_rank,
 )
-from sosynth_plugins.formats.tables.inference.time_columns import TimeChoice, find_time
+from sosynth_plugins.formats.tables.inference.time_columns import ONE_OFF_DATE, TimeChoice, find_time
 from sosynth_plugins.formats.tables.inference.visits import repeated_measures, schedule
 from sosynth_plugins.formats.tables.running_totals import counter_span
 from sosynth_plugins.formats.tables.table import name_key
 
 CONSTANT, EMPTY, ROW_DETAIL = "the same in every row", "empty", "details of single rows"
+_REUSED_IDS = 1.25
 _SITE = re.compile(r"(site|cent(er|re)|clinic|cohort|study)(id|no|code|name)?")
-_ONE_OFF_DATE = re.compile(r"enrol|consent|random|admi|diagnos|start|baseline|screen|inclu|regist|join")
 
 
 class MappingDraft:
@@ -69,7 +69,13 @@ class MappingDraft:
         if subject:
             self.keys["subject"] = subject.name
         free = [each for each in columns if each is not subject]
+        if subject and (site := _site_of_reused_ids(free, subjects)):
+            self.keys["subject_within"], subjects = site.name, group_codes(subjects, site.codes)
         one_row_each = subject is not None and count_groups(subjects) == len(subjects)
+        has_no_keys = not subject and not rough and not files.any()
+        if has_no_keys and self._build_by_visit(free, RowKeys(np.arange(len(files)), files, None)):
+            self.keys["row_subjects"] = True
+            return
         if one_row_each and self._build_by_visit(free, RowKeys(subjects, files, None)):
             return
         time = self._find_time(free, subjects, one_row_each, subject)
@@ -91,7 +97,7 @@ class MappingDraft:
         """`None` for a table of people."""
         time = find_time(columns, subjects, rows_repeat=len(subjects) > count_groups(subjects))
         if subject and one_row_each:
-            if not time or not self._is_alone or _ONE_OFF_DATE.search(name_key(time.columns[0])):
+            if not time or not self._is_alone or ONE_OFF_DATE.search(name_key(time.columns[0])):
                 return None
             if subject_rank(subject.name) < PERSON_ID and len(subjects) > 2:
                 raise AmbiguousError(
@@ -181,8 +187,6 @@ class MappingDraft:
         others = [each for each in columns if each not in roles]
         units = {} if long else _unit_columns(others)
         others = [each for each in others if each not in units.values()]
-        if "subject" in self.keys:
-            _refuse_reused_ids(others, rows, group_codes(moments, long.measure.codes) if long else moments, self.keys)
         companions = [each for each in others if long and self._is_companion(each, long, rows)]
         others = self._screened([each for each in others if each not in companions], rows)
         has_series = count_groups(moments) > rows.people
@@ -208,7 +212,10 @@ class MappingDraft:
                     for level in key.distinct
                     if (own := column.select((key.cells == level).to_numpy(), f"{column.name} {level}")).kind != "empty"
                 ]
-        is_repeated = count_groups(moments, key.codes if key else moments) < MOST * len(moments)
+        moment_count = count_groups(moments, key.codes if key else moments)
+        if "subject" not in self.keys and moment_count < len(moments) / 2:
+            raise AmbiguousError('who each row is about, since most times repeat: subject = "COLUMN"')
+        is_repeated = moment_count < MOST * len(moments)
         self._set_period(rows, time, {each.name: each for each in columns}, is_repeated)
 
     def _is_companion(self, column: ColumnProfile, long: LongColumns, rows: RowKeys) -> bool:
@@ -305,14 +312,12 @@ def _unit_columns(columns: Sequence[ColumnProfile]) -> dict[str, ColumnProfile]:
     return found
 
 
-def _refuse_reused_ids(columns: Sequence[ColumnProfile], rows: RowKeys, moments: np.ndarray, keys: dict) -> None:
-    """Where each site numbers its people from 1, one ID is several people."""
+def _site_of_reused_ids(columns: Sequence[ColumnProfile], subjects: np.ndarray) -> ColumnProfile | None:
+    """Where each site numbers its people from 1, one ID is several people: each site's rows then stand together."""
     for column in columns:
         if _SITE.fullmatch(name_key(column.name)) and column.present.all():
-            people = count_groups(rows.subjects, column.codes)
-            stays = 1 + int((np.diff(group_codes(rows.subjects, column.codes)) != 0).sum())
-            if people >= 1.5 * rows.people and (stays == people or count_groups(moments) < MOST * len(moments)):
-                raise AmbiguousError(
-                    f"who the people are, since each {keys['subject']} is used at more than one {column.name}: "
-                    f'subject = "{keys["subject"]}" if they are the same people, or a new column that joins the two'
-                )
+            people = group_codes(subjects, column.codes)
+            stays = 1 + int((np.diff(column.codes) != 0).sum())
+            if count_groups(people) >= _REUSED_IDS * count_groups(subjects) and stays == len(column.levels):
+                return column
+    return None

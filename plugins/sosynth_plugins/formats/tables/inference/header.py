@@ -6,6 +6,7 @@ from sosynth.plugin import ImportSettings, Source
 from sosynth_plugins.formats.tables.file_readers import FileReader, candidate_readers
 from sosynth_plugins.formats.tables.inference.subjects import subject_rank
 from sosynth_plugins.formats.tables.inference.time_columns import is_time_name
+from sosynth_plugins.formats.tables.inference.visits import repeated_measures
 from sosynth_plugins.formats.tables.table import InputTable
 
 _FULL_SHARE = 0.75
@@ -45,6 +46,8 @@ def _likeliest(reader: FileReader) -> InputTable | None:
 def may_be_about_people(table: InputTable) -> bool:
     """Whether it has a column that might hold subjects or times. A codebook or a page of prose has neither."""
     if any(subject_rank(name) or is_time_name(name) for name in table.header):
+        return True
+    if repeated_measures(table.header):
         return True
     rows = table.first_rows
     return table.reader.separator is None or sum(any(map(_DATE_START.match, row)) for row in rows) > len(rows) / 2

@@ -97,10 +97,10 @@ def _draft(
     try:
         draft.build()
     except AmbiguousError as error:
-        lines = [f'{key} = "{draft.keys.get(key, "COLUMN")}"' for key in ("subject", "time") if key != "time"]
+        subject = f'subject = "{draft.keys.get("subject", "COLUMN")}"'
         raise InputError(
             f"{_title([table])}: cannot tell {error}. Say so in a file for --mapping, which starts like this:\n\n"
-            + "\n".join([*lines, 'time = "COLUMN"', "", "[values]", 'COLUMN = "steps"'])
+            + "\n".join([subject, 'time = "COLUMN"', "", "[values]", 'COLUMN = "steps"'])
             + f"\n\nThe columns are {_listed(list(sample.cells))}."
         ) from error
     return draft
@@ -170,7 +170,8 @@ def _describe(draft: MappingDraft, title: str, matcher: PropertyMatcher) -> list
             special.append(f"{' and '.join(markers)} in {name} is no value")
     period = f"; period: {keys['period']}" if keys.get("period") else ""
     lines = {
-        "subject": keys.get("subject", "none, so each file is one person's"),
+        "subject": keys.get("subject", f"none, so each {'row' if 'row_subjects' in keys else 'file'} is one person")
+        + (f" within {keys['subject_within']}" if "subject_within" in keys else ""),
         "time": draft.time_description + period,
         "long table": f"{keys['property']} names what {keys['value']} holds" if "property" in keys else "",
         "known properties": _listed(known),

@@ -92,11 +92,15 @@ def derivation(column: ColumnProfile, keys: RowKeys, is_complete: bool) -> str |
     rows = pd.DataFrame({"subject": keys.subjects, "time": keys.times})
     if column.kind == "date":
         return "date" if (column.times == keys.times.dt.normalize())[column.present].all() else None
-    if column.kind not in ("number", "text") or not _TIME_WORDS & set(words_of(column.name)):
+    if column.kind not in ("number", "text"):
         return None
     given = column.numbers if column.kind == "number" else column.cells
-    for kind, compute in OF_TIME.items():
-        if (kind == "weekday") == (column.kind == "text") and (compute(rows) == given)[column.present].mean() >= 0.99:
+    # A count of visits is one under any name. Other columns may agree with the calendar by chance.
+    kinds = ["visit-number"] if column.level_count > 3 and keys.people > 1 else []
+    for kind in OF_TIME if _TIME_WORDS & set(words_of(column.name)) else kinds:
+        if (kind == "weekday") == (column.kind == "text") and (OF_TIME[kind](rows) == given)[
+            column.present
+        ].mean() >= 0.99:
             return kind
     return None
 

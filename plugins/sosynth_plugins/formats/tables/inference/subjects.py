@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from sosynth.plugin import MIN_GROUP_SIZE
 from sosynth_plugins.formats.tables.column_names import ID_WORDS, PERSON_WORDS, words_of
 from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
 
@@ -16,7 +17,8 @@ _QUALIFIERS = {"study", "unique", "anon", "anonymous", "random", "pseudo", "tria
 _JOINED = re.compile(r"u?subj(ect)?(id|no|num)|(p|pt|pat|part|s|u|r|e)id|pp?n|vp(nr)?|seqn|mrn|pseudonym")
 _NOT_PEOPLE = re.compile(
     r"visit|site|cent(er|re)|row|sample|session|event|item|test|arm|group|log|entry|obs|measure|concept|type|lab|"
-    r"wave|week|day|trial|encounter|clinic|hospital|cohort|question|response|seq|index|line|zip|post|status|variable"
+    r"wave|week|day|trial|encounter|clinic|hospital|cohort|question|response|seq|index|line|zip|post|status|variable|"
+    r"metric|param|sensor|signal|activity|label"
 )
 _CODE_CELL = r"[A-Za-z]{1,12}[-_ ]?\d+|[0-9a-f-]{16,}"
 
@@ -69,7 +71,7 @@ def find_subject(columns: Sequence[ColumnProfile], files: np.ndarray, times: np.
         ranked = repeating or ranked
     best = max(map(subject_rank, (each.name for each in ranked)), default=0)
     if best > OTHER_ID or (best and times is None):
-        return _the_one([each for each in ranked if subject_rank(each.name) == best], files)
+        return _the_one([each for each in ranked if subject_rank(each.name) == best])
     if times is None:
         return None
     return _by_structure([each for each in usable if not _NOT_PEOPLE.search(each.name.lower())], files, times)
@@ -82,7 +84,7 @@ def _numbers_the_rows(column: ColumnProfile, files: np.ndarray, times: np.ndarra
     return count_groups(files, column.codes) == count_groups(files, times) == len(files)
 
 
-def _the_one(candidates: list[ColumnProfile], files: np.ndarray) -> ColumnProfile:
+def _the_one(candidates: list[ColumnProfile]) -> ColumnProfile:
     """Of columns that are equally likely by name, the one that they all come down to."""
     first = max(candidates, key=lambda each: len(each.levels))
     for other in candidates:
@@ -95,19 +97,25 @@ def _the_one(candidates: list[ColumnProfile], files: np.ndarray) -> ColumnProfil
 
 
 def _by_structure(columns: list[ColumnProfile], files: np.ndarray, times: np.ndarray) -> ColumnProfile | None:
-    """Where no name helps: a column of codes, each of which has a series of its own."""
-    moments = count_groups(files, times)
-    candidates = []
+    """Where no name helps: a column whose every level has a series of its own."""
+    moments, rows = count_groups(files, times), len(files)
+    merits = {}
     for column in columns:
         levels = len(column.levels)
-        if not 1 < levels <= len(files) / 2 or (column.kind == "number" and not column.is_whole):
+        if not 1 < levels <= rows / 2 or (column.kind == "number" and not column.is_whole):
             continue
-        runs = 1 + int((np.diff(column.codes) != 0).sum())
-        tells_apart = count_groups(files, times, column.codes) > moments
-        is_coded = subject_rank(column.name) or column.cells.str.fullmatch(_CODE_CELL).all()
-        is_first = column is columns[0] and (column.kind == "text" or runs == levels)
-        if (is_coded and (tells_apart or runs == levels or levels > 4)) or (is_first and tells_apart):
-            candidates.append(column)
-    if candidates:
-        return _the_one([each for each in candidates if subject_rank(each.name)] or candidates[:1], files)
-    return None
+        is_sorted = 1 + int((np.diff(column.codes) != 0).sum()) == levels
+        pairs = count_groups(files, times, column.codes)
+        tells_apart = pairs > moments
+        # Each level has most times, once: a measure that happens to differ at equal times has far more levels.
+        is_panel = tells_apart and pairs >= MOST * rows and pairs >= levels * moments / 2
+        is_coded = bool(subject_rank(column.name) or column.cells.str.fullmatch(_CODE_CELL).all())
+        is_first = column is columns[0] and column.kind == "text"
+        if (is_coded and (is_sorted or levels >= MIN_GROUP_SIZE)) or (
+            tells_apart and (is_coded or is_first or (levels > 2 and (is_sorted or is_panel)))
+        ):
+            merits[column] = (bool(subject_rank(column.name)), is_panel, is_sorted, levels)
+    best = max(merits, key=lambda each: merits[each], default=None)
+    if best and subject_rank(best.name):
+        return _the_one([each for each in merits if subject_rank(each.name)])
+    return best

@@ -12,9 +12,10 @@ import pyarrow as pa
 from sosynth.plugin import MIN_GROUP_SIZE
 from sosynth_plugins.formats.tables.column_names import is_identifier_name, words_of
 from sosynth_plugins.formats.tables.dates import parse_times
-from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
+from sosynth_plugins.formats.tables.inference.profile import CODED_LEVELS, MOST, ColumnProfile
 from sosynth_plugins.formats.tables.inference.subjects import count_groups
 from sosynth_plugins.formats.tables.inference.visits import UNIT_DAYS, VISIT_DAYS, schedule
+from sosynth_plugins.formats.tables.mapping import MAX_STUDY_DAYS
 from sosynth_plugins.formats.tables.numbers import NumberFormat, clock_minutes
 from sosynth_plugins.formats.tables.timing import DAY_SECONDS, ORIGIN, UNIT_SECONDS, after
 
@@ -47,6 +48,8 @@ _BOOKKEEPING_WORDS = {
     "created", "updated", "modified", "export", "exported", "entered", "entry", "upload", "uploaded", "sync", "synced",
     "store", "storetime", "next", "due", "scheduled",
 }  # fmt: skip
+ONE_OFF_DATE = re.compile(r"enrol|consent|random|admi|diagnos|baseline|screen|inclu|regist|join")
+"""The names of dates that a person has once."""
 _FIRST_CALENDAR_YEAR = 1900
 
 
@@ -100,13 +103,18 @@ def find_time(columns: Sequence[ColumnProfile], subjects: np.ndarray, rows_repea
 
     dated = [each for each in columns if each.kind == "date" and not is_identifier_name(each.name)]
     clock = _clock_column(columns)
-    calendar = _by_parts(columns) or _calendar([each for each in dated if varies(each)], clock, subjects)
+    calendar = _by_parts(columns) or _calendar([each for each in dated if varies(each)], clock)
     named = [each for each in columns if is_counted_name(each.name) and each.kind in ("number", "text", "clock")]
     monthly = [each for each in columns if each.kind == "text" and each.cells.str.fullmatch(r"\d{4}-\d\d").all()]
     counted = _counted([each for each in (*named, *monthly) if varies(each)], clock, subjects, people)
-    if not calendar and dated and (not counted or counted.keys.get("time_unit") == "clock"):
+    if not calendar and (not counted or (clock and counted.columns == [clock.name])):
         # Everybody may have been seen on one day.
-        calendar = _calendar(dated, clock, subjects) if clock or not counted else None
+        calendar = _calendar([each for each in dated if not ONE_OFF_DATE.search(each.name.lower())], clock)
+    if not calendar and not counted:
+        ages = [each for each in columns if words_of(each.name) == ("age",) and each.kind == "number"]
+        counted = _counted(
+            [each for each in ages if each.level_count <= CODED_LEVELS and varies(each)], None, subjects, people
+        )
     if calendar and counted:
         return calendar if calendar.times.notna().mean() >= MOST * counted.times.notna().mean() else counted
     return calendar or counted
@@ -132,7 +140,7 @@ def _by_parts(columns: Sequence[ColumnProfile]) -> TimeChoice | None:
     return TimeChoice({"time": names}, names, pd.Series(times), ", ".join(names))
 
 
-def _calendar(dated: list[ColumnProfile], clock: ColumnProfile | None, subjects: np.ndarray) -> TimeChoice | None:
+def _calendar(dated: list[ColumnProfile], clock: ColumnProfile | None) -> TimeChoice | None:
     if not dated:
         return None
 
@@ -200,15 +208,17 @@ def _visits(column: ColumnProfile, unit: str | None, subjects: np.ndarray, peopl
     """The schedule, where the column's levels are one and not a count of days."""
     if column.kind == "text":
         return schedule(common_labels(column, subjects, people))
-    numbers = dict(zip(column.cells[column.present], column.numbers[column.present], strict=True))
+    counted = column.numbers.abs() <= MAX_STUDY_DAYS
+    numbers = dict(zip(column.cells[counted], column.numbers[counted], strict=True))
     levels = np.unique(list(numbers.values()))
-    if len(levels) > LONGEST_SCHEDULE or (unit and UNIT_SECONDS[unit] < DAY_SECONDS):
+    if not numbers or len(levels) > LONGEST_SCHEDULE or (unit and UNIT_SECONDS[unit] < DAY_SECONDS):
         return {}
-    if not unit:
+    if not unit and (levels % 1).any():
         return {label: int(np.searchsorted(levels, number)) * VISIT_DAYS for label, number in numbers.items()}
+    unit = unit or "day"
     first = levels[0] if levels[0] >= _FIRST_CALENDAR_YEAR else 0
     days = {label: round((number - first) * UNIT_SECONDS[unit] / DAY_SECONDS) for label, number in numbers.items()}
-    is_daily = unit == "day" and np.median(np.diff(levels)) <= 1 if len(levels) > 1 else False
+    is_daily = _unit_of(column.name) == "day" and len(levels) > 1 and np.median(np.diff(levels)) <= 1
     return {} if is_daily or len(set(days.values())) < len(levels) else days
 
 

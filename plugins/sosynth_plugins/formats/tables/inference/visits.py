@@ -26,7 +26,7 @@ _PHASES = {
 _SCREENING_DAYS = 7
 _UNITS = "|".join(sorted(UNIT_DAYS, key=len, reverse=True))
 _LABEL = (
-    rf"(?:visit|vis|v|time|tp|t|wave|session|round|fu|follow[_ -]?up|{_UNITS})[_ .]?\d{{1,3}}"
+    rf"(?:visit|vis|v|time|tp|t|wave|session|round|fu|follow[_ -]?up|{_UNITS})[_ .]?\d{{1,3}}(?:\.\d)?"
     rf"|\d{{1,3}}[_ ]?(?:{_UNITS})|follow[_ -]up|{'|'.join(_PHASES)}"
 )
 _SUFFIXED = re.compile(rf"(?P<stem>.+?)[_ .-]+\(?(?P<label>{_LABEL})\)?", re.IGNORECASE)
@@ -54,16 +54,18 @@ def schedule(labels: Sequence[str]) -> dict[str, int]:
     }
 
 
-def _parse(label: str) -> tuple[int, int | None, float | None]:
+def _parse(label: str) -> tuple[int, float | None, float | None]:
     """Its phase, its number and the days in that number's unit. REDCap ends each label with its arm."""
-    words = words_of(re.sub(r"(?i)[_ (]+arm[_ ]\d+.*", "", label))
-    number = next((int(word) for word in words if word.isdecimal()), None)
+    text = re.sub(r"(?i)[_ (]+arm[_ ]\d+.*", "", label)
+    words = words_of(text)
+    digits = re.search(r"\d{1,6}(\.\d)?", text)
+    number = float(digits[0]) if digits else None
     unit = next((UNIT_DAYS[word] for word in words if word in UNIT_DAYS), None)
     phase = next((_PHASES[word] for word in words if word in _PHASES), _NUMBERED)
     return (_NUMBERED if number is not None and unit else phase), number, unit
 
 
-def _day(phase: int, number: int | None, unit: float | None) -> int | None:
+def _day(phase: int, number: float | None, unit: float | None) -> int | None:
     if number is not None and unit:
         return round(number * unit)
     return {_BASELINE: 0, _BASELINE - 1: -_SCREENING_DAYS}.get(phase)
@@ -71,11 +73,11 @@ def _day(phase: int, number: int | None, unit: float | None) -> int | None:
 
 def repeated_measures(names: Sequence[str]) -> dict[str, tuple[str, str]]:
     """For a table with a row for each person: each column that is a measure at one visit, with both their names."""
-    for patterns in ((_SUFFIXED, _PREFIXED, _ALONE), (_BARE,)):
+    for patterns in ((_ALONE, _SUFFIXED, _PREFIXED), (_BARE,)):
         split = {}
         for name in names:
             if found := next(filter(None, (pattern.fullmatch(name) for pattern in patterns)), None):
-                split[name] = (found["stem"] or "value", re.sub(r"[_ .-]", "", found["label"].lower()))
+                split[name] = (found["stem"] or "value", re.sub(r"[_ -]|(?<!\d)\.", "", found["label"].lower()))
         labels: dict[str, set[str]] = defaultdict(set)
         for stem, label in split.values():
             labels[stem].add(label)
