@@ -9,6 +9,8 @@ from sosynth.evaluation.result import Metric, Verdict
 
 RISK_LIMIT = 0.2
 """An attack fails the test where its risk is above this beyond doubt."""
+_MAX_CONTROL_RATE = 0.95
+"""Above this, the risk would be the ratio of two tiny and noisy shares."""
 _LEVEL = 0.95
 _STRICT_LEVEL = 0.998
 """For the verdict, since there are many attacks."""
@@ -27,10 +29,9 @@ class Rate(NamedTuple):
 
 def risk_metric(name: str, title: str, attack: Rate, control: Rate, series: str | None = None) -> Metric:
     """Of the cases in which the attack fails on the control, the share in which it succeeds on training people."""
-    if control.value >= 1:
-        return Metric(
-            name, "privacy", title, series=series, unknown="the attack succeeds on everybody, trained on or not"
-        )
+    if control.value > _MAX_CONTROL_RATE:
+        why = "the attack succeeds on nearly everybody, whether the generator saw them or not"
+        return Metric(name, "privacy", title, series=series, unknown=why)
     room = 1 - control.value
     risk = (attack.value - control.value) / room
 
