@@ -3,7 +3,7 @@
 python benchmarks/pass_rate.py [--seeds 50] [--spoiled] [COHORT...]
 
 A seed gives a new simulated cohort, or for `NAME:N` a new draw of N real people, and always a new sample. The steps are
-those of `synthesize`, less the store and the tests of fidelity and utility. With `--spoiled`, the generator's new people
+those of `synthesize`, less the store and the tests of fidelity and utility. With `--spoiled`, the generator's people
 are real ones under new names, with fresh days, and none should pass.
 """
 

@@ -49,7 +49,7 @@ def test_a_pass_learns_from_all_is_the_same_for_every_seed_and_names_the_failed_
     assert workspace.lineage("synthetic")["model"]["holdout"] == 0
     assert "left 40 people out in turn" in first.evaluation.decision.judged_against
     statement = (out / "statement.html").read_text()
-    for text in ("May be shared", "protected against", "Singling out", "glucose ", "not promised", "no legal opinion"):
+    for text in ("May be shared", "protected against", "Singling out", "glucose", "not promised", "no legal opinion"):
         assert text in statement
 
     use_as_default(monkeypatch, Lookalikes)

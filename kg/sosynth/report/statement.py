@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.metadata import version
+from itertools import groupby
 from typing import NamedTuple
 
 from sosynth.disclosure import in_words
@@ -56,7 +57,6 @@ def render_statement(evaluation: Evaluation, facts: SampleFacts) -> str:
         group=in_words(facts.min_group),
         answers=[_answer(question, names, evaluation.metrics) for question, names in _QUESTIONS.items()],
         tails=list(_tails(facts.withheld)),
-        max_tails=_MAX_TAILS,
         others=[each.text for each in facts.withheld if each.kind != "tail"],
         version=version("sosynth"),
     )
@@ -77,10 +77,13 @@ def _answer(question: str, names: Sequence[str], metrics: Sequence[Metric]) -> _
 
 
 def _tails(withheld: Sequence[Withheld]) -> Iterator[str]:
-    """Each series with the share of its readings that lie in its two tails, the largest first."""
+    """The shares of readings that lie in the two tails, the largest first, each with its series."""
     shares: dict[str, float] = {}
     for each in withheld:
         if each.kind == "tail":
             shares[each.name] = shares.get(each.name, 0) + (each.share or 0)
-    for name in sorted(shares, key=lambda name: -shares[name]):
-        yield f"{name} {percent(shares[name])}"
+    largest = sorted(shares, key=lambda name: -shares[name])
+    for share, names in groupby(largest[:_MAX_TAILS], key=lambda name: percent(shares[name])):
+        yield f"{share} of {', '.join(names)}"
+    if len(largest) > _MAX_TAILS:
+        yield f"no more than that of {len(largest) - _MAX_TAILS} other series"

@@ -107,7 +107,7 @@ def _pass_if_tested(metrics: Sequence[Metric], comparison: Comparison) -> _Outco
             return _Outcome("unknown", f"No copying was found. No real data was held out, and {untested}", remedy)
         return _Outcome("warn", f"No copying was found, but {untested}", remedy)
     reason = (
-        "No copying beyond chance was found, and an attack could hardly tell who was in the training data "
+        "No copying beyond chance was found, and no attack could reliably tell who was in the training data "
         f"(AUC {attack.value:.2f}, where 0.50 is guessing and {AUC_LIMIT:.2f} the limit). "
         "These tests are evidence, not a guarantee."
     )
