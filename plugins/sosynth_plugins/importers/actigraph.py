@@ -74,7 +74,11 @@ class ActiGraph(TableImporter):
         if re.search(r"Epoch Period \S+ 0?0:00:00", above):
             raise InputError(f"{source.name}: raw accelerations are not read; export counts by epoch from ActiLife")
         first = reader.top[_PREAMBLE_LINES]
-        header = [] if first[0].strip()[:1].isalpha() else _header_of(source, above, first)
+        header = (
+            []
+            if any(name in InputTable(reader, _PREAMBLE_LINES) for name in _VALUES)
+            else _header_of(source, above, first)
+        )
         table = InputTable(reader, _PREAMBLE_LINES - bool(header), header)
         order = re.search(r"date format ([dM])", above)
         mapping = {
@@ -110,7 +114,7 @@ def _agd_table(source: Source) -> MappedTable:
 def _header_of(source: Source, above: str, first: Sequence[str]) -> list[str]:
     """The names of the columns, from the mode, where the file leaves them out."""
     mode = re.search(r"Mode ?= ?(\d+)", above)
-    cells = [cell for cell in first if cell.strip()]
+    cells = first[: max((position + 1 for position, cell in enumerate(first) if cell.strip()), default=0)]
     clock = next((position for position, cell in enumerate(cells[:2]) if ":" in cell), None)
     header = [*{0: ["TimeStamp"], 1: ["Date", "Time"], None: []}[clock], "Axis1"]
     header += [name for bit, names in _MODE_BITS.items() if mode and int(mode[1]) & bit for name in names]

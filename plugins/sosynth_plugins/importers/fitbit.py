@@ -10,7 +10,7 @@ import pandas as pd
 
 from sosynth.plugin import Batch, ImportSettings, Property, Source
 from sosynth_plugins.formats.devices.json_records import JsonRecordReader
-from sosynth_plugins.formats.tables.importer import HeaderImporter, MappedTable
+from sosynth_plugins.formats.tables.importer import HeaderImporter, MappedTable, is_whole_header
 from sosynth_plugins.formats.tables.inference.profile import ColumnProfile
 from sosynth_plugins.formats.tables.mapping import TableMapping
 from sosynth_plugins.formats.tables.table import InputTable
@@ -126,7 +126,7 @@ class Fitbit(HeaderImporter):
         return [
             mapping
             for title, mapping in _SECTION_MAPPINGS.items()
-            if (title in titles or title in ("Activities", "Sleep")) and not mapping.unknown_columns(table)
+            if (title in titles or title in ("Activities", "Sleep")) and is_whole_header(mapping, table)
         ]
 
     def tables(self, source: Source, settings: ImportSettings) -> list[MappedTable]:

@@ -66,6 +66,7 @@ def column(name, *given, rows=24):
         ("hr", [0.8, 1.2, 1.1], "hr", 0.8),
         ("hr_min", [50, 52, 55], "hr-min", 50),
         ("calories", [1800, 2000, 2100], "calories-own", 1800),
+        ("weight", ["100 lb", "101 lb", "99 lb", "98.5 lb"], "body-weight", 45.359237),
         ("minutesAsleep", [400, 410, 390], "sleep-duration", 400),
         ("crp", ["<0.5", *(f"1.{each}" for each in range(22))], "crp", 0.49),
     ],
@@ -167,6 +168,12 @@ def test_a_row_of_units_and_rows_with_no_date_are_counted_and_not_read(read):
     header, rest = column("pain", 1, 2, 3).split("\n", 1)
     parsed = read(f"{header}\nID,dd.mm.yyyy,points\n{rest}p1,,4\n")
     assert (len(parsed.frame), parsed.skipped.total(), parsed.problems) == (24, 2, [])
+
+
+def test_a_stray_spelling_and_a_row_of_totals_change_nothing(read):
+    text = study_tables.by_week(people=6).to_csv(index=False)
+    clean, messy = read(text), read(text.replace("Placebo", "placebo.", 1) + "Total,240,,1300,2000.5,160.1,\n")
+    assert messy.frame.equals(clean.frame) and messy.attributes.equals(clean.attributes)
 
 
 def test_a_thinned_sample_still_has_every_level(read, monkeypatch):

@@ -122,7 +122,7 @@ class TableFormatter:
             else:
                 numbers = format.rounded(numbers) if self._is_sample else numbers
                 is_exact = numbers == format.rounded(numbers)
-                text = _with_limits(format.text(numbers, self.layout["decimal"]), numbers, spec)
+                text = _with_limits(format.text(numbers, self.layout["decimal"]) + spec.suffix, numbers, spec)
         cells = {name: each[0] for name, each in spec.where.items()} | spec.constants
         if cells not in self._row_kinds:
             self._row_kinds.append(cells)

@@ -60,6 +60,8 @@ class CodeMapping(_Strict):
     """Cells that stand for readings beyond the sensor's range, each with the number to store."""
     running_total: Literal["day", "forever", False] | None = None
     """Whether the values are a counter, and how long it runs. By default the values decide."""
+    suffix: str = ""
+    """Text after each number, as in `85 kg`."""
     clock: bool = False
     """The cells are hours and minutes, as in `7:30`, and are read as minutes."""
     constants: dict[str, str] = {}

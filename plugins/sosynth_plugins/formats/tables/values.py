@@ -1,6 +1,7 @@
 """Reads the cells of a table's value columns as numbers or states."""
 
 import re
+import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
@@ -36,6 +37,11 @@ def beyond_glucose_range(unit: str, glucose: Property, highest: float = 0) -> di
     }
 
 
+def folded(cell: str) -> str:
+    """The same for any letter case, and for any way to encode an accent."""
+    return unicodedata.normalize("NFKC", cell).casefold()
+
+
 def map_cells(cells: pa.Array, convert: Callable[[str], str]) -> pa.Array:
     encoded = cells.dictionary_encode()
     return pa.array(map(convert, encoded.dictionary.to_pylist()), pa.string()).take(encoded.indices)
@@ -45,7 +51,7 @@ class Recoder:
     """Replaces cells, and notes which replacements can be undone."""
 
     def __init__(self, recode: Mapping[str, str]) -> None:
-        self._recode = {old.casefold(): new for old, new in recode.items()}
+        self._recode = {folded(old): new for old, new in recode.items()}
         self._spellings: dict[str, str] = {}
         self._given = recode
 
@@ -53,7 +59,7 @@ class Recoder:
         return map_cells(cells, self._recoded) if self._recode else cells
 
     def _recoded(self, cell: str) -> str:
-        new = self._recode.get(cell.casefold(), self._recode.get(cell.removesuffix(".0"), cell))
+        new = self._recode.get(folded(cell), self._recode.get(cell.removesuffix(".0"), cell))
         if new in self._recode.values() and (new == cell or new not in self._spellings):
             self._spellings[new] = cell
         return new
@@ -109,6 +115,8 @@ class ValueParser:
             format.note_absent(cells.filter(marked))
             # Null, since an empty cell would count as the column's way to write no value.
             cells = pc.if_else(marked, None, cells)
+        if spec.suffix:
+            cells = pc.replace_substring_regex(cells, rf" ?{re.escape(spec.suffix.strip())}$", "")
         if spec.clock:
             numbers = clock_minutes(cells, format)
             unread = np.isnan(numbers) & ~among(cells.fill_null(""), MISSING)

@@ -31,7 +31,7 @@ from sosynth_plugins.formats.tables.inference.subjects import (
     group_codes,
     subject_rank,
 )
-from sosynth_plugins.formats.tables.inference.time_columns import ONE_OFF_DATE, TimeChoice, find_time
+from sosynth_plugins.formats.tables.inference.time_columns import ONE_OFF_DATE, TimeChoice, find_time, is_counted_name
 from sosynth_plugins.formats.tables.inference.visits import repeated_measures, schedule
 from sosynth_plugins.formats.tables.running_totals import counter_span
 from sosynth_plugins.formats.tables.table import name_key
@@ -120,7 +120,7 @@ class MappingDraft:
     def _screened(self, columns: Sequence[ColumnProfile], rows: RowKeys) -> list[ColumnProfile]:
         """Without the columns that follow from others, say nothing, or never travel."""
         kept = []
-        for column in columns:
+        for column in (each if is_counted_name(each.name) else each.cleaned() for each in columns):
             if column.kind == "empty":
                 self._leave_out(column, EMPTY)
             elif kind := derivation(column, rows, self._sample.is_complete):
@@ -216,7 +216,7 @@ class MappingDraft:
         if "subject" not in self.keys and moment_count < len(moments) / 2:
             raise AmbiguousError('who each row is about, since most times repeat: subject = "COLUMN"')
         is_repeated = moment_count < MOST * len(moments)
-        self._set_period(rows, time, {each.name: each for each in columns}, is_repeated)
+        self._set_period(rows, time, {each.name: each for each in (*columns, *others)}, is_repeated)
 
     def _is_companion(self, column: ColumnProfile, long: LongColumns, rows: RowKeys) -> bool:
         """Such as the label of a code, or its reference range."""
@@ -247,7 +247,7 @@ class MappingDraft:
             own = (long.measure.cells == code).to_numpy()
             constants = {each.name: each.cells[own].max() for each in companions}
             label = next((text for text in constants.values() if text[:1].isalpha() and code.isdigit()), code)
-            values = long.value.select(own, label)
+            values = long.value.select(own, label).cleaned()
             keys = RowKeys(rows.subjects[own], rows.files[own], None)
             if reason := EMPTY if values.kind == "empty" else why_withheld(values, keys):
                 self.left_out[FREE_TEXT if reason == FREE_TEXT else reason].append(code)

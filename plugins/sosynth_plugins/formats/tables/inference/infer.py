@@ -24,6 +24,8 @@ from sosynth_plugins.formats.tables.table import InputTable, is_header_like, nam
 
 MAX_COLUMNS = 2_000
 _SHOWN_NAMES = 40
+_TOTAL = r"(grand )?total:?|sum|summe|gesamt|mean|average|median|sd|min|max"
+_TOTAL_ROWS = 5
 _HEADER_ROWS = 2
 """How many rows of units or questions may stand under the header."""
 
@@ -73,6 +75,7 @@ def _drafts(
             "name the ones to read in a file for --mapping"
         )
     sample, extra_headers = _without_extra_headers(sample_rows(tables))
+    sample, totals = _without_totals(sample)
     if sample.cells.empty:
         return
     known = dict(matcher.declared)
@@ -80,6 +83,8 @@ def _drafts(
     draft = _draft(sample, first, settings, matcher, is_alone)
     if extra_headers and (time := draft.keys.get("time")):
         draft.keys["unless"].setdefault(time[0], []).extend(row[time[0]] for row in extra_headers)
+    for name, cells in totals.items():
+        draft.keys["unless"].setdefault(name, []).extend(cells)
     if "subject" not in draft.keys or not _files_disagree(sample, draft):
         yield tables, draft
         return
@@ -118,6 +123,20 @@ def _without_extra_headers(sample: RowSample) -> tuple[RowSample, list[dict[str,
         return sample, []
     position = sample.cells.groupby(sample.files).cumcount().to_numpy()
     return sample.select(position >= count), rows[:count]
+
+
+def _without_totals(sample: RowSample) -> tuple[RowSample, dict[str, list[str]]]:
+    """A spreadsheet's last rows may sum the others up. Returns the words that mark them, in the first column."""
+    if sample.cells.empty:
+        return sample, {}
+    first = sample.cells.iloc[:, 0]
+    is_last = first.groupby(sample.files).cumcount(ascending=False) < _TOTAL_ROWS
+    words = first[is_last][first[is_last].str.fullmatch(_TOTAL, case=False)]
+    return (
+        (sample.select(~first.isin(words).to_numpy()), {first.name: list(words.unique())})
+        if len(words)
+        else (sample, {})
+    )
 
 
 def _files_disagree(sample: RowSample, draft: MappingDraft) -> bool:

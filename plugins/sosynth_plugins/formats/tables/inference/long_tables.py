@@ -85,7 +85,7 @@ def find_row_key(columns: Sequence[ColumnProfile], moments: np.ndarray) -> Colum
     candidates = [
         each
         for each in columns
-        if each.kind in ("text", "number")
+        if (each.kind == "text" or (each.kind == "number" and each.is_whole))
         and 1 < len(each.levels) <= min(_KEY_LEVELS, 2 * rows_a_moment)
         and each.present.all()
         and len(moments) - count_groups(moments, each.codes) <= 0.02 * repeats

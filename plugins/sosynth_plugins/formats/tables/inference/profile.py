@@ -1,8 +1,8 @@
 """What kind of cells a column holds."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,7 @@ from sosynth_plugins.formats.tables.attributes import NO_ANSWER
 from sosynth_plugins.formats.tables.column_names import words_of
 from sosynth_plugins.formats.tables.dates import parse_times
 from sosynth_plugins.formats.tables.numbers import CLOCK_CELL, MISSING, among, without_separators, written_with
-from sosynth_plugins.formats.tables.values import BEYOND_RANGE, PAIR_CELL
+from sosynth_plugins.formats.tables.values import BEYOND_RANGE, PAIR_CELL, folded
 
 CellKind = Literal["empty", "number", "pair", "clock", "date", "text"]
 
@@ -28,11 +28,13 @@ NO_VALUE_WORDS = (
     "x", "nil", "nat", "<na>", "---", "#value!", "#div/0!", "#null!", "error", "ni", "nask", "asku", "navu",
 )  # fmt: skip
 """What people write in a column of numbers or dates that has none."""
-_SENTINEL = r"^(-[1-9]|-?(6{3,}|7{2,}|8{2,}|9+[789]))([.,][09]+)?$"
+_SENTINEL = r"^([-\x{2212}][1-9]|[-\x{2212}]?(6{3,}|7{2,}|8{2,}|9+[789]))([.,][09]+)?$"
 _DATE_WORDS = {"date", "datetime", "time", "timestamp", "ts", "epoch", "unix", "day", "datum", "fecha", "dt", "at"}
 _TIME_OF_DAY = r"(?i)^\d\d?:[0-5]\d(:[0-5]\d([.,]\d+)?)? ?([ap]\.?m\.?)?$"
 _PLAUSIBLE_YEARS = (np.datetime64("1980", "us"), np.datetime64("2070", "us"))
 _BEYOND_RANGE_CELL = f"(?i)^({BEYOND_RANGE.pattern})$"
+_NUMBER_AND_UNIT = r"^-?\d+(?:[.,]\d+)?(?P<unit> ?[%°µa-zA-Z][a-zA-Z/²]{0,7})$"
+_MOST_SPELLINGS = 5_000
 _PROBE = 50
 _RECURRING = 3
 
@@ -45,6 +47,8 @@ class ColumnProfile:
     cells: pd.Series
     usual_mark: str
     """The decimal mark, unless the cells show the other."""
+    cleaning: dict[str, Any] = field(default_factory=dict)
+    """The keys of a mapping that turn the file's cells into these."""
 
     @cached_property
     def _encoded(self) -> tuple[np.ndarray, pa.Array]:
@@ -112,7 +116,7 @@ class ColumnProfile:
 
     def _is_counted_date(self) -> bool:
         """Numbers such as 20240313, a Unix time or a spreadsheet's day, under a name that says so."""
-        if not _DATE_WORDS & set(words_of(self.name)):
+        if not _DATE_WORDS & set(words_of(self.name)) and not self.name.lower().endswith(("dt", "dtc", "dat", "date")):
             return False
         times = self._level_times[1]
         return self._share((times >= _PLAUSIBLE_YEARS[0]) & (times < _PLAUSIBLE_YEARS[1])) > 0.99
@@ -190,5 +194,27 @@ class ColumnProfile:
     def is_whole(self) -> bool:
         return bool((self.numbers.dropna() % 1 == 0).all())
 
+    def cleaned(self) -> "ColumnProfile":
+        """Without a unit that follows every number, or with an answer's stray spellings as its usual one."""
+        if self.kind != "text" or self.level_count > _MOST_SPELLINGS:
+            return self
+        parts = pc.extract_regex(self.levels.filter(~self._is_absent), _NUMBER_AND_UNIT)
+        units = parts.drop_null().field("unit").unique().to_pylist()
+        if not parts.null_count and len({unit.strip() for unit in units}) == 1 and self.level_count > 3:
+            cells = self.cells.str.removesuffix(units[0].strip()).str.strip()
+            return ColumnProfile(self.name, cells, self.usual_mark, {"suffix": units[0]})
+        usual: dict[str, tuple[str, int]] = {}
+        recode = {}
+        for cell, count in sorted(zip(self.levels.to_pylist(), self.counts, strict=True), key=lambda each: -each[1]):
+            main, most = usual.setdefault(" ".join(folded(cell).rstrip(".").split()), (cell, count))
+            # Short codes, as the genotypes Aa and aa, may differ in nothing but their case.
+            if cell != main and main and (len(cell) > 3 or count <= most / 10):
+                recode[cell] = main
+        return (
+            ColumnProfile(self.name, self.cells.replace(recode), self.usual_mark, {"recode": recode})
+            if recode
+            else self
+        )
+
     def select(self, rows: np.ndarray, name: str) -> "ColumnProfile":
-        return ColumnProfile(name, self.cells[rows].reset_index(drop=True), self.usual_mark)
+        return ColumnProfile(name, self.cells[rows].reset_index(drop=True), self.usual_mark, self.cleaning)

@@ -131,7 +131,9 @@ class PropertyMatcher:
     def describe(self, column: ColumnProfile, units: Sequence[str] = (), beside: Sequence[str] = ()) -> dict[str, Any]:
         """The column's keys in a mapping. `units` are those that its cells state, and `beside` the other measures."""
         markers = column.markers(("",) if column.kind == "text" else MISSING)
-        spec: dict[str, Any] = {"missing": markers} if markers else {}
+        spec: dict[str, Any] = column.cleaning | ({"missing": markers} if markers else {})
+        stated = unit_code(spec.get("suffix", ""))
+        units = units or ([stated] if stated else [])
         if column.kind == "text":
             return {"property": self._own(column, column.name, None)} | spec
         if column.kind == "clock":
@@ -140,7 +142,7 @@ class PropertyMatcher:
             return self._pair(column) | spec
         known = self._known(column, units, beside)
         if known:
-            observed, unit = known
+            observed, unit = known[0], known[1] or stated
             self.taken.add(observed.name)
             spec = {"property": observed.name} | ({"unit": unit} if unit else {}) | spec
         else:

@@ -132,12 +132,13 @@ def attribute_keys(column: ColumnProfile, keys: RowKeys) -> dict[str, Any] | Non
     # What was measured once, in a later row, is constant only for want of a second value.
     if not once and present[rows].mean() < 0.5 and name not in ("sex", "gender", "age"):
         return None
-    spec: dict[str, Any] = {"attribute": name}
-    recode = {cell: _SEXES.get(cell.lower()) for cell in column.distinct}
+    strays = column.cleaning.get("recode", {})
+    spec: dict[str, Any] = {"attribute": name, "recode": strays}
+    recode = {cell: _SEXES.get(strays.get(cell, cell).lower()) for cell in (*column.distinct, *strays)}
     if name in ("sex", "gender", "geschlecht", "sexe", "sexo") and any(recode.values()):
         spec = {"attribute": "sex", "recode": {old: new for old, new in recode.items() if new and old != new}}
     elif name in ("age", "age-group") and column.kind == "text":
-        spec = {"attribute": "age-band"}
+        spec["attribute"] = "age-band"
     return spec | {"missing": column.markers(NO_ANSWER), "once": once}
 
 
