@@ -21,8 +21,9 @@ import pyshacl
 import rdflib
 
 from sosynth import Workspace
-from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import PartData
+from sosynth.mapping.iris import PartIris
+from sosynth.mapping.tables import SubjectRows, node_tables
+from sosynth.mapping.triples import table_blocks
 from sosynth.observations.frame import as_frame
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.rdf.namespaces import PREFIXES, SHAPES_FILE, data_folder, ontology
@@ -51,7 +52,7 @@ def steps(count: int) -> pd.DataFrame:
 
 
 def described(count: int) -> list[Block]:
-    return [block for piece in PartData(as_frame(steps(count)), Iris(PART, PART)).described() for block in piece()]
+    return table_blocks(node_tables(SubjectRows(as_frame(steps(count)))), PartIris.standalone(PART))
 
 
 def with_ontology(blocks: list[Block]) -> bytes:

@@ -23,14 +23,12 @@ from sosynth.errors import SosynthError, TooLittleDataError
 from sosynth.generation.model import Model, configured, fit_model, random_stream
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import checked_sample, draw
-from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import PartData
 from sosynth.observations.frame import Kind
 from sosynth.plugin import Generator, Progress, Request, Training
 from sosynth.repository.backend import Backend
 from sosynth.repository.embedded import EmbeddedBackend
 from sosynth.repository.folder import Folder
-from sosynth.repository.write import gate
+from sosynth.repository.gate import gate
 from sosynth.services.fit import read_training
 from sosynth.services.importing.command import import_files
 from sosynth.sparql import library
@@ -130,7 +128,7 @@ def _values_are_valid(trial: _Trial) -> None:
     vocabulary = trial.training.vocabulary
     counts = frame.loc[frame["property"].map(lambda name: vocabulary[name].whole), "value"]
     assert (counts % 1 == 0).all(), "counts are not whole; round them"
-    flags = gate(PartData(frame, Iris("urn:check:1", "urn:check:1")), vocabulary)
+    flags = gate(frame, vocabulary)
     found = pd.concat([flags.violations, flags.warnings])
     assert found.empty, f"{frame.at[found.index[0], 'property']}: {found.iloc[0]}"
 

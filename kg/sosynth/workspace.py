@@ -92,7 +92,7 @@ class Workspace:
     A method either does all of its job or raises `SosynthError` and changes nothing. Nothing stays open between
     calls, so several processes can use one workspace.
 
-    The path `:memory:` keeps the graphs in memory, which is quicker, and all is gone with this object.
+    The path `:memory:` keeps all in a private temporary folder, which goes with this object.
 
     With `endpoint`, the graphs are kept on that SPARQL server. `server` names its product, and `update_url` and
     `graph_store_url` its other services where they are not the product's usual ones. `models_dir` is a folder for model
@@ -114,13 +114,13 @@ class Workspace:
     ) -> None:
         given = path or _setting("workspace") or ".sosynth"
         self.in_memory = str(given) == MEMORY
-        self._scratch = tempfile.TemporaryDirectory(prefix="sosynth-") if self.in_memory else None
-        self.path = _absolute(self._scratch.name if self._scratch else given)
+        scratch = tempfile.TemporaryDirectory(prefix="sosynth-") if self.in_memory else None
+        self.path = _absolute(scratch.name if scratch else given)
         models = models_dir or _setting("models_dir")
         scheduler = scheduler or (None if endpoint == "" else _setting("scheduler"))
         remote = _server(endpoint, server=server, update_url=update_url, graph_store_url=graph_store_url)
-        if scheduler and not remote:
-            raise UsageError("--scheduler needs --endpoint, since workers write straight to a server")
+        if scheduler and self.in_memory:
+            raise UsageError(f"a cluster's workers cannot see --workspace {MEMORY}; name a folder that they share")
         if remote and self.in_memory:
             raise UsageError(f"--workspace {MEMORY} would lose the models of what stays on the server; name a folder")
         folder = Folder(self.path, base_iri, _absolute(models) if models else None)
@@ -129,7 +129,7 @@ class Workspace:
         if remote:
             self._backend = ServerBackend(*common, server=remote)
         else:
-            self._backend = MemoryBackend(*common) if self.in_memory else EmbeddedBackend(*common)
+            self._backend = MemoryBackend(*common, scratch=scratch) if scratch else EmbeddedBackend(*common)
         self.location = str(self._backend)
         """The server's URL, or else the folder."""
 
@@ -304,8 +304,6 @@ class Workspace:
         """Start the SPARQL endpoint and the web page in the background, by default on a free port."""
         from sosynth import web
 
-        if self.in_memory:
-            raise UsageError(f"a runaway query on a {MEMORY} workspace cannot be stopped; serve one in a folder")
         return web.WebServer(self._backend, port, time_limit, token)
 
     def dump(self, out: File) -> None:

@@ -1,10 +1,15 @@
 import gc
+import json
 import shutil
 
 import pandas as pd
 import pytest
 
 from sosynth import SosynthError, Workspace, simulation
+from sosynth.mapping.iris import PartIris
+from sosynth.mapping.tables import SubjectRows
+from sosynth.observations.vocabulary import Vocabulary
+from sosynth.repository.staging import StagedPart
 from sosynth.store.embedded import EmbeddedStore
 
 COUNT = "SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?o a sosa:Observation } }"
@@ -27,7 +32,7 @@ def study(finished, tmp_path):
 
 
 def stored_graphs(workspace):
-    return [each for each in EmbeddedStore(workspace.path / "store").graphs() if "/dataset/" in each]
+    return [json.loads(each.read_text())["graph"] for each in workspace.path.glob("graphs/*/manifest.json")]
 
 
 def test_lineage_reaches_generator_seeds_view_and_training_data(study):
@@ -58,7 +63,6 @@ def test_scores_are_in_the_catalog_once_and_two_runs_agree(study):
 def test_dropping_real_data_keeps_the_lineage_of_its_sample(study, tmp_path):
     study.drop("real")
     assert stored_graphs(study) == study.datasets()[0]["graphs"]
-    assert not list((study.path / "cache").iterdir())
     assert study.lineage("sample")["model"]["trained_on"]["dropped"]
     assert study.validate().conforms
     with pytest.raises(SosynthError, match="--against"):
@@ -73,11 +77,10 @@ def test_dropping_real_data_keeps_the_lineage_of_its_sample(study, tmp_path):
 
 def test_a_graph_that_was_never_published_is_invisible_and_swept_up(study, tidy):
     before, stray = study.query(COUNT)["n"][0], "https://example.org/study/dataset/stray/1"
-    store = EmbeddedStore(study.path / "store")
-    store.load(
-        stray, [b"<a:o> <http://www.w3.org/1999/02/22-rdf-syntax-ns#type> <http://www.w3.org/ns/sosa/Observation> .\n"]
-    )
-    store.close()
+    part = StagedPart(PartIris.standalone(stray), Vocabulary())
+    part.add(SubjectRows(study.observations("real")))
+    EmbeddedStore(study.path / "graphs").write_tables(stray, part.iris, part.main.batches())
+    assert stray in stored_graphs(study)
     assert study.query(COUNT)["n"][0] == study.query(COUNT.replace("GRAPH ?g", ""))["n"][0] == before
     assert study.query(f"SELECT * FROM <{stray}> {{ ?s ?p ?o }}").empty
     study.import_files(tidy("a,glucose,2024-01-01T10:00:00,,90"), "more")

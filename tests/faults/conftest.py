@@ -45,7 +45,7 @@ def study(original, tmp_path):
 
 @pytest.fixture(scope="session")
 def launch(inputs):
-    """Runs a command beside a workspace. `settings` are the embedded store's, and `fault` is as in the launcher."""
+    """Runs a command beside a workspace. `settings` are modules' constants, and `fault` is as in the launcher."""
     command = [sys.executable, Path(__file__).with_name("launcher.py"), inputs / "real.csv"]
     environment = os.environ | {"ARROW_DEFAULT_MEMORY_POOL": "system"}  # Arrow's own is slow to start in a fork.
     with subprocess.Popen(

@@ -18,9 +18,9 @@ from pathlib import Path
 from sosynth import Workspace, cli
 from sosynth.plugin import registry
 from sosynth.services.importing.check import read_and_check
-from sosynth.store import embedded
 
-FILE_STEPS = {"os.rename", "os.remove", "shutil.rmtree", "tempfile.mkdtemp"}
+FILE_STEPS = {"os.rename", "os.remove", "os.mkdir", "shutil.rmtree", "tempfile.mkdtemp"}
+LOCKS = ("turns", "door")
 
 
 def fill_the_disk():
@@ -36,7 +36,7 @@ FAULTS = {
 
 
 class Steps:
-    """A step starts with each use of the store and each change to a file, once the command has begun to write.
+    """A step starts with each change to a file or folder.
 
     The fault strikes `delay` seconds into its step, or at that step's end, so it does on a machine of any speed.
     Without a step, it strikes at once.
@@ -45,8 +45,6 @@ class Steps:
     def __init__(self, fault=None, step=None, delay=0):
         self.starts, self._step = [], step
         self._timer = threading.Timer(delay, FAULTS.get(fault))
-        for owner, name in ((embedded.EmbeddedStore, "_open"), (embedded.EmbeddedStore, "close"), (embedded, "_load")):
-            setattr(owner, name, self._counted(getattr(owner, name)))
         sys.addaudithook(self._audit)
         if fault and step is None:
             FAULTS[fault]()
@@ -58,18 +56,12 @@ class Steps:
         if self._timer.ident and (len(self.starts) - 1 > self._step or not self._timer.interval):
             self._timer.join()
 
-    def _counted(self, function):
-        def counted(*arguments, **options):
-            if options.get("writable") or (self.starts and function.__name__ != "_open"):
-                self.next()
-            return function(*arguments, **options)
-
-        return counted
-
     def _audit(self, event, arguments):
+        is_write = event in FILE_STEPS or (event == "open" and arguments[2] & os.O_CREAT)
         # A folder is emptied by relative paths, so removing it is one step.
-        is_ours = event in FILE_STEPS and str(arguments[0]).startswith(str(Path.cwd()))
-        if (is_ours or event == "subprocess.Popen") and (self.starts or event == "tempfile.mkdtemp"):
+        path = str(arguments[0]) if is_write else ""
+        is_new = event != "os.mkdir" or not os.path.exists(path)  # noqa: PTH110
+        if path.startswith(str(Path.cwd())) and is_new and not path.endswith(LOCKS):
             self.next()
 
 
@@ -77,7 +69,9 @@ def run(folder, arguments, settings, fault):
     os.setsid()
     os.chdir(folder)
     signal.signal(signal.SIGINT, signal.default_int_handler)
-    vars(embedded).update(settings)
+    for name, value in settings.items():
+        module, _, constant = name.rpartition(".")
+        setattr(sys.modules[f"sosynth.{module}"], constant, value)
     sys.argv, steps = ["sosynth", *arguments], Steps(**fault)
     app = sys.modules["sosynth.cli.app"].app
 
@@ -118,6 +112,8 @@ def launch(request):
 def warm_up(file):
     for module in ("generate", "data", "inspect", "serve"):
         __import__(f"sosynth.cli.commands.{module}")
+    for module in ("repository.migration", "store.embedded.querying", "services.forget", "services.importing.command"):
+        __import__(f"sosynth.{module}")
     registry.entry("generator", registry.DEFAULT_GENERATOR).load()
     read_and_check(Workspace(Path(file).with_name("none"))._backend, file, False)
 

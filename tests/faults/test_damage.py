@@ -3,6 +3,7 @@
 import hashlib
 import json
 import random
+import shutil
 
 import pandas as pd
 import pytest
@@ -31,13 +32,33 @@ def snapshot(folder):
 
 
 @pytest.mark.parametrize("damage", DAMAGES)
-def test_a_damaged_cache_is_read_again_and_a_damaged_model_is_refused(study, damage):
-    rows = study.observations("real")
-    files = [*study.path.glob("cache/*"), *study.path.glob("models/*")]
-    assert {each.suffix for each in files} == {".arrow", ".zip"}
-    for file in files:
-        file.write_bytes(DAMAGES[damage](file.read_bytes()))
-    pd.testing.assert_frame_equal(study.observations("real"), rows)
+def test_a_damaged_table_is_named_and_never_read_and_its_data_set_can_be_dropped(study, damage):
+    for pattern in ("observations-0.parquet", "manifest.json"):
+        for file in study.path.glob(f"graphs/*/{pattern}"):
+            file.write_bytes(DAMAGES[damage](file.read_bytes()))
+        for use in (
+            lambda: study.observations("real"),
+            lambda: study.validate("real"),
+            lambda: study.dump(study.path.with_name("dump.nq")),
+            lambda: study.query("SELECT * { ?s !sos:name ?o }"),
+        ):
+            with pytest.raises(SosynthError, match=f"{pattern}: missing or damaged"):
+                use()
+    study.drop("real")
+    assert [each["name"] for each in study.datasets()] == ["other", "sample"]
+
+
+def test_a_lost_graph_does_not_read_as_an_empty_one(study):
+    for folder in study.path.glob("graphs/*/"):
+        shutil.rmtree(folder)
+    with pytest.raises(SosynthError, match="missing or damaged"):
+        study.query("by-property")
+
+
+@pytest.mark.parametrize("damage", DAMAGES)
+def test_a_damaged_model_is_refused(study, damage):
+    [file] = study.path.glob("models/*")
+    file.write_bytes(DAMAGES[damage](file.read_bytes()))
     for use in (lambda: study.sample("model", name="more"), lambda: study.evaluate("sample")):
         with pytest.raises(SosynthError, match="the model model is damaged"):
             use()
@@ -45,20 +66,23 @@ def test_a_damaged_cache_is_read_again_and_a_damaged_model_is_refused(study, dam
     assert not list(study.path.glob("models/*"))
 
 
-def test_a_store_that_lost_its_pointer_is_not_started_afresh(study):
-    before, pointer = study.datasets(), study.path / "store/current"
-    name = pointer.read_text()
-    pointer.unlink()
-    with pytest.raises(SosynthError, match=f"write {name} into"):
-        study.datasets()
-    pointer.write_text(f"{name}\n")
+@pytest.mark.parametrize("damage", [*DAMAGES, "lost"])
+def test_a_store_without_its_catalog_is_not_started_afresh(study, damage):
+    before, catalog = study.datasets(), study.path / "graphs/catalog.nq.gz"
+    content = catalog.read_bytes()
+    catalog.unlink() if damage == "lost" else catalog.write_bytes(DAMAGES[damage](content))
+    for use in (study.datasets, lambda: study.declare("mood", "1")):
+        with pytest.raises(SosynthError, match="missing or damaged"):
+            use()
+    catalog.write_bytes(content)
     assert study.datasets() == before
+    assert study.validate().conforms
 
 
 def test_a_workspace_of_a_newer_format_is_refused_untouched(study, launch):
     study.dump(study.path.with_name("dump.nq"))
     settings = study.path / "workspace.json"
-    settings.write_text(json.dumps({"format": 2, "anything": "else"}))
+    settings.write_text(json.dumps({"format": 99, "anything": "else"}))
     before = snapshot(study.path)
     for line in (
         *("list", "lineage sample", "query by-property", "validate", "view daily --dataset real", "evaluate sample"),
@@ -68,14 +92,14 @@ def test_a_workspace_of_a_newer_format_is_refused_untouched(study, launch):
         *("drop real", f"forget {WHO} --dataset real --yes", "dump --out out.nq", "restore dump.nq"),
     ):
         done = launch(study, line)
-        assert (done.status, "format 2" in done.output, "upgrade sosynth" in done.output) == (1, True, True), line
+        assert (done.status, "format 99" in done.output, "upgrade sosynth" in done.output) == (1, True, True), line
     assert snapshot(study.path) == before
 
 
 def test_a_dump_and_a_model_file_of_a_newer_format_are_refused(study, tmp_path, monkeypatch):
     with monkeypatch.context() as later:
         for module in (dump, model_file):
-            later.setattr(module, "FORMAT", 2)
+            later.setattr(module, "FORMAT", 99)
         study.dump(tmp_path / "dump.nq")
         study.fit(dataset="real", name="later", holdout=0)
     with pytest.raises(SosynthError, match="upgrade sosynth"):
@@ -98,7 +122,7 @@ def test_a_full_disk_stops_no_reading_and_leaves_no_half_of_a_file(study, launch
     ):
         done = launch(study, line, fault="full disk")
         assert (done.status, "free space" in done.output) == (1, True), done.output
-    assert [each for each in set(study.path.parent.rglob("*")) - before if "store" not in each.parts] == []
+    assert set(study.path.parent.rglob("*")) == before
 
 
 def test_a_change_that_took_effect_though_it_failed_keeps_its_data(study, monkeypatch):
@@ -116,13 +140,12 @@ def test_a_change_that_took_effect_though_it_failed_keeps_its_data(study, monkey
 
 def test_the_draft_of_a_killed_export_goes_with_the_next_and_a_running_ones_stays(study, launch):
     folder, line = study.path.parent, "export real --out out.csv"
-    for _ in range(2):  # The second run finds the views cached.
-        assert launch(study, line).status == 0
+    assert launch(study, line).status == 0
     steps = json.loads((folder / "steps.json").read_text())
     kills = (launch(study, line, fault="kill", step=step) for step in range(len(steps)))
     assert any(list(folder.glob(".partial-*/out.csv")) for _ in kills)
     with replacing(folder / "out.csv") as draft:
         draft.write_text("slower")
         assert launch(study, line).status == 0
-        assert list(folder.glob(".partial-*")) == [draft.parent]
+        assert list(folder.glob(".partial-*/out.csv")) == [draft]
     assert (folder / "out.csv").read_text() == "slower"

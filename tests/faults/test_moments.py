@@ -1,4 +1,4 @@
-"""A fault strikes at seeded moments, spread over the steps in which a command writes: 100 kills in all."""
+"""A fault strikes at seeded moments, spread over the steps in which a command writes: 60 kills in all."""
 
 import json
 import random
@@ -9,40 +9,37 @@ from collections import Counter
 from typing import NamedTuple
 
 import numpy as np
-import pyoxigraph as ox
+import pyarrow.parquet as pq
 import pytest
 
 from sosynth import Workspace
-from sosynth.services.query import scope_of
+from sosynth.catalog.catalog import DATASET
+from sosynth.services.query import dataset_graphs
 from support.traces import WHO, traces
 
-DATA = "SELECT * { GRAPH ?g { ?s ?p ?o } FILTER (?g NOT IN (graph:catalog, graph:ontology)) }"
 OWN_FILES = re.compile(
-    r"\.gitignore|workspace\.json|turns|door|store/current"
-    r"|cache/\w+\.arrow|models/\w+\.zip|known-models/\w+\.listed"
-    r"|store/STORE/(\d+\.(sst|log|dbtmp)|CURRENT|IDENTITY|LOCK|LOG.*|MANIFEST-\d+|OPTIONS-\d+(\.dbtmp)?)"
+    r"\.gitignore|workspace\.json|turns|door|models/\w+\.zip|known-models/\w+\.listed"
+    r"|graphs/(catalog\.nq\.gz|\w+/(manifest\.json|\w+-\d+\.parquet))"
 )
+SMALL_BATCHES = {"repository.staging.FILE_ROWS": 10, "observations.batches.BATCH_ROWS": 20}
 
 
 class Job(NamedTuple):
     line: str
     kills: int
     settings: dict | None = None
-    swaps_store: bool = False
     when_done: str = ""
     """How it refuses to run a second time."""
 
 
 JOBS = {
-    "first import": Job("import real.csv --name new", 6, swaps_store=True, when_done="new exists"),
-    "import": Job("import real.csv --name new", 10, when_done="new exists"),
-    "import in batches": Job("import real.csv --name new", 10, {"_BATCH_BYTES": 2000}, True, "new exists"),
-    "append": Job("import later.csv --name real --append", 10),
+    "first import": Job("import real.csv --name new", 8, when_done="new exists"),
+    "import in batches": Job("import real.csv --name new", 10, SMALL_BATCHES, "new exists"),
+    "append": Job("import later.csv --name real --append", 8),
     "append that replaces": Job("import corrected.csv --name other --append", 8),
-    "sample": Job("sample model --name new", 12, when_done="new exists"),
-    "drop by deletion": Job("drop real", 16, {"_DELETED_AT_ONCE": 150}, when_done="no data set or model is named"),
-    "drop by rebuild": Job("drop real", 16, {"_REBUILD_RATIO": 99}, True, "no data set or model is named"),
-    "forget": Job(f"forget {WHO} --dataset real --yes", 12, {"_DUMPED_HERE": 1000}, True, "that is complete"),
+    "sample": Job("sample model --name new", 6, when_done="new exists"),
+    "drop": Job("drop real", 10, when_done="no data set or model is named"),
+    "forget": Job(f"forget {WHO} --dataset real --yes", 10, SMALL_BATCHES, "that is complete"),
 }
 
 
@@ -53,24 +50,20 @@ def masked(rows):
 
 def published(workspace):
     datasets = [(each["name"], each["observations"], each["subjects"]) for each in workspace.datasets()]
-    with workspace._backend.reading() as session:  # As `query` does, less the start of a process.
-        triples = session.store.read(DATA, scope_of(session, None, [])).to_pylist()
+    with workspace._backend.reading() as session:
+        graphs = dataset_graphs(session.catalog.live(DATASET))
+        triples = [line for graph in graphs for text in session.store.dump(graph) for line in text.splitlines()]
     return datasets, [each["name"] for each in workspace.models()], masked(triples)
 
 
-def store_of(workspace):
-    pointer = workspace.path / "store/current"
-    return pointer.read_text() if pointer.exists() else None
-
-
 def on_disk(workspace):
-    """All data in the store, listed or not, and the number of model files. No other file may be there."""
-    store = store_of(workspace)
-    files = [str(each.relative_to(workspace.path)) for each in workspace.path.rglob("*") if each.is_file()]
-    files = [each for each in files if not re.fullmatch(r"\.partial-\w+/workspace\.json(\.lock)?", each)]
-    assert [each for each in files if not OWN_FILES.fullmatch(each.replace(store, "STORE"))] == []
-    quads = ox.Store.read_only(str(workspace.path / "store" / store))
-    return masked(each for each in quads if "/dataset/" in each.graph_name.value), sum(".zip" in each for each in files)
+    """The rows in each table's files, listed or not, and the number of model files. No other file may be there."""
+    paths = [each for each in workspace.path.rglob("*") if each.is_file()]
+    files = [str(each.relative_to(workspace.path)) for each in paths]
+    files = [each for each in files if not re.fullmatch(r".*\.partial-\w+/(workspace\.json|.*\.lock)", each)]
+    assert [each for each in files if not OWN_FILES.fullmatch(each)] == []
+    tables = Counter((each.name, pq.read_metadata(each).num_rows) for each in paths if each.suffix == ".parquet")
+    return tables, sum(".zip" in each for each in files)
 
 
 def moments(starts, count, seed):
@@ -87,9 +80,8 @@ class Trial:
     def __init__(self, name, original, launch, folder):
         self.name, self.job, self._original, self._launch, self._folder = name, JOBS[name], original, launch, folder
         workspace = self.fresh()
-        self._before, store = published(workspace), store_of(workspace)
+        self._before = published(workspace)
         assert self.run(workspace).status == 0
-        assert (store_of(workspace) != store) == self.job.swaps_store
         self._after, self._left = published(workspace), on_disk(workspace)
         assert self._before != self._after
         self.starts = json.loads(workspace.path.with_name("steps.json").read_text())
@@ -133,7 +125,7 @@ def test_a_killed_command_has_done_all_or_nothing(trial):
     assert {took_effect for _, took_effect in ends} == {False, True}
 
 
-@pytest.mark.parametrize("trial", ["import in batches", "drop by deletion", "forget"], indirect=True)
+@pytest.mark.parametrize("trial", ["import in batches", "drop", "forget"], indirect=True)
 def test_ctrl_c_and_a_full_disk(trial):
     for each in moments(trial.starts, 4, f"{trial.name}, Ctrl-C")[1:-1]:
         struck, _ = trial.strike("ctrl-c", each)

@@ -9,7 +9,7 @@ import pytest
 
 from sosynth import SosynthError, Workspace
 from sosynth.progress import Progress
-from sosynth.store import embedded
+from sosynth.store.embedded import graph_folder
 from support.commands import COMMAND
 from support.traces import WHO, traces
 
@@ -91,11 +91,11 @@ def test_ctrl_c_ends_a_library_call_that_never_returns(tmp_path):
 
 
 def test_a_notebook_that_keeps_the_traceback_of_an_interruption_can_go_on(study, monkeypatch):
-    def interrupted(store, graph, batches):
+    def interrupted(path, content):
         raise KeyboardInterrupt
 
     with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt) as kept:
-        patch.setattr(embedded, "_load", interrupted)
+        patch.setattr(graph_folder, "_write_durably", interrupted)
         study.import_files(study.path.with_name("later.csv"), "new")
     assert study.import_files(study.path.with_name("later.csv"), "new").stored
     assert kept.traceback

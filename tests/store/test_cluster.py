@@ -1,4 +1,4 @@
-"""A real Dask scheduler with two workers, which write to a real server."""
+"""A real Dask scheduler with two workers, which write to a shared workspace or to a real server."""
 
 import subprocess
 import sys
@@ -11,7 +11,7 @@ import pytest
 
 from sosynth import SosynthError, Workspace, executor, simulation
 from sosynth.generation import sampling
-from sosynth.mapping import part
+from sosynth.repository import staging
 from support.servers import TOOL, proxy, running
 
 distributed = pytest.importorskip("distributed")
@@ -68,8 +68,7 @@ def files(tmp_path, monkeypatch):
 
 def test_the_rows_are_those_of_a_local_run_though_a_worker_dies_midway(cluster, server, files, tmp_path, monkeypatch):
     # Small pieces, so that small data makes many tasks.
-    monkeypatch.setattr(part, "_STORED_ROWS", 300)
-    monkeypatch.setattr(part, "_CHECKED_ROWS", 600)
+    monkeypatch.setattr(staging, "FILE_ROWS", 300)
     monkeypatch.setattr(sampling, "_REQUEST_ROWS", 300)
     uploads = []
 
@@ -93,8 +92,8 @@ def test_the_rows_are_those_of_a_local_run_though_a_worker_dies_midway(cluster, 
         assert remote.validate().conforms
 
 
-def test_compare_ranks_as_a_local_run_though_its_worker_dies_after_fitting(cluster, server, tmp_path):
-    remote = Workspace(tmp_path / "remote", endpoint=server.endpoint, scheduler=cluster.address)
+def test_compare_ranks_as_a_local_run_though_its_worker_dies_after_fitting(cluster, tmp_path):
+    remote = Workspace(tmp_path / "remote", scheduler=cluster.address)
     local = Workspace(tmp_path / "local")
     for each in (local, remote):
         each.import_files(simulation.write("daily", tmp_path / "study.csv"), "real")
@@ -119,17 +118,17 @@ def test_compare_ranks_as_a_local_run_though_its_worker_dies_after_fitting(clust
     assert len(remote.models()) == 1
 
 
-def test_bad_input_is_named_as_in_a_local_run(cluster, server, tidy, tmp_path):
-    remote = Workspace(tmp_path / "remote", endpoint=server.endpoint, scheduler=cluster.address)
+def test_bad_input_is_named_as_in_a_local_run(cluster, tidy, tmp_path):
+    remote = Workspace(tmp_path / "remote", scheduler=cluster.address)
     with pytest.raises(SosynthError, match=r"bad.csv:2: 'many' is not a number"):
         remote.import_files(tidy("a,steps,2024-01-01,2024-01-02,many", name="bad.csv"), "real")
     assert remote.datasets() == []
 
 
-def test_a_scheduler_that_is_not_there_or_has_no_server_is_refused(server, files, tmp_path, monkeypatch):
+def test_a_scheduler_that_is_not_there_is_refused(files, tmp_path, monkeypatch):
     monkeypatch.setattr(executor, "_CONNECT_SECONDS", 1)
     nowhere = f"tcp://127.0.0.1:{TOOL['free_port']()}"
     with pytest.raises(SosynthError, match="check that the scheduler"):
-        Workspace(tmp_path / "remote", endpoint=server.endpoint, scheduler=nowhere).import_files(files, "real")
-    with pytest.raises(SosynthError, match="needs --endpoint"):
-        Workspace(tmp_path / "remote", scheduler=nowhere)
+        Workspace(tmp_path / "remote", scheduler=nowhere).import_files(files, "real")
+    with pytest.raises(SosynthError, match="name a folder that they share"):
+        Workspace(":memory:", scheduler=nowhere)

@@ -108,18 +108,14 @@ def test_of_two_appends_at_once_one_is_refused(server, client, tidy, midway):
 
 
 @only_oxigraph
-def test_a_view_of_data_that_was_dropped_meanwhile_is_neither_used_nor_cached(client, tidy, midway):
+def test_a_view_of_data_that_was_dropped_meanwhile_is_not_used(client, tidy, midway):
     one = client("one")
     for name in "ab":
         one.import_files(tidy(READING(name)), name)
-    one.observations("b")
     midway("query", "SELECT", lambda: client("two").drop("a"))
     with pytest.raises(SosynthError, match="another client dropped"):
         one.observations("a")
-    assert len(list(one.path.rglob("*.arrow"))) == 1
-    client("two").drop("b")
-    assert one.datasets() == []
-    assert not list(one.path.rglob("*.arrow"))
+    assert len(one.observations("b")) == 1
 
 
 @only_oxigraph

@@ -89,7 +89,7 @@ def test_the_whole_job(study, settings, tidy, tmp_path):
     assert workspace.query("SELECT ?s { ?s sos:name 'P01' }").empty
     workspace.drop("daily")
     assert workspace.query("SELECT ?s { ?s ?p ?o FILTER REGEX(STR(?s), '/(dataset|model)/') }").empty
-    assert not [*workspace.path.rglob("*.zip"), *workspace.path.rglob("*.arrow")]
+    assert not list(workspace.path.rglob("*.zip"))
 
 
 @pytest.mark.parametrize("server", ["oxigraph"], indirect=True)

@@ -2,6 +2,7 @@
 
 import math
 import pickle
+import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import replace
@@ -14,9 +15,9 @@ from hypothesis import settings as tuned
 from hypothesis import strategies as st
 
 from sosynth.rdf.namespaces import node
+from sosynth.sparql.control import QueryCancelled, QueryControl
 from sosynth.sparql.guard import QueryError, QueryTimeout
 from sosynth.sparql.scope import Scope
-from sosynth.sparql.terms import to_pandas
 from sosynth.store.embedded import EmbeddedStore
 from sosynth.store.remote.endpoint import DIALECTS, Endpoint
 from sosynth.store.remote.store import RemoteStore
@@ -36,11 +37,11 @@ ODD_VALUES = [
 
 @pytest.fixture
 def store(settings, tmp_path):
-    if settings:
-        server = Endpoint(*(settings.get(name) for name in ("endpoint", "server", "update_url", "graph_store_url")))
-    with closing(
-        RemoteStore(pickle.loads(pickle.dumps(server))) if settings else EmbeddedStore(tmp_path / "s")
-    ) as store:
+    if not settings:
+        yield EmbeddedStore(tmp_path / "s")
+        return
+    server = Endpoint(*(settings.get(name) for name in ("endpoint", "server", "update_url", "graph_store_url")))
+    with closing(RemoteStore(pickle.loads(pickle.dumps(server)))) as store:
         yield store
 
 
@@ -60,7 +61,8 @@ def parsed(text, syntax=ox.RdfFormat.N_TRIPLES):
     return set(graph)
 
 
-def selected(table):
+def selected(result):
+    table = result.terms()
     rows = zip(table["s"].to_pylist(), table["o"].to_pylist(), strict=True)
     return parsed("".join(f"{subject} <a:p> {value} .\n" for subject, value in rows), ox.RdfFormat.TURTLE)
 
@@ -90,7 +92,7 @@ def test_a_long_result_is_whole_exact_and_in_order(store, monkeypatch):
     assert selected(table) == parsed(lines(values))
     ordered = "SELECT ?o ?none { ?s ?p ?o FILTER (isNumeric(?o) && ?o > 100 && ?o < 1e4) } ORDER BY DESC(?o)"
     expected = [at / 7 for at in range(10_499, 700, -1)]
-    rows = to_pandas(store.query(f"{ordered} LIMIT 10100 OFFSET 5", ONLY_A))
+    rows = store.query(f"{ordered} LIMIT 10100 OFFSET 5", ONLY_A).to_pandas()
     assert list(rows["o"]) == expected[5:]
     assert set(rows["none"]) == {""}
 
@@ -101,7 +103,7 @@ def test_a_query_reads_only_its_scope(store):
     both = Scope((A, B), (A, B))
 
     def found(pattern, scope, clause=""):
-        return sorted(store.query(f"SELECT ?o {clause} {{ {pattern} }}", scope)["o"].to_pylist())
+        return sorted(store.query(f"SELECT ?o {clause} {{ {pattern} }}", scope).terms()["o"].to_pylist())
 
     plain, named = "?s ?p ?o", "GRAPH ?g { ?s ?p ?o }"
     assert found(plain, both) == found(named, both) == ["0", "1"]
@@ -115,7 +117,7 @@ def test_every_form_of_query_gives_a_table(store):
     store.load(A, [lines(["FROM <x> # }"])])
 
     def answer(query):
-        return store.query(query, ONLY_A).to_pydict()
+        return store.query(query, ONLY_A).terms().to_pydict()
 
     triple = {"subject": ["<a:0>"], "predicate": ["<a:p>"], "object": ['"FROM <x> # }"']}
     assert answer("CONSTRUCT WHERE { ?s ?p ?o }") == answer("DESCRIBE <a:0>") == triple
@@ -133,17 +135,21 @@ def test_graphs_are_added_to_changed_and_dropped(store, monkeypatch):
         store.load(A, [piece])
     store.load(B, [lines([0])])
     store.update(f"DELETE DATA {{ GRAPH <{A}> {{ <a:0> <a:p> 0 }} }}")
-    assert selected(store.read(ALL, ONLY_A)) == parsed(lines([1, 2], 1))
+    assert selected(store.query(ALL, ONLY_A)) == parsed(lines([1, 2], 1))
     store.drop([A, FOREIGN])
-    assert selected(store.read(ALL, Scope((A, B)))) == parsed(lines([0]))
+    assert selected(store.query(ALL, Scope((A, B)))) == parsed(lines([0]))
     assert not b"".join(store.dump(A))
 
 
-def test_a_time_limit_stops_a_query_and_the_store_goes_on(store):
+def test_a_time_limit_or_another_thread_stops_a_query_and_the_store_goes_on(store):
     store.load(A, [lines(range(1000))])
     endless = "SELECT (COUNT(*) AS ?n) { ?a ?p ?x . ?b ?p ?y . ?c ?p ?z . ?d ?p ?w FILTER (?x + ?y + ?z + ?w = 7) }"
     with pytest.raises(QueryTimeout):
-        store.query(endless, ONLY_A, 1)
+        store.query(endless, ONLY_A, QueryControl(1))
+    control = QueryControl(3)
+    threading.Timer(0.5, control.cancel).start()
+    with pytest.raises(QueryCancelled):
+        store.query(endless, ONLY_A, control)
     assert len(store.query(ALL, ONLY_A)) == 1000
 
 

@@ -1,10 +1,11 @@
 """Looks for a withdrawn participant in every file of a workspace."""
 
+import csv
+import gzip
 import zipfile
 
-import pyarrow as pa
+import pyarrow.parquet as pq
 import pyoxigraph as ox
-from pyarrow import feather
 
 from sosynth import simulation
 
@@ -29,7 +30,9 @@ def _everything_in(folder):
         if file.suffix == ".zip":
             with zipfile.ZipFile(file) as archive:
                 yield from map(archive.read, archive.namelist())
-        elif file.suffix == ".arrow":
-            yield feather.read_feather(pa.BufferReader(file.read_bytes()[:-32])).to_csv().encode()
+        elif file.suffix == ".gz":
+            yield gzip.decompress(file.read_bytes())
+        elif file.suffix == ".parquet":
+            yield pq.read_table(file).to_pandas().to_csv(quoting=csv.QUOTE_ALL, float_format="%g").encode()
         elif file.name == "CURRENT":
             yield ox.Store.read_only(str(file.parent)).dump(format=ox.RdfFormat.N_QUADS)

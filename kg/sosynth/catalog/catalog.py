@@ -35,7 +35,7 @@ class Catalog:
     def _fetch(self) -> ox.Store:
         if not self._store:
             return ox.Store()
-        return as_graph(self._store.read(library.query("catalog/records"), Scope(named=(CATALOG_GRAPH,))))
+        return self._store.read_graph(library.query("catalog/records"), Scope(named=(CATALOG_GRAPH,)))
 
     @property
     def is_blank(self) -> bool:
@@ -80,8 +80,7 @@ class Catalog:
 
     def free_name(self, stem: str) -> str:
         """A name that no data set and no model has."""
-        names = (stem if number == 1 else f"{stem}-{number}" for number in count(1))
-        return next(name for name in names if not self.find(name, DATASET, MODEL))
+        return next(name for name in numbered_names(stem) if not self.find(name, DATASET, MODEL))
 
     def open_withdrawals(self) -> list[Resource]:
         """Those that have yet to erase what they took out."""
@@ -113,11 +112,8 @@ class Catalog:
         self.refresh()
 
 
-def as_graph(rows: Any) -> ox.Store:
-    """From a result with the columns `subject`, `predicate` and `object`."""
-    graph, columns = ox.Store(), (rows[name].to_pylist() for name in ("subject", "predicate", "object"))
-    graph.load("".join(f"{' '.join(terms)} .\n" for terms in zip(*columns, strict=True)), ox.RdfFormat.TURTLE)
-    return graph
+def numbered_names(stem: str) -> Iterator[str]:
+    return (stem if number == 1 else f"{stem}-{number}" for number in count(1))
 
 
 def listed_graphs(catalog: ox.Store) -> set[str]:

@@ -6,15 +6,16 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import pyarrow as pa
 import pyoxigraph as ox
 
-from sosynth.catalog.catalog import DATASET, GRAPH_LINKS, MODEL, Catalog, as_graph
+from sosynth.catalog.catalog import DATASET, GRAPH_LINKS, MODEL, Catalog
 from sosynth.catalog.leases import ConflictError, Lease
 from sosynth.catalog.resource import Resource
 from sosynth.progress import Progress
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH, iri, node
 from sosynth.sparql import library
+from sosynth.sparql.columns import Result
+from sosynth.sparql.control import QueryControl
 from sosynth.sparql.scope import Scope
 from sosynth.store.remote.store import RemoteStore
 
@@ -28,8 +29,8 @@ class LeasedStore(RemoteStore):
 
     lease: Lease | None = None
 
-    def query(self, query: str, scope: Scope, seconds: float | None = None) -> pa.Table:
-        result = super().query(query, scope, seconds)
+    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> Result:
+        result = super().query(query, scope, control)
         self._require_listed({*scope.default, *scope.named})
         return result
 
@@ -37,7 +38,7 @@ class LeasedStore(RemoteStore):
         yield from super().dump(graph)
         self._require_listed({graph})
 
-    def load(self, graph: str, ntriples: Iterable[bytes | pa.Buffer]) -> None:
+    def load(self, graph: str, ntriples: Iterable[bytes]) -> None:
         assert self.lease
         if graph != ONTOLOGY_GRAPH:
             self.lease.reserve([graph])
@@ -104,7 +105,7 @@ class RemoteCatalog(Catalog):
 
     def _under(self, record: Resource) -> set[ox.Triple]:
         query = library.query("catalog/under", node=str(ox.Literal(record.iri)))
-        return {each.triple for each in as_graph(self._remote.read(query, _CATALOG))}
+        return {each.triple for each in self._remote.read_graph(query, _CATALOG)}
 
     def _check(self, before: ox.Store, added: set[Any], removed: set[Any], erase: Sequence[Resource]) -> None:
         now = self._graph

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from sosynth.observations.batches import pack
 from sosynth.observations.frame import COLUMNS, TEXT
 
 LOCATION_COLUMNS: dict[str, Any] = {
@@ -90,7 +91,7 @@ def partitions(chunks: list[EncodedRows], max_rows: int | None) -> Iterator[pd.D
         yield rows
         return
     sizes = pd.concat([chunk.counts("subject") for chunk in chunks]).groupby(level=0, sort=False).sum()
-    partition_of = pd.Series(_pack(sizes, max_rows), index=sizes.index)
+    partition_of = pack(sizes, max_rows)
     # For each chunk, the partition of each of its subjects; -1 for a name that no row has.
     targets = [partition_of.reindex(chunk["subject"].categories, fill_value=-1).to_numpy() for chunk in chunks]
     remaining = dict(enumerate(chunks))
@@ -103,14 +104,3 @@ def partitions(chunks: list[EncodedRows], max_rows: int | None) -> Iterator[pd.D
             if targets[position].max() == partition:
                 del remaining[position]
         yield decode(selected)
-
-
-def _pack(sizes: pd.Series, max_rows: int) -> list[int]:
-    """A partition number for each subject, in order. One who is larger than `max_rows` gets a partition alone."""
-    numbers, partition, filled = [], 0, 0
-    for size in sizes:
-        if filled and filled + size > max_rows:
-            partition, filled = partition + 1, 0
-        numbers.append(partition)
-        filled += size
-    return numbers

@@ -9,7 +9,7 @@ from sosynth.errors import InputError
 from sosynth.ingest.parsed import ParsedInput
 from sosynth.ingest.subjects import unknown_names
 from sosynth.ingest.versions import NO_RECORD, SUPERSEDED, is_revised, is_superseded
-from sosynth.observations.frame import COLUMNS, UNKNOWN_PREFIX, people_of, periods, utc
+from sosynth.observations.frame import UNKNOWN_PREFIX, people_of, utc
 from sosynth.observations.totals import KEY
 
 _KEY_COLUMNS = ["subject", "property", "time", "end", "sensor", "episode"]
@@ -19,7 +19,7 @@ _ROW_COLUMNS = [*_KEY_COLUMNS, "value", "state", "label"]
 @dataclass(frozen=True)
 class ExistingData:
     frame: pd.DataFrame
-    """With the column `implausible` and, where its sources had them, `record` and `version`."""
+    """With the columns `record` and `version`, where its sources had them."""
     attributes: pd.DataFrame
     file_hashes: set[str]
 
@@ -52,12 +52,6 @@ def _skip_earlier_versions(parsed: ParsedInput, old: pd.DataFrame, seen: list[in
     revisions = parsed.revisions[~parsed.revisions["source"].isin(seen)]
     unkeyed = (stored["record"] == NO_RECORD).to_numpy()
     return is_superseded(stored, new, parsed.revisions), unkeyed & is_revised(old, revisions)
-
-
-def joined(old: pd.DataFrame, new: pd.DataFrame) -> pd.DataFrame:
-    """Periods are worked out again, as they would be had all come in one import."""
-    frame = pd.concat([old[list(COLUMNS)], new], ignore_index=True)
-    return frame.assign(period=periods(frame))
 
 
 def new_attributes(parsed: ParsedInput, stored: ExistingData) -> pd.DataFrame:

@@ -23,12 +23,11 @@ from sosynth.ingest.normalise import normalise
 from sosynth.ingest.parsed import ParsedInput
 from sosynth.ingest.subjects import SubjectResolver, name_subjects
 from sosynth.ingest.versions import SUPERSEDED, is_superseded, revision_table
+from sosynth.observations.batches import BATCH_ROWS
 from sosynth.observations.frame import COLUMNS, TEXT, is_repeat, periods
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.observations.zones import attach_zone, zone_named
 from sosynth.plugin import Batch, Importer, ImportSettings, Progress, Source
-
-PARTITION_ROWS = 2_000_000
 
 Input: TypeAlias = str | PathLike[str] | pd.DataFrame
 Paths: TypeAlias = Input | Iterable[Input]
@@ -75,7 +74,7 @@ def read_files(paths: Paths, **arguments: Any) -> ParsedInput:
 def read_partitions(
     paths: Paths,
     *,
-    max_rows: int | None = PARTITION_ROWS,
+    max_rows: int | None = BATCH_ROWS,
     vocabulary: Vocabulary | None = None,
     progress: Progress | None = None,
     executor: Executor = LOCAL,

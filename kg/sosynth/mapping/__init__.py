@@ -1,1 +1,5 @@
-"""The one mapping from an observation frame to the pattern in docs/graph.md."""
+"""From an observation frame to node tables, and from those to the triples of docs/graph.md.
+
+`schema` is the mapping itself. `kinds`, `rendering` and `decoding` say how columns hold terms, `tables` and the modules
+that it uses fill the tables, and `triples` writes them out.
+"""

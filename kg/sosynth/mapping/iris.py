@@ -1,26 +1,28 @@
-"""The IRIs inside a data graph. One that stands for something with a name ends in that name."""
+"""The IRIs of a part and of its graphs."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
-import pandas as pd
-import pyarrow as pa
-
-from sosynth.rdf.triples import join, segments
+_IMPLAUSIBLE = "/implausible"
 
 
-@dataclass(frozen=True)
-class Iris:
+class PartIris(NamedTuple):
     part: str
+    """Also the name of its main graph."""
     scope: str
-    """The data set's first part, under which its subjects, sensors and episodes lie."""
+    """The part under which the data set's subjects, sensors and episodes lie. An appended part shares the first's."""
 
-    def subjects(self, names: pd.Series) -> pa.Array:
-        return join(f"<{self.scope}/subject/", segments(names), ">")
+    @classmethod
+    def standalone(cls, part: str) -> "PartIris":
+        return cls(part, part)
 
-    def owned(self, rows: pd.DataFrame, column: str) -> pa.Array:
-        """Each row's `sensor` or `episode`, which belongs to its subject."""
-        return join(f"<{self.scope}/{column}/", segments(rows["subject"]), "/", segments(rows[column]), ">")
+    @property
+    def dataset(self) -> str:
+        return self.part.rpartition("/")[0]
 
-    def local(self, kind: str, *pieces: object) -> pa.Array:
-        """Nodes that belong to this part alone."""
-        return join(f"<{self.part}/{kind}/", *pieces, ">")
+    @property
+    def implausible_graph(self) -> str:
+        return self.part + _IMPLAUSIBLE
+
+
+def part_of(graph: str) -> str:
+    return graph.removesuffix(_IMPLAUSIBLE)

@@ -1,93 +1,58 @@
-"""Observations and their intervals."""
+"""The tables of observations and of their intervals."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sosynth.mapping.iris import Iris
-from sosynth.observations.frame import elapsed
-from sosynth.observations.times import format_iso
-from sosynth.rdf.namespaces import iri
-from sosynth.rdf.triples import STRING, Block, coded, describe, distinct, doubles, join, segments, strings, typed
+from sosynth.mapping.columns import doubles, node_table, optional_texts, property_iris, texts
+from sosynth.mapping.kinds import TEXT
+from sosynth.mapping.rendering import distinct_rows
+from sosynth.rdf.triples import join
 
-INTERVAL = ["time", "offset", "end", "end_offset", "period"]
+_INTERVAL_KEY = ("start", "start_offset", "end", "end_offset", "period")
+_MICROSECONDS_PER_MINUTE = 60_000_000
 
 
-def observation_blocks(rows: pd.DataFrame, iris: Iris, occurrences: pa.Array) -> Iterator[Block]:
-    """The rows' index gives their positions. `occurrences` holds what each row happened during."""
-    subject_codes, subjects = pd.factorize(rows["subject"])
-    property_codes, properties = pd.factorize(rows["property"])
-    sensor_codes, sensors = distinct(rows[["subject", "sensor"]])
-    episode_codes, episodes = distinct(rows[["subject", "episode"]])
-    time_codes, times = distinct(rows[INTERVAL])
-    instant = times["end"].isna()
-    result_times = format_iso(
-        times["end"].mask(instant, times["time"]), times["end_offset"].mask(instant, times["offset"])
+def observation_table(frame: pd.DataFrame, occurrence_keys: Mapping[str, pd.Series]) -> pa.Table:
+    """The frame's index gives the positions. It may have the columns `warning`, `record` and `version`."""
+    is_instant = frame["end"].isna()
+    columns = {
+        "position": frame.index.to_numpy(),
+        "subject": texts(frame["subject"]),
+        "property": property_iris(frame["property"]),
+        "sensor": texts(frame["sensor"]),
+        "start": frame["time"].mask(is_instant),
+        "start_offset": frame["offset"].mask(is_instant),
+        "end": frame["end"].mask(is_instant, frame["time"]),
+        "end_offset": frame["end_offset"].mask(is_instant, frame["offset"]),
+        "period": texts(frame["period"]),
+        "value": doubles(frame["value"]),
+        **{name: optional_texts(frame[name]) for name in ("state", "label", "episode", "warning") if name in frame},
+        **occurrence_keys,
+    }
+    if "record" in frame:
+        has_no_record = (frame["record"] == 0).to_numpy()
+        columns |= {name: pa.array(frame[name].to_numpy(), mask=has_no_record) for name in ("record", "version")}
+    return node_table("observations", columns)
+
+
+def interval_tables(*referrers: pa.Table) -> dict[str, pa.Table]:
+    """Each distinct interval that the tables' rows refer to, and its two instants."""
+    spans = [_distinct(each.select(_INTERVAL_KEY).filter(each["start"].is_valid())) for each in referrers]
+    intervals = _distinct(pa.concat_tables(each.set_column(4, "period", each["period"].cast(TEXT)) for each in spans))
+    key = {name: intervals[name].combine_chunks() for name in _INTERVAL_KEY}
+    start, end = (
+        pc.subtract(key[name].cast(pa.int64()), pc.multiply(key[offset].fill_null(0), _MICROSECONDS_PER_MINUTE))
+        for name, offset in (("start", "start_offset"), ("end", "end_offset"))
     )
-    result_codes, result_times = pd.factorize(result_times)
-    nodes = iris.local("o", rows.index.to_numpy())
-    yield from describe(
-        nodes,
-        {
-            "a": "sosa:Observation",
-            "sosa:hasFeatureOfInterest": coded(subject_codes, iris.subjects(pd.Series(subjects))),
-            "sosa:observedProperty": coded(property_codes, property_terms(pd.Series(properties))),
-            "sosa:madeBySensor": coded(sensor_codes, iris.owned(sensors, "sensor")),
-            "sosa:resultTime": coded(result_codes[time_codes], typed(result_times, "xsd:dateTime")),
-            "sosa:hasSimpleResult": doubles(rows["value"]),
-            "sos:during": occurrences,
-            "sos:inEpisode": coded(_only(episode_codes, rows["episode"] != ""), iris.owned(episodes, "episode")),
-        },
-    )
-    yield from describe(nodes, {"sosa:hasSimpleResult": strings(rows["state"])})
-    if not instant.all():
-        intervals = coded(_only(time_codes, rows["end"].notna()), interval_terms(times, iris))
-        yield from describe(nodes, {"sosa:phenomenonTime": intervals})
+    seconds = pc.divide(pc.subtract(end, start).cast(pa.float64(), safe=False), 1e6)
+    year, week, _ = pc.iso_calendar(pc.if_else(pc.equal(key["period"], "day"), key["start"], None)).flatten()
+    details = {"minutes": pc.divide(seconds, 60.0), "week": join(year, "-W", pc.utf8_lpad(week.cast(TEXT), 2, "0"))}
+    bounds = [pa.table({"time": key[name], "offset": key[f"{name}_offset"]}) for name in ("start", "end")]
+    return {"intervals": node_table("intervals", key | details), "instants": _distinct(pa.concat_tables(bounds))}
 
 
-def _only(codes: np.ndarray, wanted: pd.Series) -> np.ndarray:
-    return np.where(wanted, codes, -1)
-
-
-def property_terms(names: pd.Series) -> pa.Array:
-    return join(f"<{iri('prop:')}", names, ">")
-
-
-def interval_terms(rows: pd.DataFrame, iris: Iris) -> pa.Array:
-    return iris.local("interval", _starts(rows), "/", _ends(rows), "/", segments(rows["period"]))
-
-
-def interval_blocks(rows: pd.DataFrame, iris: Iris) -> Iterator[Block]:
-    """Each distinct interval of the rows, once."""
-    intervals = rows.loc[rows["end"].notna(), INTERVAL].drop_duplicates()
-    if intervals.empty:
-        return
-    starts, ends = _starts(intervals), _ends(intervals)
-    days = pa.array(intervals["time"].where(intervals["period"] == "day"))
-    week = pc.iso_calendar(days).flatten()
-    yield from describe(
-        interval_terms(intervals, iris),
-        {
-            "a": "time:Interval",
-            "time:hasBeginning": iris.local("instant", starts),
-            "time:hasEnd": iris.local("instant", ends),
-            "sos:period": strings(intervals["period"]),
-            "sos:minutes": doubles(elapsed(intervals) / 60),
-            "sos:week": join('"', week[0], "-W", pc.utf8_lpad(week[1].cast(STRING), 2, "0"), '"'),
-        },
-    )
-    bounds = pd.concat([starts, ends]).drop_duplicates()
-    yield from describe(
-        iris.local("instant", bounds), {"a": "time:Instant", "time:inXSDDateTime": typed(bounds, "xsd:dateTime")}
-    )
-
-
-def _starts(rows: pd.DataFrame) -> pd.Series:
-    return format_iso(rows["time"], rows["offset"])
-
-
-def _ends(rows: pd.DataFrame) -> pd.Series:
-    return format_iso(rows["end"], rows["end_offset"])
+def _distinct(rows: pa.Table) -> pa.Table:
+    return rows.take(distinct_rows([each.combine_chunks() for each in rows.columns])[1])

@@ -1,80 +1,64 @@
-"""What labelled rows happened during: activity occurrences, or the phases of strides."""
+"""The tables of what labelled rows happened during: activity occurrences, or the phases of strides."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-import pyarrow.compute as pc
 
-from sosynth.mapping.iris import Iris
-from sosynth.mapping.subjects import foot_terms
+from sosynth.mapping.columns import doubles, foot_iris, node_table, optional_texts, texts
 from sosynth.observations.frame import PHASES, TEXT, foot_of, is_phase, record_starts, utc
-from sosynth.observations.times import format_iso
 from sosynth.rdf.namespaces import iri
-from sosynth.rdf.triples import STRING, Block, coded, describe, distinct, doubles, join, segments, strings, typed
+from sosynth.rdf.triples import distinct
 
 _TOE_OFF = "pre-swing"
 
 
-@dataclass(frozen=True)
+@dataclass
 class Occurrences:
-    during: pa.Array
-    """For each row of the frame, the node that carries its label, or null."""
-    blocks: list[Block]
+    keys: dict[str, pd.Series] = field(default_factory=dict)
+    """The observations' columns `stride`, `activity` and `overlap`. A labelled row has a value in one of them."""
+    tables: dict[str, pa.Table] = field(default_factory=dict)
 
 
-def occurrences(frame: pd.DataFrame, iris: Iris) -> Occurrences:
-    frame = frame.reset_index(drop=True)
-    nodes = pd.Series(index=frame.index, dtype=TEXT)
-    blocks: list[Block] = []
+def occurrences(frame: pd.DataFrame, first_number: int) -> Occurrences:
+    frame, found = frame.reset_index(drop=True), Occurrences()
     if (frame["label"] != "").any():
-        blocks += _strides(frame, iris, nodes)
-        blocks += _activities(frame[nodes.isna()], iris, nodes)
-    codes, terms = pd.factorize(nodes)
-    return Occurrences(coded(codes, join(terms)), blocks)
+        _add_strides(frame, first_number, found)
+        in_strides = found.keys["stride"].index if found.keys else []
+        _add_activities(frame.drop(index=in_strides), first_number, found)
+    found.keys = {name: keys.reindex(frame.index) for name, keys in found.keys.items()}
+    return found
 
 
-def _strides(frame: pd.DataFrame, iris: Iris, nodes: pd.Series) -> Iterator[Block]:
-    """Describes the strides that have all eight phases, and enters their rows in `nodes`."""
+def _add_strides(frame: pd.DataFrame, first_number: int, found: Occurrences) -> None:
+    """Only a stride that has all eight phases counts."""
     rows = frame[is_phase(frame)]
     rows = rows.assign(foot=foot_of(rows["sensor"]), start=record_starts(rows))
-    rows["stride"] = distinct(rows[["subject", "episode", "foot", "start"]])[0]
+    rows["stride"] = first_number + distinct(rows[["subject", "episode", "foot", "start"]])[0]
     rows = rows[rows.groupby("stride")["label"].transform("nunique") == len(PHASES)]
     if rows.empty:
         return
-    codes, phases = distinct(rows[["stride", "label"]])
-    terms = iris.local("phase", phases["stride"], "/", phases["label"])
-    nodes[rows.index] = pd.array(terms.take(codes), TEXT)
-    yield from describe(
-        terms,
-        {
-            "a": "sos:PhaseOccurrence",
-            "sos:name": strings(phases["label"]),
-            "sos:phase": join(f"<{iri('sos:')}", phases["label"].str.title().str.replace("-", ""), ">"),
-            "sos:inStride": iris.local("stride", phases["stride"]),
-        },
-    )
+    found.keys["stride"] = rows["stride"].astype("Int64")
+    phases = distinct(rows[["stride", "label"]])[1]
+    phase_iris = texts(phases["label"], lambda label: iri(f"sos:{label.title().replace('-', '')}"))
+    found.tables["phases"] = node_table("phases", {**phases, "phase": phase_iris})
     first, toe_off, last = (
         rows[rows["label"] == label].drop_duplicates("stride").set_index("stride").sort_index()
         for label in (PHASES[0], _TOE_OFF, PHASES[-1])
     )
-    episodes = pc.if_else(pa.array(first["episode"] != ""), iris.owned(first, "episode"), pa.scalar(None, STRING))
-    yield from describe(
-        iris.local("stride", first.index.to_numpy()),
-        {
-            "a": "sos:Stride",
-            **_span(first, last, iris),
-            "sos:inEpisode": episodes,
-            "sos:side": foot_terms(first["foot"]),
-            "sos:strideSeconds": doubles((utc(last, "end") - utc(first)).dt.total_seconds()),
-            "sos:stanceSeconds": doubles((utc(toe_off, "end") - utc(first)).dt.total_seconds()),
-        },
-    )
+    strides = {
+        "stride": first.index.to_numpy(),
+        **_span(first, last),
+        "episode": optional_texts(first["episode"]),
+        "foot": foot_iris(first["foot"]),
+        "stride_seconds": doubles((utc(last, "end") - utc(first)).dt.total_seconds()),
+        "stance_seconds": doubles((utc(toe_off, "end") - utc(first)).dt.total_seconds()),
+    }
+    found.tables["strides"] = node_table("strides", strides)
 
 
-def _activities(frame: pd.DataFrame, iris: Iris, nodes: pd.Series) -> Iterator[Block]:
+def _add_activities(frame: pd.DataFrame, first_number: int, found: Occurrences) -> None:
     """An occurrence is a run of consecutive instants, or of periods that touch, with the same activity."""
     rows = frame.assign(
         instant=frame["end"].isna(),
@@ -93,27 +77,24 @@ def _activities(frame: pd.DataFrame, iris: Iris, nodes: pd.Series) -> Iterator[B
     group = rows.groupby([*track, "name"], sort=False).ngroup()
     reached = rows["until"].groupby(group).cummax().shift()
     broken = np.where(rows["instant"], rows["position"].diff() != 1, rows["since"] > reached)
-    rows["run"] = (broken | (group.diff() != 0)).cumsum()
-    rows["node"] = pd.array(iris.local("occurrence", rows["run"], "/", segments(rows["name"])), TEXT)
+    rows["run"] = first_number + (broken | (group.diff() != 0)).cumsum()
 
     first = rows.drop_duplicates("run")
     last = rows.loc[rows.groupby("run")["until"].idxmax()]
-    yield from describe(
-        join(first["node"]),
-        {"a": "sos:ActivityOccurrence", "sos:name": strings(first["name"]), **_span(first, last, iris)},
-    )
+    activities = {"activity": first["run"], "label": first["name"], **_span(first, last)}
+    found.tables["activities"] = node_table("activities", activities)
+    found.keys["activity"] = rows[rows["label"] == rows["name"]].set_index("row")["run"].astype("Int64")
 
     # A row has one node for its label, so a row in two activities at once points to their overlap.
     shared = rows[rows["label"] != rows["name"]]
-    latest = shared.groupby("row")["run"].transform("max").astype(str) + "-"
-    latest += shared.groupby("row")["run"].transform("sum").astype(str)
-    shared = shared.assign(overlap=pd.array(iris.local("overlap", latest, "/", segments(shared["label"])), TEXT))
-    alone = rows[rows["label"] == rows["name"]]
-    nodes[alone["row"].to_numpy()] = alone["node"].array
-    nodes[shared["row"].to_numpy()] = shared["overlap"].array
-    overlaps, links = shared.drop_duplicates("overlap"), shared.drop_duplicates(["overlap", "node"])
-    yield from describe(join(overlaps["overlap"]), {"a": "sos:ActivityOverlap", "sos:name": strings(overlaps["label"])})
-    yield from describe(join(links["overlap"]), {"sos:within": join(links["node"])})
+    runs = shared.groupby("row")["run"]
+    shared = shared.assign(overlap=runs.transform("max").astype(TEXT) + "-" + runs.transform("sum").astype(TEXT))
+    found.keys["overlap"] = shared.drop_duplicates("row").set_index("row")["overlap"]
+    members = shared[["overlap", "label", "run", "name"]].drop_duplicates()
+    found.tables["overlaps"] = node_table("overlaps", dict(members.drop_duplicates(["overlap", "label"]).items()))
+    found.tables["overlap_members"] = node_table(
+        "overlap_members", {**members, "activity": members["run"], "activity_label": members["name"]}
+    )
 
 
 def _names(label: str) -> list[str]:
@@ -122,9 +103,11 @@ def _names(label: str) -> list[str]:
     return names if all(names) and len(set(names)) == len(names) else [label]
 
 
-def _span(first: pd.DataFrame, last: pd.DataFrame, iris: Iris) -> dict[str, pa.Array]:
+def _span(first: pd.DataFrame, last: pd.DataFrame) -> dict[str, pd.Series]:
     return {
-        "sos:ofSubject": iris.subjects(first["subject"]),
-        "prov:startedAtTime": typed(format_iso(first["time"], first["offset"]), "xsd:dateTime"),
-        "prov:endedAtTime": typed(format_iso(last["end"], last["end_offset"]), "xsd:dateTime"),
+        "subject": first["subject"],
+        "start": first["time"],
+        "start_offset": first["offset"],
+        "end": last["end"],
+        "end_offset": last["end_offset"],
     }

@@ -1,50 +1,48 @@
-"""Series and day totals, stated once so that queries need not scan or pool observations."""
+"""The tables of series and day totals, stated once so that queries need not scan or pool observations."""
 
-from collections.abc import Iterator
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
-from sosynth.mapping.iris import Iris
-from sosynth.mapping.observations import interval_blocks, interval_terms, property_terms
+from sosynth.mapping.columns import doubles, node_table, property_iris
 from sosynth.observations.frame import SERIES
-from sosynth.rdf.triples import Block, describe, doubles, segments, strings, typed
 
 
-def series_blocks(rows: pd.DataFrame, iris: Iris, kind: str) -> Iterator[Block]:
-    """`kind` keeps the series of a part's two graphs apart."""
+def series_statistics(rows: pd.DataFrame) -> pd.DataFrame:
+    """Indexed by series. Those of several batches can be combined."""
     groups = rows[[*SERIES, "value"]].assign(square=rows["value"] ** 2).groupby(SERIES)
-    series = (
-        groups["value"].agg(["size", "min", "max"]).join(groups[["value", "square"]].sum(min_count=1)).reset_index()
-    )
-    yield from describe(
-        iris.local(kind, series["property"], "/", segments(series["period"])),
-        {
-            "a": "sos:Series",
-            "sos:ofProperty": property_terms(series["property"]),
-            "sos:period": strings(series["period"]),
-            "sos:count": typed(series["size"], "xsd:integer"),
-            "sos:sum": doubles(series["value"]),
-            "sos:sumOfSquares": doubles(series["square"]),
-            "sos:lowest": doubles(series["min"]),
-            "sos:highest": doubles(series["max"]),
-        },
-    )
+    return groups["value"].agg(["size", "min", "max"]).join(groups[["value", "square"]].sum(min_count=1))
 
 
-def total_blocks(totals: pd.DataFrame, iris: Iris) -> Iterator[Block]:
-    if totals.empty:
-        return
-    days = totals.assign(period="day")
-    yield from interval_blocks(days, iris)
-    yield from describe(
-        iris.local("total", np.arange(len(totals))),
-        {
-            "a": "sos:DayTotal",
-            "sos:ofSubject": iris.subjects(totals["subject"]),
-            "sos:ofProperty": property_terms(totals["property"]),
-            "sos:onDay": interval_terms(days, iris),
-            "sos:period": strings(totals["period"]),
-            "sos:sum": doubles(totals["value"]),
-        },
-    )
+def series_table(statistics: Sequence[pd.DataFrame]) -> pa.Table:
+    groups = pd.concat(statistics).groupby(SERIES)
+    sums = groups[["size", "value", "square"]].sum(min_count=1).reset_index()
+    columns = {
+        "name": sums["property"],
+        "period": sums["period"],
+        "property": property_iris(sums["property"]),
+        "count": sums["size"],
+        "sum": doubles(sums["value"]),
+        "sum_of_squares": doubles(sums["square"]),
+        "lowest": doubles(groups["min"].min()),
+        "highest": doubles(groups["max"].max()),
+    }
+    return node_table("series", columns)
+
+
+def total_table(totals: pd.DataFrame, first_number: int) -> pa.Table:
+    columns = {
+        "number": first_number + np.arange(len(totals)),
+        "subject": totals["subject"],
+        "property": property_iris(totals["property"]),
+        "start": totals["time"],
+        "start_offset": totals["offset"],
+        "end": totals["end"],
+        "end_offset": totals["end_offset"],
+        "period": ["day"] * len(totals),
+        "source_period": totals["period"],
+        "sum": doubles(totals["value"]),
+    }
+    return node_table("totals", columns)

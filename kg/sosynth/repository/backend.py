@@ -3,18 +3,19 @@
 import tempfile
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from sosynth.catalog.catalog import Catalog
+from sosynth.catalog.catalog import DATASET, MODEL, Catalog, numbered_names
 from sosynth.catalog.ontology import store_ontology
 from sosynth.errors import SosynthError
 from sosynth.executor import LOCAL, Executor
 from sosynth.progress import Progress
+from sosynth.repository import locks
 from sosynth.repository.folder import FORMAT, Folder
 from sosynth.repository.session import LocalSession, Session
-from sosynth.store.memory import MemoryStore
+from sosynth.store.embedded import EmbeddedStore
 from sosynth.store.remote.errors import UnreachableError
 
 
@@ -36,8 +37,10 @@ class Backend(ABC):
             if session:
                 yield session
                 return
-        with tempfile.TemporaryDirectory() as scratch, closing(MemoryStore()) as store:
-            catalog, folder = Catalog(store), Folder(Path(scratch), self.folder.base_iri)
+        with tempfile.TemporaryDirectory() as scratch:
+            folder = Folder(Path(scratch), self.folder.base_iri)
+            store = EmbeddedStore(folder.graphs)
+            catalog = Catalog(store)
             store_ontology(store, catalog, FORMAT)
             yield LocalSession(folder, store, catalog, self.progress)
 
@@ -70,6 +73,23 @@ class Backend(ABC):
     def other_stores(self) -> dict[str, "Backend | None"]:
         """The other stores that this workspace was used with, by description. `None` for one that cannot be opened."""
         return {}
+
+    @contextmanager
+    def reserved_name(self, stem: str) -> Iterator[str]:
+        """A name that no data set or model has, and that no other command of this workspace is about to give one."""
+        self.folder.create()
+        for name in numbered_names(stem):
+            with locks.try_name(self.folder, name) as is_ours:
+                if is_ours and not self.catalog().find(name, DATASET, MODEL):
+                    yield name
+                    return
+
+    def _upgrade_folder(self) -> None:
+        if self.folder.needs_upgrade():
+            from sosynth.repository.migration import migrate
+
+            with locks.locked(self.folder, self.progress, exclusive=True):
+                migrate(self.folder, self.progress)
 
     @abstractmethod
     def _open_for_reading(self) -> AbstractContextManager[Session | None]:

@@ -1,7 +1,8 @@
-"""The backends that need no server: the store in the workspace's folder, and the one in memory."""
+"""The backends that need no server: the store in the workspace's folder, and one that lasts only as long as its job."""
 
+import tempfile
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, closing, contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 
 from sosynth.catalog.catalog import Catalog
@@ -11,7 +12,6 @@ from sosynth.repository.backend import Backend
 from sosynth.repository.folder import FORMAT
 from sosynth.repository.session import LocalSession, Session
 from sosynth.store.embedded import EmbeddedStore
-from sosynth.store.memory import MemoryStore
 
 
 class EmbeddedBackend(Backend):
@@ -27,27 +27,22 @@ class EmbeddedBackend(Backend):
         if not self.folder.exists():
             yield None
             return
-        if self._has_store():
-            with self._session(exclusive=False) as session:
-                if is_current(session.catalog, shared=False):
-                    yield session
-                    return
-        with self._session(exclusive=True) as session:  # To set up a new store, or another release's.
+        self._upgrade_folder()
+        with self._session(exclusive=False) as session:
+            if is_current(session.catalog, shared=False):
+                yield session
+                return
+        with self._session(exclusive=True) as session:  # To set up a new store, or another release's ontology.
             yield session
 
     def _open_for_writing(self) -> AbstractContextManager[Session]:
+        self._upgrade_folder()
         return self._session(exclusive=True)
-
-    def _has_store(self) -> bool:
-        return (self.folder.store / "current").exists()
-
-    def _open_store(self) -> EmbeddedStore | MemoryStore:
-        return EmbeddedStore(self.folder.store)
 
     @contextmanager
     def _session(self, exclusive: bool) -> Iterator[Session]:
-        self.folder.check_format()
-        with locks.locked(self.folder, self.progress, exclusive), closing(self._open_store()) as store:
+        with locks.locked(self.folder, self.progress, exclusive):
+            store = EmbeddedStore(self.folder.graphs)
             catalog = Catalog(store)
             if exclusive and not is_current(catalog, shared=False):
                 store_ontology(store, catalog, FORMAT)
@@ -57,12 +52,6 @@ class EmbeddedBackend(Backend):
 
 @dataclass(frozen=True)
 class MemoryBackend(EmbeddedBackend):
-    """Its folder is a temporary one, for model files."""
+    """`:memory:`. Its folder is a private temporary one, which goes with the last reference to it."""
 
-    store: MemoryStore = field(default_factory=MemoryStore)
-
-    def _has_store(self) -> bool:
-        return True
-
-    def _open_store(self) -> MemoryStore:
-        return self.store
+    scratch: tempfile.TemporaryDirectory[str] = field(kw_only=True)

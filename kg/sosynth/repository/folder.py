@@ -10,7 +10,7 @@ import pyoxigraph as ox
 from sosynth.errors import SosynthError, UsageError
 from sosynth.io.atomic import replacing
 
-FORMAT = 1
+FORMAT = 2
 DEFAULT_BASE_IRI = "https://example.org/sosynth/"
 
 
@@ -19,7 +19,9 @@ class Folder:
 
     def __init__(self, path: Path, base_iri: str | None, models: Path | None = None) -> None:
         self.path, self.shared_models = path, models
-        self.store, self.models, self.cache = path / "store", models or path / "models", path / "cache"
+        self.graphs, self.models = path / "graphs", models or path / "models"
+        self.old_store, self.old_cache = path / "store", path / "cache"
+        """Of format 1."""
         self.settings, self.model_notes, self.leases = path / "workspace.json", path / "known-models", path / "writers"
         self._asked_base = _checked(base_iri) if base_iri else None
 
@@ -32,7 +34,7 @@ class Folder:
         if self.shared_models or not is_embedded:
             own.models = self.models / identifier
         if not is_embedded:
-            own.cache, own.model_notes = self.cache / identifier, self.model_notes / identifier
+            own.model_notes = self.model_notes / identifier
         return own
 
     def model_file(self, model: str) -> Path:
@@ -41,17 +43,20 @@ class Folder:
     def exists(self) -> bool:
         return self.settings.exists()
 
-    def check_format(self) -> None:
-        """Raise unless this release can open the workspace, with the base IRI that was asked for."""
-        self._read_base_iri()
-
     @property
     def base_iri(self) -> str:
-        return self._read_base_iri()
+        return self._read_settings()[1]
 
-    def _read_base_iri(self) -> str:
+    def needs_upgrade(self) -> bool:
+        """Raises unless this release can open the workspace, with the base IRI that was asked for."""
+        return self.is_old_format() or (self.exists() and (self.old_store.is_dir() or self.old_cache.exists()))
+
+    def is_old_format(self) -> bool:
+        return self._read_settings()[0] < FORMAT
+
+    def _read_settings(self) -> tuple[int, str]:
         if not self.exists():
-            return self._asked_base or DEFAULT_BASE_IRI
+            return FORMAT, self._asked_base or DEFAULT_BASE_IRI
         try:
             settings = json.loads(self.settings.read_bytes())
             if settings["format"] > FORMAT:
@@ -66,7 +71,7 @@ class Folder:
             raise UsageError(
                 f"{self.path} already has the base IRI {base}; leave --base-iri out or use a new workspace"
             )
-        return base
+        return settings["format"], base
 
     def create(self) -> None:
         if self.exists():
@@ -78,11 +83,13 @@ class Folder:
             self.path.chmod(0o700)
             (self.path / ".gitignore").write_text("*\n")
             (self.path / "models").mkdir(exist_ok=True)
-            self.cache.mkdir(exist_ok=True)
         except OSError as error:
             raise SosynthError(
                 f"{self.path}: cannot make a workspace ({error.strerror}); choose another folder"
             ) from error
+        self.write_settings()
+
+    def write_settings(self) -> None:
         with replacing(self.settings) as draft:
             draft.write_text(json.dumps({"format": FORMAT, "base_iri": self.base_iri}, indent=2))
 

@@ -18,7 +18,7 @@ from sosynth.repository.folder import Folder
 
 @contextmanager
 def locked(folder: Folder, progress: Progress, exclusive: bool) -> Iterator[None]:
-    """A readers-writer lock on the workspace."""
+    """A readers-writer lock on the workspace. Its files have the names that earlier releases lock."""
     has_noted = False
 
     def waited_for(acquire: Callable[[float], Any]) -> Any:
@@ -40,6 +40,20 @@ def locked(folder: Folder, progress: Progress, exclusive: bool) -> Iterator[None
         except (OSError, ValueError, sqlite3.Error) as error:
             raise SosynthError(f"{folder.path}: cannot lock it ({error}); check its permissions") from error
         yield
+
+
+@contextmanager
+def try_name(folder: Folder, name: str) -> Iterator[bool]:
+    """Whether this command now holds the lock on a name."""
+    with ExitStack() as held:
+        try:
+            held.enter_context(
+                FileLock(folder.path / "names" / hashlib.sha256(name.encode()).hexdigest()[:16], timeout=0)
+            )
+            is_ours = True
+        except Timeout:
+            is_ours = False
+        yield is_ours
 
 
 @contextmanager

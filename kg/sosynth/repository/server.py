@@ -1,27 +1,30 @@
 """The backend on a SPARQL server, which several clients write to at once."""
 
-import tempfile
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack, closing, contextmanager, suppress
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
 
 from sosynth.catalog.dropping import release
 from sosynth.catalog.leases import Lease
 from sosynth.catalog.ontology import is_current, store_identifier, store_ontology
 from sosynth.catalog.remote import LeasedStore, RemoteCatalog
 from sosynth.catalog.resource import Resource
-from sosynth.mapping.part import Piece
-from sosynth.rdf.triples import ntriples
-from sosynth.repository import cache, locks
+from sosynth.mapping import parquet
+from sosynth.mapping.iris import PartIris
+from sosynth.mapping.parquet import EncodedBatch
+from sosynth.mapping.triples import table_ntriples
+from sosynth.rdf.triples import Block
+from sosynth.repository import locks
 from sosynth.repository.backend import Backend
 from sosynth.repository.embedded import EmbeddedBackend
 from sosynth.repository.folder import FORMAT
 from sosynth.repository.session import Session
+from sosynth.repository.staging import StagedGraph
 from sosynth.store.remote.endpoint import Endpoint
 from sosynth.store.remote.errors import ServerError
 from sosynth.store.remote.store import RemoteStore
+from sosynth.validation import read_blocks
 
 
 @dataclass(frozen=True)
@@ -34,29 +37,24 @@ class ServerBackend(Backend):
         return str(self.server)
 
     def other_stores(self) -> dict[str, Backend | None]:
-        if self.folder.store.exists():
+        if self.folder.graphs.exists():
             return {"the workspace's embedded store (--endpoint '')": EmbeddedBackend(self.folder, self.progress)}
         return {}
 
     @contextmanager
     def _open_for_reading(self) -> Iterator[Session | None]:
         """Writes nothing to the server, so an account that may only read will do."""
-        self.folder.check_format()
-        with closing(LeasedStore(self.server)) as store, ExitStack() as scratch:
+        self._upgrade_folder()
+        with closing(LeasedStore(self.server)) as store:
             catalog = RemoteCatalog(store, self.progress)
             if not (identifier := store_identifier(catalog, FORMAT, str(self))):
                 yield None
                 return
-            folder = self.folder.for_store(identifier)
-            if self.folder.exists():
-                cache.keep_only(folder.cache, catalog.listed_graphs())
-            else:
-                folder.cache = Path(scratch.enter_context(tempfile.TemporaryDirectory()))
-            yield ServerSession(folder, store, catalog, self.progress, self.executor)
+            yield ServerSession(self.folder.for_store(identifier), store, catalog, self.progress, self.executor)
 
     @contextmanager
     def _open_for_writing(self) -> Iterator[Session]:
-        self.folder.check_format()
+        self._upgrade_folder()
         with locks.new_lease(self.folder) as name, closing(LeasedStore(self.server)) as store:
             store.lease = Lease(name, store, partial(locks.has_exited, self.folder))
             catalog = RemoteCatalog(store, self.progress)
@@ -88,12 +86,13 @@ class ServerSession(Session):
             self._lease.reserve([part])
         return part
 
-    def write_graph(self, graph: str, pieces: Iterable[Piece]) -> None:
-        if not self.executor.scheduler:
-            super().write_graph(graph, pieces)
-            return
-        self._lease.reserve([graph])
-        list(self.executor.map(partial(_upload, self.store.server, graph), pieces))
+    def write_graph(self, graph: StagedGraph) -> None:
+        self._lease.reserve([graph.iri])
+        list(self.executor.map(partial(_upload, self.store.server, graph.iri, graph.iris), graph.batches()))
+
+    def triple_batches(self, graphs: Sequence[str]) -> Iterator[list[Block]]:
+        """A server has no batches, so the data set is one."""
+        yield read_blocks(text for graph in graphs for text in self.store.dump(graph))
 
     def finish(self) -> None:
         with suppress(ServerError):  # The job is done, and the next transaction removes what is left.
@@ -104,7 +103,7 @@ class ServerSession(Session):
         if withdrawing:
             release(self.catalog)
 
-    def _drop_unlisted(self, withdrawing: bool) -> None:
+    def _drop_unlisted(self) -> None:
         """Drops only graphs that some lease reserved, and never asks which graphs there are."""
         abandoned: set[str] = set()
         obsolete: list[str] = []
@@ -113,12 +112,11 @@ class ServerSession(Session):
             with self.catalog.locked():  # From here on, the holder of an expired lease cannot publish.
                 abandoned, obsolete = self._lease.garbage()
                 self.catalog.refresh()
-        listed = self.catalog.listed_graphs()
-        cache.keep_only(self.folder.cache, listed)
-        self.store.drop((abandoned | self._lease.graphs) - listed)
+        self.store.drop((abandoned | self._lease.graphs) - self.catalog.listed_graphs())
         self._lease.release(obsolete)
 
 
-def _upload(server: Endpoint, graph: str, piece: Piece) -> None:
+def _upload(server: Endpoint, graph: str, iris: PartIris, batch: EncodedBatch) -> None:
+    tables = {name: parquet.decode(name, table.content) for name, table in batch.items()}
     with closing(RemoteStore(server)) as store:
-        store.load(graph, ntriples(piece()))
+        store.load(graph, table_ntriples(tables, iris))

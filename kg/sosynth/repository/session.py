@@ -1,24 +1,27 @@
 """One transaction on a backend: its store and catalog, and the garbage collection that every backend does alike."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterable
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import groupby, zip_longest
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from sosynth.catalog.catalog import MODEL, Catalog, parts_of
 from sosynth.catalog.dropping import release
 from sosynth.catalog.resource import Resource, now, statements
 from sosynth.executor import LOCAL, Executor
 from sosynth.io.atomic import remove_drafts
-from sosynth.mapping.part import Piece
 from sosynth.progress import Progress
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH
-from sosynth.rdf.triples import ntriples
-from sosynth.repository import cache, model_files
+from sosynth.repository import model_files
 from sosynth.repository.folder import Folder
 from sosynth.store.base import Store
 from sosynth.store.embedded import EmbeddedStore
-from sosynth.store.memory import MemoryStore
+
+if TYPE_CHECKING:
+    from sosynth.rdf.triples import Block
+    from sosynth.repository.staging import StagedGraph
 
 
 @dataclass(frozen=True)
@@ -37,8 +40,12 @@ class Session(ABC):
         """The IRI of a new part, which no other client is writing."""
         return self._part_after(dataset, set())
 
-    def write_graph(self, graph: str, pieces: Iterable[Piece]) -> None:
-        self.store.load(graph, (text for piece in pieces for text in ntriples(piece())))
+    @abstractmethod
+    def write_graph(self, graph: "StagedGraph") -> None: ...
+
+    @abstractmethod
+    def triple_batches(self, graphs: Sequence[str]) -> Iterator[list["Block"]]:
+        """The triples of a data set's graphs, in batches that each hold all that their observations refer to."""
 
     def model_file(self, model: Resource | str) -> Path:
         return self.folder.model_file(_last_segment(model if isinstance(model, str) else model.iri))
@@ -53,7 +60,7 @@ class Session(ABC):
         withdrawals = self.catalog.open_withdrawals()
         self._unlist_unneeded(bool(withdrawals))
         noted = model_files.settled_notes(self.folder, self._owner)
-        self._drop_unlisted(bool(withdrawals))
+        self._drop_unlisted()
         model_files.keep_only(self.folder, noted, {_last_segment(each.iri) for each in self.catalog.live(MODEL)})
         if withdrawals:
             with self.catalog.locked():
@@ -73,7 +80,7 @@ class Session(ABC):
         release(self.catalog)
 
     @abstractmethod
-    def _drop_unlisted(self, withdrawing: bool) -> None: ...
+    def _drop_unlisted(self) -> None: ...
 
     @staticmethod
     def _part_after(dataset: Resource, reserved: set[str]) -> str:
@@ -86,19 +93,26 @@ class Session(ABC):
 class LocalSession(Session):
     """It holds the workspace's lock, so whatever the catalog does not list is garbage."""
 
-    store: EmbeddedStore | MemoryStore
+    store: EmbeddedStore
+
+    def write_graph(self, graph: "StagedGraph") -> None:
+        self.store.write_tables(graph.iri, graph.iris, graph.batches())
+
+    def triple_batches(self, graphs: Sequence[str]) -> Iterator[list["Block"]]:
+        from sosynth.mapping.iris import part_of
+        from sosynth.mapping.triples import table_blocks
+
+        for _, own in groupby(graphs, part_of):
+            folders = [folder for graph in own if (folder := self.store.graph_folder(graph))]
+            for batch in zip_longest(*(folder.tables() for folder in folders), fillvalue={}):
+                yield [block for tables in batch for block in table_blocks(tables, folders[0].iris)]
 
     def finish(self) -> None:
         """Nothing is left to do."""
 
-    def _drop_unlisted(self, withdrawing: bool) -> None:
-        remove_drafts(self.folder.cache)
+    def _drop_unlisted(self) -> None:
         remove_drafts(self.folder.path / "models")
-        self.store.remove_leftovers()
-        unlisted = set(self.store.graphs()) - self.catalog.listed_graphs() - {CATALOG_GRAPH, ONTOLOGY_GRAPH}
-        if unlisted or withdrawing:
-            cache.clear(self.folder.cache)  # Cached views hold the data too, so they go first.
-            self.store.drop(unlisted, erase=withdrawing)
+        self.store.keep_only({CATALOG_GRAPH, ONTOLOGY_GRAPH, *self.catalog.listed_graphs()})
 
 
 def _last_segment(iri: str) -> str:

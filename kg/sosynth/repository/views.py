@@ -1,69 +1,91 @@
-"""Runs a view and hands its rows over as a typed DataFrame, cached by query text and content."""
+"""The read path: runs a view and hands its rows over as a typed DataFrame, whole or by batches of subjects."""
 
-import hashlib
-import json
 import re
-from collections.abc import Sequence
-from urllib.parse import unquote
+from collections.abc import Collection, Iterator, Sequence
+from urllib.parse import quote
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
+import pyoxigraph as ox
 
 from sosynth.catalog.catalog import graphs_of
-from sosynth.catalog.ontology import ontology_hash
 from sosynth.catalog.resource import Resource
-from sosynth.observations.frame import COLUMNS, TEXT, as_frame, daily_records
-from sosynth.observations.times import parse_iso
-from sosynth.rdf.namespaces import ONTOLOGY_GRAPH, iri
-from sosynth.repository import cache
+from sosynth.mapping.iris import part_of
+from sosynth.observations.batches import BATCH_ROWS, pack
+from sosynth.observations.frame import COLUMNS, DAY, as_frame, daily_records
+from sosynth.observations.totals import KEY
+from sosynth.rdf.namespaces import ONTOLOGY_GRAPH
 from sosynth.repository.session import Session
 from sosynth.sparql import library
+from sosynth.sparql.control import QueryControl
+from sosynth.sparql.frames import attribute_table, in_stored_order, typed_frame
+from sosynth.sparql.outline import guarded_outline
 from sosynth.sparql.scope import Scope
-from sosynth.sparql.terms import Terms
 
-_OFFSETS = {"time": "offset", "end": "end_offset"}
+Subjects = Collection[str] | None
+"""Names of subjects, or `None` for all."""
+
+_SUBJECTS_PER_QUERY = 2000
 
 
-def read_view(session: Session, text: str, graphs: Sequence[str], beside: Sequence[str] = ()) -> pd.DataFrame:
-    """The view's rows, in an order that depends on the data alone. Graphs never change, so their IRIs are the key.
+def read_view(
+    session: Session, text: str, graphs: Sequence[str], beside: Sequence[str] = (), subjects: Subjects = None
+) -> pd.DataFrame:
+    """The view's rows, in an order that depends on the data alone. The graphs `beside` are open to `GRAPH` alone.
 
-    The graphs `beside` are open to `GRAPH` alone.
+    With `subjects`, the view still sees all the data, and only the rows with those as `?subject` come back.
     """
     scope = Scope(tuple(graphs), (*graphs, *beside, ONTOLOGY_GRAPH))
-    key = hashlib.sha256(json.dumps([text, scope, ontology_hash()]).encode()).hexdigest()[:32]
-    if (table := cache.fetch(session.folder.cache, key)) is None:
-        result = session.store.query(text, scope)
-        base_iri = graphs[0].rpartition("dataset/")[0]  # A colleague's data set may have another than ours.
-        table = _typed(result, base_iri, ordered=bool(re.search(r"(?i)order\s+by", text)))
-        cache.keep(session.folder.cache, key, table)
-    return table
+    is_ordered = subjects is None and bool(re.search(r"(?i)order\s+by", text))
+    queries = [text] if subjects is None else _restricted(text, part_of([*beside, *graphs][0]), sorted(subjects))
+    results = (session.store.query(each, scope, QueryControl(notify=session.progress.note)) for each in queries)
+    tables = [typed_frame(each, graphs[0], is_ordered) for each in results]
+    return tables[0] if len(tables) == 1 else in_stored_order(pd.concat(tables, ignore_index=True))
 
 
-def observations(session: Session, parts: Sequence[Resource]) -> pd.DataFrame:
+def subject_sizes(session: Session, parts: Sequence[Resource]) -> pd.Series:
+    """The number of observations of each subject, by name and in that order."""
+    rows = read_view(session, library.query("catalog/subject-sizes"), graphs_of(parts))
+    return rows.set_index("subject")["observations"].astype("int64")
+
+
+def subject_batches(session: Session, parts: Sequence[Resource], max_rows: int | None = None) -> list[Subjects]:
+    """Whole subjects with at most `max_rows` observations together, to pass as `subjects`. One batch is `[None]`."""
+    max_rows = max_rows or BATCH_ROWS
+    if sum(part.get("sos:observations") for part in parts) <= max_rows:
+        return [None]
+    numbers = pack(subject_sizes(session, parts), max_rows)
+    return [list(names) for names in numbers.groupby(numbers).groups.values()]
+
+
+def observations(session: Session, parts: Sequence[Resource], subjects: Subjects = None) -> pd.DataFrame:
     """Every row of the parts in stored order, with the column `implausible`."""
-    text = library.load("views", "observations")
-    main = graphs_of(parts, implausible=False)
-    flagged = [graph for graph in graphs_of(parts) if graph not in main]
-    frame = read_view(session, text, main).assign(implausible=False)
-    if not flagged:
-        return frame.drop(columns="position")
-    # The few flagged rows are read apart, so that training and export share the cached rest.
-    rest = read_view(session, library.load("catalog", "implausible"), flagged, main).assign(implausible=True)
-    return pd.concat([frame, rest]).sort_values("position", ignore_index=True).drop(columns="position")
+    rows = _with_warnings(session, parts, subjects).drop(columns="position")
+    return rows.assign(implausible=rows.pop("warning") != "")
+
+
+def stored_rows(session: Session, parts: Sequence[Resource], subjects: Subjects = None) -> pd.DataFrame:
+    """As `observations`, with all that is needed to store them again: `warning`, `record` and `version`."""
+    rows = _with_warnings(session, parts, subjects)
+    keys = read_view(session, library.query("catalog/source-records"), graphs_of(parts), subjects=subjects)
+    keys = keys.set_index("position")[["record", "version"]].astype("int64").reindex(rows["position"], fill_value=0)
+    return rows.drop(columns="position").assign(**{name: keys[name].to_numpy() for name in keys})
+
+
+def stored_totals(session: Session, parts: Sequence[Resource], subjects: Subjects = None) -> pd.DataFrame:
+    """The day totals, each the sum of the parts' shares, as `observations.totals.day_totals` gives them."""
+    shares = read_view(session, library.query("catalog/day-totals"), graphs_of(parts), subjects=subjects)
+    totals = shares.groupby(KEY, as_index=False).agg(value=("value", "sum"), period=("period", "first"))
+    return as_frame(totals.assign(end=totals["time"] + DAY))
 
 
 def attributes(session: Session, parts: Sequence[Resource]) -> pd.DataFrame:
     """Indexed by subject, with a text column for each attribute."""
-    rows = read_view(session, library.load("views", "attributes"), graphs_of(parts, implausible=False))
-    if rows.empty:
-        return pd.DataFrame()
-    return rows.pivot(index="subject", columns="attribute", values="text").rename_axis(columns=None).fillna("")
+    return attribute_table(read_view(session, library.query("views/attributes"), graphs_of(parts, implausible=False)))
 
 
 def subjects(session: Session, parts: Sequence[Resource]) -> pd.DataFrame:
     """Each `subject`, and whether its dates are `nominal`."""
-    return read_view(session, library.load("catalog", "subjects"), graphs_of(parts, implausible=False))
+    return read_view(session, library.query("catalog/subjects"), graphs_of(parts, implausible=False))
 
 
 def nominal(session: Session, parts: Sequence[Resource]) -> set[str]:
@@ -82,43 +104,23 @@ def shaped(table: pd.DataFrame, text: str) -> pd.DataFrame:
     return daily_records(table) if is_frame(table) and re.search(r"(?m)^#pivot daily\s*$", text) else table
 
 
-def _typed(result: pa.Table, base_iri: str, ordered: bool) -> pd.DataFrame:
-    def short(iris: pd.Series) -> pd.Series:
-        ours = iris.str.startswith((f"{base_iri}dataset/", iri("prop:"), iri("attr:")))
-        names = iris[ours].str.replace(r"^.*/", "", regex=True)
-        escaped = names.str.contains("%", regex=False)
-        return iris.mask(ours, names.mask(escaped, names[escaped].map(unquote).astype(TEXT)))
+def _with_warnings(session: Session, parts: Sequence[Resource], subjects: Subjects) -> pd.DataFrame:
+    main = graphs_of(parts, implausible=False)
+    frame = read_view(session, library.query("views/observations"), main, subjects=subjects)
+    frame["warning"] = pd.Series("", index=frame.index, dtype=COLUMNS["state"])
+    if flagged := [graph for graph in graphs_of(parts) if graph not in main]:
+        rest = read_view(session, library.query("catalog/implausible"), flagged, main, subjects)
+        return in_stored_order(pd.concat([frame, rest], ignore_index=True))
+    return frame
 
-    is_tidy = {"subject", "property", "time", "value"} <= set(result.column_names)
-    columns: dict[str, pd.Series] = {}
-    for name in result.column_names:
-        terms = Terms(result[name])
-        if name == "observation":
-            columns["position"] = terms.spread(_positions(terms.lexical))
-        elif name in _OFFSETS or terms.all_are(iri("xsd:dateTime"), iri("xsd:date")):
-            clock, offset = parse_iso(terms.lexical)
-            columns[name] = terms.spread(clock)
-            if is_tidy and name in _OFFSETS:
-                columns[_OFFSETS[name]] = terms.spread(offset)
-        elif name == "value" and is_tidy:
-            columns["value"] = terms.spread(terms.numbers())
-            columns["state"] = terms.spread(terms.lexical.mask(terms.is_number, ""))
-        else:
-            columns[name] = terms.column(short)
-    table = pd.DataFrame(columns)
-    if not ordered and len(table.columns):
-        first = [name for name in ("position", "subject", "time") if name in table]
-        table = table.sort_values(
-            first[:1]
-            if "position" in table and table["position"].is_unique
-            else [*first, *table.columns.difference(first)],
-            ignore_index=True,
+
+def _restricted(view: str, scope_part: str, names: Sequence[str]) -> Iterator[str]:
+    """Queries for the view's rows of these subjects, whether it gives a subject as an IRI or by name."""
+    outline = guarded_outline(view, Scope(), QueryControl())
+    variables = " ".join(f"?{name}" for name in outline.names)
+    for start in range(0, max(len(names), 1), _SUBJECTS_PER_QUERY):
+        some = names[start : start + _SUBJECTS_PER_QUERY]
+        terms = " ".join(f"<{scope_part}/subject/{quote(name, safe='')}> {ox.Literal(name)}" for name in some)
+        yield outline.prologue + library.query(
+            "graphs/of-subjects", variables=variables, view=outline.body, subjects=terms
         )
-    return as_frame(table).join(table.drop(columns=list(COLUMNS), errors="ignore")) if is_tidy else table
-
-
-def _positions(observations: pd.Series) -> pd.Series:
-    """Numbers that sort as the observations were stored: by part, then by row. Zero for other IRIs."""
-    found = pc.extract_regex(pa.array(observations), r"/(?P<part>\d{1,6})/o/(?P<row>\d{1,12})$")
-    part, row = (each.fill_null("0").cast(pa.int64()).to_numpy(zero_copy_only=False) for each in found.flatten())
-    return pd.Series(part * 2**40 + row)

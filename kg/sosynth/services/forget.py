@@ -13,11 +13,12 @@ from sosynth.catalog.catalog import DATASET, MODEL, Catalog, graphs_of, model_of
 from sosynth.catalog.listing import imports_of, lineage
 from sosynth.catalog.resource import Resource, mint, now, statements
 from sosynth.errors import SosynthError
-from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import PartData
+from sosynth.mapping.iris import PartIris
+from sosynth.mapping.tables import SubjectRows
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
+from sosynth.repository.staging import StagedPart
 from sosynth.repository.write import current_statements, replace_parts
 from sosynth.services.evaluate import references_of
 from sosynth.services.replay import fit_command, sample_command
@@ -80,13 +81,10 @@ class _Plan:
         evaluations = [run for run in users if run.is_a("sos:Evaluation")]
         self._derived = [*derived, *evaluations]
 
-        count, self._rest = 0, pd.DataFrame()
         self._dataset = next((each for each in sources if not each.dropped), None)
-        if self._dataset:
-            frame = views.observations(session, parts_of(self._dataset)).drop(columns="implausible")
-            self._rest = frame[frame["subject"] != subject].reset_index(drop=True)
-            count = len(frame) - len(self._rest)
-        self._emptied = [each for each in sources if each.dropped or self._rest.empty]
+        sizes = views.subject_sizes(session, parts_of(self._dataset)) if self._dataset else pd.Series()
+        count, self._has_others = int(sizes.get(subject, 0)), bool((sizes.index != subject).any())
+        self._emptied = [each for each in sources if each.dropped or not self._has_others]
         others = [each for each in _holding(catalog, self._holders) if each not in (*sources, *derived)]
         remains = any(each.name == name and each not in self._emptied for each in catalog.live(DATASET))
         self.withdrawal = Withdrawal(
@@ -110,13 +108,11 @@ class _Plan:
         for each in self._derived:
             if each.get("sos:privacy") == "fail" and (judged := each.get("sos:evaluated")) not in gone:
                 facts += statements(judged.iri, "", {"sos:failedPrivacy": True})
-        if not dataset or self._rest.empty:
+        if not dataset or not self._has_others:
             session.catalog.change(facts, erase=gone)
             return
-        parts, part = parts_of(dataset), session.next_part(dataset)
-        attributes = views.attributes(session, parts).drop(index=self._subject, errors="ignore")
-        content = PartData(self._rest, Iris(part, part), attributes, views.nominal(session, parts))
-        added, removed = replace_parts(session, dataset, content, session.catalog.vocabulary(), run)
+        parts = parts_of(dataset)
+        added, removed = replace_parts(session, dataset, self._the_others(dataset), run)
         for each in imports_of(parts):
             for file in each.all("prov:used"):
                 if file.get("sos:soleSubject") == self._subject:
@@ -126,6 +122,21 @@ class _Plan:
                     removed += current_statements(file, "dct:title")
                     added += statements(file.iri, "", {"dct:title": "(withheld)"})
         session.catalog.change([*facts, *added], removed, gone)
+
+    def _the_others(self, dataset: Resource) -> StagedPart:
+        """A new part with everyone else's rows, as they are stored."""
+        session, parts = self._session, parts_of(dataset)
+        part = StagedPart(
+            PartIris.standalone(session.next_part(dataset)), session.catalog.vocabulary(), session.executor
+        )
+        attributes, nominal = views.attributes(session, parts), views.nominal(session, parts)
+        for names in views.subject_batches(session, parts):
+            rows, totals = (read(session, parts, names) for read in (views.stored_rows, views.stored_totals))
+            rows, totals = (each[each["subject"] != self._subject] for each in (rows, totals))
+            part.add(
+                SubjectRows(rows, attributes[attributes.index.isin(rows["subject"].unique())], nominal, totals=totals)
+            )
+        return part
 
     def _derived_from(self, record: Resource, is_source: bool = True) -> Iterator[Resource]:
         """Models and samples, dropped or not. A model from before the subject was appended never saw them."""
@@ -139,9 +150,9 @@ class _Plan:
 
 def _holders(session: Session, subject: str) -> set[str]:
     """The graphs that describe a subject of this name."""
-    query = library.bind(library.load("catalog", "holders"), name=str(ox.Literal(subject)))
+    query = library.query("catalog/holders", name=str(ox.Literal(subject)))
     found = session.store.query(query, Scope(named=tuple(session.catalog.listed_graphs())))
-    return {each[1:-1] for each in found["graph"].to_pylist()}
+    return set(found.columns["graph"].values())
 
 
 def _may_hold(holders: set[str], parts: list[Resource]) -> bool:

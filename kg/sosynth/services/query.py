@@ -13,8 +13,8 @@ from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH, PREFIXES, iri
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.sparql import library
+from sosynth.sparql.control import QueryControl
 from sosynth.sparql.scope import Scope
-from sosynth.sparql.terms import to_pandas
 
 
 def query_text(query: str | PathLike[str], bind: Mapping[str, str] | None = None) -> str:
@@ -26,8 +26,10 @@ def query_text(query: str | PathLike[str], bind: Mapping[str, str] | None = None
 
 def run_query(backend: Backend, text: str, origin: str | None, datasets: Sequence[str]) -> pd.DataFrame:
     with backend.reading() as session:
-        result = session.store.query(text, scope_of(session, origin, datasets))
-    return to_pandas(result)
+        result = session.store.query(
+            text, scope_of(session, origin, datasets), QueryControl(notify=backend.progress.note)
+        )
+    return result.to_pandas()
 
 
 def scope_of(session: Session, origin: str | None, datasets: Sequence[str]) -> Scope:

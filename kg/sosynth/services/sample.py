@@ -10,12 +10,12 @@ from sosynth.catalog.resource import mint, now, statements
 from sosynth.generation.model import configured
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
-from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import PartData
-from sosynth.observations.totals import day_totals
+from sosynth.mapping.iris import PartIris
+from sosynth.mapping.tables import SubjectRows
 from sosynth.plugin import registry
 from sosynth.repository.backend import Backend
-from sosynth.repository.write import describe_dataset, describe_extent, gate, write_part
+from sosynth.repository.staging import StagedPart
+from sosynth.repository.write import describe_dataset, write_part
 from sosynth.services.resources import load_model, require_unchanged
 
 
@@ -30,17 +30,14 @@ def sample(backend: Backend, model_name: str, name: str, sample_config: SampleCo
     drawn = draw(generator, model, sample_config, seed, vocabulary, backend.progress, backend.executor)
 
     dataset = mint(backend.folder.base_iri, "dataset")
-    content = PartData(
-        drawn.frame, Iris(f"{dataset}/1", f"{dataset}/1"), drawn.attributes, set(drawn.frame["subject"].unique())
-    )
-    flags = gate(content, vocabulary, backend.executor)
+    part = StagedPart(PartIris.standalone(f"{dataset}/1"), vocabulary, backend.executor)
+    flags = part.add(SubjectRows(drawn.frame, drawn.attributes, nominal=set(drawn.frame["subject"].unique())))
     refused = flags.violations if len(flags.violations) or model.keep_implausible else flags.warnings
     if len(refused):
         raise registry.PluginError(
             f"the generator {plugin.name} made {len(refused):,} bad values, the first of "
             f"{drawn.frame.at[refused.index[0], 'property']} ({refused.iloc[0]}); try another, and tell its authors"
         )
-    totals = day_totals(drawn.frame.drop(index=flags.warnings.index), vocabulary)
     run = f"{dataset}/sampling"
     with backend.writing() as session:
         session.catalog.require_free(name, DATASET)
@@ -59,9 +56,8 @@ def sample(backend: Backend, model_name: str, name: str, sample_config: SampleCo
         }
         session.catalog.change(
             [
-                *write_part(session, content, flags.warnings, totals, run),
+                *write_part(session, part, run),
                 *describe_dataset(dataset, name, "synthetic"),
-                *describe_extent(dataset, drawn.frame),
                 *statements(dataset, "", origin),
                 *statements(run, "sos:Sampling prov:Activity", sampling),
             ]

@@ -25,7 +25,7 @@ from sosynth.services.drop import Undo
 from sosynth.services.evaluate import Assessment
 from sosynth.services.export import layouts_of
 from sosynth.services.fit import FitConfig, fit
-from sosynth.services.importing.check import Checked, read_and_check, summarise
+from sosynth.services.importing.check import Checked, read_and_check
 from sosynth.services.importing.publish import store
 from sosynth.services.output_folder import REPORT, check_folder, write_folder
 from sosynth.services.replay import as_flags
@@ -102,9 +102,10 @@ def store_source(backend: Backend, checked: Checked, undo: Undo) -> ImportSummar
     """Data that an earlier run stored is used again."""
     catalog = backend.catalog()
     if same := next((each for each in catalog.live(DATASET) if _holds(each, checked)), None):
-        imported = summarise(checked, same.name, same.get("sos:origin"))
+        imported = checked.account.summary(same.name, same.get("sos:origin"))
     else:
-        imported = store(backend, checked, catalog.free_name("source"), None)
+        with backend.reserved_name("source") as name:
+            imported = store(backend, checked, name, None)
         undo.dataset(imported.name)
     backend.progress.note(str(imported))
     return imported
@@ -112,9 +113,9 @@ def store_source(backend: Backend, checked: Checked, undo: Undo) -> ImportSummar
 
 def synthesize_dataset(backend: Backend, source: str, config: SynthesisConfig, undo: Undo) -> Assessment:
     """Fits, samples and evaluates, all in the workspace. It writes no file, and leaves the decision to the caller."""
-    name = backend.catalog().free_name("synthetic")
     fit_config = replace(config.fit, holdout=_holdout(backend, source, config))
-    fit(backend, source, name, fit_config)
+    with backend.reserved_name("synthetic") as name:  # From then on the model holds the name.
+        fit(backend, source, name, fit_config)
     undo.model(name)
     return sample_with_backoff(backend, name, config.sample, fit_config.seed, fit_config.prepared().backoff_steps, undo)
 
@@ -135,9 +136,7 @@ def _holdout(backend: Backend, source: str, config: SynthesisConfig) -> float:
 
 def _holds(dataset: Resource, checked: Checked) -> bool:
     hashes = [part.get("sos:contentHash") for part in parts_of(dataset)]
-    return hashes == [checked.content.digest()] and layouts_of(dataset) == sorted(
-        checked.parsed.layouts, key=json.dumps
-    )
+    return hashes == [checked.part.digest] and layouts_of(dataset) == sorted(checked.parsed.layouts, key=json.dumps)
 
 
 def _command(config: SynthesisConfig, formats: Sequence[str] | None, skip_invalid: bool, options: ReadOptions) -> str:

@@ -1,5 +1,6 @@
 """`validate`: checks stored data, or an RDF file, against the shapes."""
 
+from itertools import chain
 from os import PathLike
 from pathlib import Path
 from typing import Literal
@@ -9,7 +10,7 @@ from sosynth.errors import SosynthError
 from sosynth.rdf.namespaces import CATALOG_GRAPH
 from sosynth.repository.backend import Backend
 from sosynth.services.query import dataset_graphs
-from sosynth.validation import ValidationReport, check, file_blocks, read_blocks
+from sosynth.validation import ValidationReport, check, check_batches, file_blocks, read_blocks
 
 
 def validate(
@@ -22,7 +23,11 @@ def validate(
         raise SosynthError(f"{target}: neither a data set nor a file; check the name")
     with backend.reading() as session:
         chosen = [session.catalog.named(target, DATASET)] if target else session.catalog.live(DATASET)
-        graphs = (*dataset_graphs(chosen), *([CATALOG_GRAPH] if chosen and not target else []))
-        tracked = session.progress.track(graphs, "Reading", len(graphs))
-        blocks = [block for graph in tracked for block in read_blocks(session.store.dump(graph))]
+        batches = (batch for each in chosen for batch in session.triple_batches(dataset_graphs([each])))
+        records = [read_blocks(session.store.dump(CATALOG_GRAPH))] if chosen and not target else []
+        tracked = session.progress.track(chain(batches, records), "Checking")
+        if not shapes:
+            return check_batches(tracked, catalog.vocabulary(), engine=engine)
+        # A user's shapes may relate any node to any other, so they see all the data at once.
+        blocks = [block for batch in tracked for block in batch]
     return check(blocks, catalog.vocabulary(), shapes=shapes, engine=engine)

@@ -1,4 +1,4 @@
-"""What must be known of a query to send it to a server: its parts, its form and the graphs that it may read.
+"""What must be known of a query before any store runs it: its parts, its form and the graphs that it may read.
 
 Run as a program, it outlines the query on standard input. Oxigraph runs a query to parse it, which for anyone's query
 may crash or never end.
@@ -8,19 +8,19 @@ import json
 import re
 import subprocess
 import sys
-from functools import lru_cache
 from typing import NamedTuple
 
 import pyoxigraph as ox
 
 from sosynth.errors import SosynthError
 from sosynth.rdf.namespaces import PREFIXES
-from sosynth.sparql.guard import QueryError, QueryTimeout, admit, has_from
+from sosynth.sparql.control import QueryControl
+from sosynth.sparql.guard import QueryError, admit, has_from
 from sosynth.sparql.lexer import top_level, without_comments, without_from
 from sosynth.sparql.scope import Scope
 
 _PROLOGUE = re.compile(r"(?i)(?:\s*(?:BASE|PREFIX\s*[^\s:]*:)\s*<_*>)*")
-_EARLY_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:u+|U0000)00(?i:0[ad]|2[27]|3e|5c)")
+_REMEMBERED = 64
 
 
 class Outline(NamedTuple):
@@ -34,6 +34,9 @@ class Outline(NamedTuple):
     scope: Scope
 
 
+_known: dict[tuple[str, Scope], Outline] = {}
+
+
 def outline(query: str, scope: Scope) -> Outline:
     """Of one of sosynth's own queries."""
     text = without_comments(without_from(query))
@@ -44,23 +47,24 @@ def outline(query: str, scope: Scope) -> Outline:
     return Outline(declarations(text) + text[:start], text[start:], form, names, scope)
 
 
-def guarded_outline(query: str, scope: Scope, seconds: float | None) -> Outline:
+def guarded_outline(query: str, scope: Scope, control: QueryControl) -> Outline:
     """Of anyone's query, which has then passed the guard."""
-    if without_from(query) == query:
-        return _outlined_apart(query, Scope(), seconds)._replace(scope=scope)
-    return _outlined_apart(query, scope, seconds)
+    has_dataset = without_from(query) != query
+    key = query, scope if has_dataset else Scope()
+    if not (found := _known.get(key)):
+        if len(_known) >= _REMEMBERED:
+            _known.clear()
+        found = _known[key] = _outlined_apart(*key, control)
+    return found if has_dataset else found._replace(scope=scope)
 
 
-@lru_cache(64)
-def _outlined_apart(query: str, scope: Scope, seconds: float | None) -> Outline:
-    command, request = [sys.executable, "-P", "-m", __name__], json.dumps([query, scope]).encode()
-    try:
-        done = subprocess.run(command, input=request, capture_output=True, timeout=seconds)
-    except subprocess.TimeoutExpired as error:
-        raise QueryTimeout(seconds or error.timeout) from None
-    if done.returncode:
-        raise QueryError(done.stderr.decode(errors="replace").strip() or "the query is too complex; simplify it")
-    found = Outline(*json.loads(done.stdout))
+def _outlined_apart(query: str, scope: Scope, control: QueryControl) -> Outline:
+    command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
+    with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe) as process:
+        output, complaint = control.run(lambda: process.communicate(json.dumps([query, scope]).encode()), process.kill)
+    if process.returncode:
+        raise QueryError(complaint.decode(errors="replace").strip() or "the query is too complex; simplify it")
+    found = Outline(*json.loads(output))
     return found._replace(scope=Scope(*map(tuple, found.scope)))
 
 
@@ -73,9 +77,6 @@ def declarations(text: str) -> str:
 
 
 def _admitted(query: str, scope: Scope) -> Outline:
-    # Some servers decode escapes before they parse, and would see another query than the guard did.
-    if _EARLY_ESCAPE.search(query):
-        raise QueryError(r"the query has a \u escape for a quote, backslash, > or line end; write the character")
     found = outline(query, admit(query, scope))
     sent = found.prologue + found.body
     admit(sent, scope)

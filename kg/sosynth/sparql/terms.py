@@ -84,8 +84,3 @@ def triples_text(subjects: pa.ChunkedArray, predicates: pa.ChunkedArray | str, o
     """Columns of a result as N-Triples."""
     lines = join(subjects, " ", predicates, " ", as_ntriples(join(objects)), " .\n")
     return "".join(lines.to_pylist()).encode()
-
-
-def to_pandas(result: pa.Table) -> pd.DataFrame:
-    """A query's result for a user. Times stay ISO 8601 text, since each has its own offset or none."""
-    return pd.DataFrame({name: Terms(result[name]).column() for name in result.column_names})

@@ -1,1 +1,1 @@
-"""Where the graphs are kept. Imports stay light here, since each query starts a process that loads this package."""
+"""Where the graphs are kept: in the workspace, or on a server."""

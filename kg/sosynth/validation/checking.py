@@ -16,7 +16,7 @@ from sosynth.validation.engine import FastEngine, pyshacl_engine
 from sosynth.validation.files import file_triples, triple_blocks
 from sosynth.validation.graph import NONE, Codes, DataGraph
 from sosynth.validation.literals import lexical
-from sosynth.validation.report import EXAMPLES, ResultGroup, ValidationReport, result_table
+from sosynth.validation.report import EXAMPLES, ResultGroup, ValidationReport, merged_results, result_table
 from sosynth.validation.shapes import ShapesGraph, UnsupportedShapeError
 
 
@@ -31,6 +31,37 @@ def check(
 
     Shapes see the ontology and the declared properties beside the data, and these do not count as checked.
     """
+    return _check(blocks, vocabulary, shapes, engine)[0]
+
+
+def check_batches(
+    batches: Iterable[Iterable[Block]], vocabulary: Vocabulary, *, engine: Literal["fast", "pyshacl"] = "fast"
+) -> ValidationReport:
+    """As `check` with the shipped shapes, holding one batch at a time.
+
+    An observation is in one batch, with all that it refers to. Other nodes may be in several, and count once.
+    """
+    reports, hashes = [], []
+    for blocks in batches:
+        report, graph, focus = _check(blocks, vocabulary, None, engine)
+        observations = graph.mask(graph.instances(graph.code[term("sosa:Observation")]))
+        hashes.append(pd.util.hash_array(np.array(graph.text(focus[~observations[focus]]), object), categorize=False))
+        reports.append(report)
+    if len(reports) < 2:
+        return reports[0] if reports else check([], vocabulary, engine=engine)
+    counted = np.concatenate(hashes)
+    return ValidationReport(
+        checked=sum(each.checked for each in reports) - len(counted) + len(np.unique(counted)),
+        results=merged_results([each.results for each in reports]),
+        details={node: text for each in reports for node, text in each.details.items()},
+        terms={key: text for each in reports for key, text in each.terms.items()},
+    )
+
+
+def _check(
+    blocks: Iterable[Block], vocabulary: Vocabulary, shapes: Path | None, engine: str
+) -> tuple[ValidationReport, DataGraph, Codes]:
+    """The report, the graph, and the nodes that count as checked."""
     if engine not in ("fast", "pyshacl"):
         raise UsageError(f"there is no validation engine {engine!r}; choose fast or pyshacl")
     shipped = _shipped_shapes()
@@ -47,13 +78,15 @@ def check(
         for group in _results(graph, each, focus, fast=engine == "fast")
     )
     unmatched = [each.name for each in custom if not any(map(len, targets[each].values()))]
-    return ValidationReport(
-        checked=graph.count_data_nodes(np.concatenate([nodes for each in targets.values() for nodes in each.values()])),
+    checked = graph.data_nodes(np.concatenate([nodes for each in targets.values() for nodes in each.values()]))
+    report = ValidationReport(
+        checked=len(checked),
         results=results,
         unmatched=unmatched[0] if unmatched else None,
         details=_details(graph, results),
         terms=report_terms,
     )
+    return report, graph, checked
 
 
 def _focus_nodes(graph: DataGraph, shapes: ShapesGraph, *, data_only: bool) -> dict[str, Codes]:

@@ -62,10 +62,10 @@ class DataGraph:
     def distinct(self, nodes: Codes) -> Codes:
         return np.flatnonzero(self.mask(nodes)) if len(nodes) > 1 else nodes
 
-    def count_data_nodes(self, nodes: Codes) -> int:
-        """How many distinct nodes there are, without those that only the background describes."""
+    def data_nodes(self, nodes: Codes) -> Codes:
+        """The distinct nodes, without those that only the background describes."""
         background = self.mask(self.edges(TYPE)[0]) & ~self.mask(self.edges(TYPE, data_only=True)[0])
-        return int((self.mask(nodes) & ~background).sum())
+        return np.flatnonzero(self.mask(nodes) & ~background)
 
     def text(self, nodes: Codes) -> list[str]:
         return self.terms.take(nodes).to_pylist()

@@ -124,11 +124,20 @@ def result_table(groups: Iterable[tuple[ShapesGraph, ResultGroup]]) -> tuple[pd.
         columns["value"] += map(_bare, each.values or [""] * len(each.focus))
         for name, text in shared.items():
             columns[name] += [text] * len(each.focus)
-    results = pd.DataFrame(columns, dtype=TEXT)
+    return _gravest_first(pd.DataFrame(columns, dtype=TEXT)), terms
+
+
+def merged_results(tables: Iterable[pd.DataFrame]) -> pd.DataFrame:
+    """Of several batches. A node that they share is reported as often as one batch reports it."""
+    numbered = pd.concat(each.assign(repeat=each.groupby(list(COLUMNS)).cumcount()) for each in tables)
+    return _gravest_first(numbered.drop_duplicates(ignore_index=True).drop(columns="repeat"))
+
+
+def _gravest_first(results: pd.DataFrame) -> pd.DataFrame:
     # Shorter names first, so that observation 9 comes before observation 10.
     order = results.assign(rank=results["severity"].map(SEVERITIES.index), length=results["focus"].str.len())
     order = order.sort_values(["rank", "message", "length", "focus", "component", "value", "shape", "path"])
-    return results.loc[order.index].reset_index(drop=True), terms
+    return results.loc[order.index].reset_index(drop=True)
 
 
 def _statements(**objects: str) -> str:

@@ -13,8 +13,9 @@ from starlette.exceptions import HTTPException
 from sosynth.io.csv_writer import cell_text, csv_text
 from sosynth.rdf.namespaces import PREFIXES
 from sosynth.rdf.triples import join
+from sosynth.sparql.columns import Result
 from sosynth.sparql.guard import QueryError
-from sosynth.sparql.terms import Terms, to_pandas
+from sosynth.sparql.terms import Terms
 from sosynth.web.reference import prefixed
 
 Writers = dict[str, Callable[[pa.Table], bytes]]
@@ -114,4 +115,4 @@ def _first_rows(result: pa.Table) -> bytes:
 
 
 def _spreadsheet(result: pa.Table) -> bytes:
-    return "".join(csv_text(to_pandas(_limited(result)))).encode()
+    return "".join(csv_text(Result.of_terms(_limited(result)).to_pandas())).encode()

@@ -14,6 +14,7 @@ from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.services.query import scope_of
 from sosynth.sparql import lexer, library
+from sosynth.sparql.control import QueryControl
 from sosynth.sparql.guard import MAX_QUERY_BYTES
 from sosynth.sparql.scope import Scope
 from sosynth.web import formats
@@ -71,7 +72,8 @@ def answer(backend: Backend, asked: Asked, offer: formats.Offer, seconds: float)
     writers = offer(lexer.form_of(query))
     media_type = _negotiated(list(writers), asked.accept)
     with backend.reading() as session:
-        result = session.store.query(query, _scope(session, asked), seconds)
+        control = QueryControl(seconds, max_bytes=formats.MAX_RESULT_BYTES)
+        result = session.store.query(query, _scope(session, asked), control).terms()
     return Response(writers[media_type](result), media_type=media_type, headers={"Vary": "Accept"})
 
 

@@ -1,74 +1,126 @@
 """Takes parsed input through the gate."""
 
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Unpack
 
 import pandas as pd
 
 from sosynth.catalog.resource import mint
 from sosynth.errors import InputError
-from sosynth.executor import Executor
-from sosynth.ingest.reader import ParsedInput, Paths, ReadOptions, read_files
+from sosynth.ingest.reader import ParsedInput, Paths, ReadOptions, read_partitions
 from sosynth.ingest.summary import ImportSummary, explain_warnings, shortened
-from sosynth.mapping.iris import Iris
-from sosynth.mapping.part import PartData
+from sosynth.mapping.iris import PartIris
+from sosynth.mapping.tables import SubjectRows
 from sosynth.plugin import Problem
 from sosynth.repository.backend import Backend
-from sosynth.repository.write import gate
+from sosynth.repository.gate import Flags
+from sosynth.repository.staging import StagedPart
+
+
+class Account:
+    """What an import stores and leaves out, summed over its partitions. It keeps no rows but the flagged ones."""
+
+    def __init__(self, parsed: ParsedInput) -> None:
+        self.parsed = replace(parsed, frame=parsed.frame[:0].copy(), locations=parsed.locations[:0].copy())
+        self.stored = 0
+        self._subjects: set[str] = set()
+        self._flagged: list[tuple[pd.DataFrame, pd.DataFrame, pd.Series]] = []
+
+    def add(self, partition: ParsedInput, warnings: pd.Series) -> None:
+        self.stored += len(partition.frame)
+        self._subjects.update(partition.frame["subject"].unique())
+        self._flagged.append((partition.frame.loc[warnings.index], partition.locations.loc[warnings.index], warnings))
+
+    def summary(self, name: str, origin: str) -> ImportSummary:
+        parsed = self.parsed
+        frame, locations, warnings = (pd.concat(each, ignore_index=True) for each in zip(*self._flagged, strict=True))
+        return ImportSummary(
+            name=name,
+            origin=origin,
+            read=self.stored + parsed.read,
+            stored=self.stored,
+            subjects=len(self._subjects),
+            skipped=dict(parsed.skipped) | ({"unreadable": len(parsed.problems)} if parsed.problems else {}),
+            invalid=[str(each) for each in parsed.problems],
+            implausible=len(warnings),
+            warnings=explain_warnings(replace(parsed, frame=frame, locations=locations), warnings),
+            ignored=parsed.ignored,
+            notes=parsed.notes,
+            assumed=parsed.assumptions,
+        )
 
 
 @dataclass(frozen=True)
 class Checked:
-    """Parsed input that has passed the gate."""
+    """Input that has passed the gate, and is ready to be stored."""
 
-    parsed: ParsedInput
-    content: PartData
-    warnings: pd.Series = field(repr=False)
+    account: Account
+    part: StagedPart
+
+    @property
+    def parsed(self) -> ParsedInput:
+        """With no rows."""
+        return self.account.parsed
 
 
-def read_and_check(backend: Backend, paths: Paths, skip_invalid: bool, **options: Unpack[ReadOptions]) -> Checked:
+def read_and_check(
+    backend: Backend, paths: Paths, skip_invalid: bool, keep_unknown: bool = False, **options: Unpack[ReadOptions]
+) -> Checked:
     """Does not hold the workspace, and does not create it."""
-    parsed = read_files(
+    partitions = read_partitions(
         paths,
         vocabulary=backend.catalog().vocabulary(),
         progress=backend.progress,
         executor=backend.executor,
+        keep_unknown=keep_unknown,
         **options,
     )
-    first = f"{mint(backend.folder.base_iri, 'dataset')}/1"
+    parsed: ParsedInput | None = next(partitions)
+    assert parsed
+    iris = PartIris.standalone(f"{mint(backend.folder.base_iri, 'dataset')}/1")
+    account, part = Account(parsed), StagedPart(iris, parsed.vocabulary, backend.executor)
     refuse_problems(parsed, skip_invalid)
-    if parsed.frame.empty:
-        raise _nothing_to_store(parsed)
-    checked = check_parsed(
-        parsed,
-        PartData(parsed.frame, Iris(first, first), parsed.attributes, parsed.nominal),
-        skip_invalid,
-        backend.executor,
-    )
-    if parsed.frame.empty:
-        raise _nothing_to_store(parsed)
-    return checked
+    for _ in backend.progress.track([None], "Checking", 1):
+        while parsed:
+            account.add(parsed, passed(parsed, partial(_stage, part, parsed), skip_invalid))
+            parsed = None  # Or two partitions would be in memory at once.
+            parsed = next(partitions, None)
+    if not account.stored:
+        raise _nothing_to_store(account.parsed)
+    return Checked(account, part)
 
 
-def check_parsed(parsed: ParsedInput, content: PartData, skip_invalid: bool, executor: Executor) -> Checked:
-    flags = gate(content, parsed.vocabulary, executor)
-    if flags.violations.empty:
-        return Checked(parsed, content, flags.warnings)
-    parsed.problems += [Problem(parsed.location(row), message) for row, message in flags.violations.items()]
-    refuse_problems(parsed, skip_invalid)
-    parsed.keep(~parsed.frame.index.isin(flags.violations.index))
-    known = pd.concat([parsed.frame["subject"], content.earlier["subject"]]).unique()
-    attributes = content.attributes[content.attributes.index.isin(known)]
-    return check_parsed(parsed, replace(content, frame=parsed.frame, attributes=attributes), skip_invalid, executor)
+def _stage(part: StagedPart, parsed: ParsedInput) -> Flags:
+    attributes = parsed.attributes[parsed.attributes.index.isin(parsed.frame["subject"].unique())]
+    return part.add(SubjectRows(with_records(parsed), attributes, parsed.nominal))
+
+
+def with_records(parsed: ParsedInput) -> pd.DataFrame:
+    """The frame, with the record and the version that each row has in its source."""
+    return parsed.frame.assign(record=parsed.locations["record"], version=parsed.locations["version"])
+
+
+def passed(parsed: ParsedInput, gate: Callable[[], Flags], skip_invalid: bool) -> pd.Series:
+    """The gate's warnings, once it finds no violation. Rows with one are refused, or taken out of `parsed`."""
+    while len((flags := gate()).violations):
+        parsed.problems += [Problem(parsed.location(row), message) for row, message in flags.violations.items()]
+        refuse_problems(parsed, skip_invalid)
+        parsed.keep(~parsed.frame.index.isin(flags.violations.index))
+    return flags.warnings
 
 
 def refuse_problems(parsed: ParsedInput, skip_invalid: bool) -> None:
     count = len(parsed.problems)
-    if count == 1 and not skip_invalid:
-        raise InputError(f"{parsed.problems[0]}; fix it or pass --skip-invalid")
-    if count and not skip_invalid:
-        lines = shortened([str(each) for each in parsed.problems])
-        raise InputError("\n".join([*lines, f"{count:,} values cannot be read; fix them or pass --skip-invalid"]))
+    if not count or skip_invalid:
+        return
+    remedy = next((each.remedy for each in parsed.problems if each.remedy), None)
+    if count == 1:
+        raise InputError(f"{parsed.problems[0]}; {remedy or 'fix it or pass --skip-invalid'}")
+    lines = shortened([str(each) for each in parsed.problems])
+    last = f"{count:,} values cannot be read; {remedy or 'fix them or pass --skip-invalid'}"
+    raise InputError("\n".join([*lines, last]))
 
 
 def _nothing_to_store(parsed: ParsedInput) -> InputError:
@@ -77,20 +129,3 @@ def _nothing_to_store(parsed: ParsedInput) -> InputError:
     location = next(iter(parsed.sources)).name + (" and the other files" if len(parsed.sources) > 1 else "")
     remedy = "import it with the files that hold them, or `sosynth declare` the properties that are not known"
     return InputError("\n  ".join([f"{location}: no observations to store; {remedy}", *details]))
-
-
-def summarise(checked: Checked, name: str, origin: str) -> ImportSummary:
-    parsed = checked.parsed
-    return ImportSummary(
-        name=name,
-        origin=origin,
-        read=parsed.read,
-        stored=len(parsed.frame),
-        subjects=parsed.frame["subject"].nunique(),
-        skipped=dict(parsed.skipped) | ({"unreadable": len(parsed.problems)} if parsed.problems else {}),
-        invalid=[str(each) for each in parsed.problems],
-        implausible=len(checked.warnings),
-        warnings=explain_warnings(parsed, checked.warnings),
-        ignored=parsed.ignored,
-        notes=parsed.notes,
-    )

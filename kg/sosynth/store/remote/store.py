@@ -1,6 +1,7 @@
 """A SPARQL 1.1 server, through the query, update and Graph Store protocols."""
 
 import io
+import re
 import time
 from collections.abc import Collection, Iterable, Iterator
 
@@ -10,10 +11,13 @@ import pyoxigraph as ox
 
 from sosynth.rdf.namespaces import ROOT
 from sosynth.sparql import library
-from sosynth.sparql.guard import QueryError, QueryTimeout
+from sosynth.sparql.columns import Result
+from sosynth.sparql.control import QueryControl
+from sosynth.sparql.guard import QueryError
 from sosynth.sparql.outline import Outline, declarations, guarded_outline, outline
 from sosynth.sparql.results import CHUNK_BYTES, count_rows, read_tsv
 from sosynth.sparql.scope import Scope
+from sosynth.sparql.terms import triples_text
 from sosynth.sparql.tsv import write_tsv
 from sosynth.store.remote.canonical import canonical
 from sosynth.store.remote.connection import Connection
@@ -25,6 +29,7 @@ from sosynth.store.remote.uploads import in_chunks, last_statement
 _NO_GRAPH = f"{ROOT}graph/none"
 """Stands in for an empty list of graphs, which to a server means all of them."""
 _TSV, _JSON, _NTRIPLES = "text/tab-separated-values", "application/sparql-results+json", "application/n-triples"
+_EARLY_ESCAPE = re.compile(r"(?<!\\)(?:\\\\)*\\(?:u+|U0000)00(?i:0[ad]|2[27]|3e|5c)")
 _DUMP_ROWS = 100_000
 _BULK_BYTES = 2**20
 _TRIES = 5
@@ -43,16 +48,22 @@ class RemoteStore:
         return self._connection.dialect
 
     def read(self, query: str, scope: Scope) -> pa.Table:
-        return self._execute(outline(query, scope), None)
+        """Run one of sosynth's own short queries. The cells are those of `Result.terms`."""
+        return self._execute(outline(query, scope), QueryControl())
 
-    def query(self, query: str, scope: Scope, seconds: float | None = None) -> pa.Table:
-        deadline = seconds and time.monotonic() + seconds
-        try:
-            return self._execute(guarded_outline(query, scope, seconds), deadline)
-        except (ServerError, QueryError, TimeoutError) as error:
-            if seconds and deadline and time.monotonic() >= deadline:
-                raise QueryTimeout(seconds) from error
-            raise
+    def read_graph(self, query: str, scope: Scope) -> ox.Store:
+        rows, graph = self.read(query, scope), ox.Store()
+        graph.load(triples_text(rows["subject"], rows["predicate"], rows["object"]), ox.RdfFormat.N_TRIPLES)
+        return graph
+
+    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> Result:
+        """A server is not told of a cancellation, and may work on until its own time limit."""
+        # Some servers decode escapes before they parse, and would see another query than the guard did.
+        if _EARLY_ESCAPE.search(query):
+            raise QueryError(r"the query has a \u escape for a quote, backslash, > or line end; write the character")
+        control = control or QueryControl()
+        guarded = guarded_outline(query, scope, control)
+        return Result.of_terms(control.run(lambda: self._execute(guarded, control)))
 
     def update(self, update: str) -> None:
         def read(response: httpx.Response) -> None:
@@ -63,7 +74,7 @@ class RemoteStore:
         text = self.dialect.update_text(declarations(update) + update)
         self._connection.send("POST", self._required(self._urls.update, "--update-url"), read, data={"update": text})
 
-    def load(self, graph: str, ntriples: Iterable[bytes | pa.Buffer]) -> None:
+    def load(self, graph: str, ntriples: Iterable[bytes]) -> None:
         """Ends by asking for a triple of each chunk, because a server that restarts may lose one that it had taken."""
         url = str(httpx.URL(self._required(self._urls.graph_store, "--graph-store-url")).copy_add_param("graph", graph))
         samples = set()
@@ -84,8 +95,6 @@ class RemoteStore:
 
     def dump(self, graph: str) -> Iterator[bytes]:
         """By queries, whose results are known to be whole. A large graph is read one predicate at a time."""
-        from sosynth.sparql.terms import triples_text
-
         scope = Scope((graph,))
         counts = self.read(library.query("graphs/predicate-counts"), scope)
         if sum(map(int, counts["n"].to_pylist())) <= _DUMP_ROWS:
@@ -98,7 +107,7 @@ class RemoteStore:
                 batch = rows.slice(start, _DUMP_ROWS)
                 yield triples_text(batch["s"], predicate, batch["o"])
 
-    def drop(self, graphs: Collection[str], erase: bool = False) -> None:
+    def drop(self, graphs: Collection[str]) -> None:
         if graphs and (batch := self.dialect.drop_batch):
             sizes = self.read(library.query("graphs/sizes"), Scope((), (*graphs,)))
             for row in sizes.to_pylist():
@@ -120,15 +129,15 @@ class RemoteStore:
             return url
         raise ServerError(f"{self.server}: cannot tell where this server takes writes; pass --server, or {flag}")
 
-    def _execute(self, query: Outline, deadline: float | None) -> pa.Table:
+    def _execute(self, query: Outline, control: QueryControl) -> pa.Table:
         def select(body: str) -> pa.Table:
-            return self._request(query._replace(body=body), deadline, raw=True)
+            return self._request(query._replace(body=body), control, raw=True)
 
         if query.form != "select":
-            return self._request(query, deadline)
+            return self._request(query, control)
         try:
             for _ in range(_TRIES):
-                started, table = time.monotonic(), self._request(query, deadline)
+                started, table = time.monotonic(), self._request(query, control)
                 is_trusted = time.monotonic() - started < self.dialect.recount_after
                 if is_trusted or count_rows(select, query.body) == len(table):
                     return table.select([name for name in query.names if name in table.column_names])
@@ -136,10 +145,11 @@ class RemoteStore:
         except TruncatedResultError as error:
             return self.dialect.read_past_limit(select, query, error)
 
-    def _request(self, query: Outline, deadline: float | None, raw: bool = False) -> pa.Table:
+    def _request(self, query: Outline, control: QueryControl, raw: bool = False) -> pa.Table:
         graphs = {f"{kind}-graph-uri": list(each or [_NO_GRAPH]) for kind, each in query.scope._asdict().items()}
         text, parameters = self.dialect.query_request(f"{query.prologue}\n{query.body}", graphs)
-        seconds = deadline and max(deadline - time.monotonic(), 0.001)
+        control.check()
+        seconds = control.seconds_left()
         if seconds and self.dialect.timeout_unit:
             parameters["timeout"] = [str(int(seconds + 2) * self.dialect.timeout_unit)]
         wanted = {"select": _TSV if self.dialect.has_tsv else _JSON, "ask": _JSON, "graph": _NTRIPLES}[query.form]
@@ -150,7 +160,7 @@ class RemoteStore:
             if limit := self.dialect.row_limit(response):
                 raise TruncatedResultError(limit)
             try:
-                chunks = _whole_lines(response, deadline) if wanted == _TSV else [_as_tsv(response.read(), wanted)]
+                chunks = _whole_lines(response, control) if wanted == _TSV else [_as_tsv(response.read(), wanted)]
                 table = read_tsv(chunks)
                 return table if raw else canonical(table, self.dialect.has_decimals)
             except (ValueError, SyntaxError):
@@ -169,14 +179,13 @@ class RemoteStore:
             raise
 
 
-def _whole_lines(response: httpx.Response, deadline: float | None) -> Iterator[bytes]:
+def _whole_lines(response: httpx.Response, control: QueryControl) -> Iterator[bytes]:
     """TSV has no closing mark. A server that gives up midway writes a message, which is no row, or breaks off."""
     if not response.headers.get("content-type", "").startswith(_TSV):
         raise ValueError
     pending, size = bytearray(), 0
     for chunk in response.iter_bytes():
-        if deadline and time.monotonic() > deadline:
-            raise TimeoutError
+        control.check()
         pending += chunk
         size += len(chunk)
         if len(pending) > CHUNK_BYTES and (end := pending.rfind(b"\n") + 1):

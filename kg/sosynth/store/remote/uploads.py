@@ -2,10 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-import pyarrow as pa
 
-
-def in_chunks(ntriples: Iterable[bytes | pa.Buffer], size: int) -> Iterator[bytes]:
+def in_chunks(ntriples: Iterable[bytes], size: int) -> Iterator[bytes]:
     """Whole lines. A chunk is over `size` by less than one line."""
     pending = bytearray()
     for text in ntriples:

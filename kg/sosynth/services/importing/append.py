@@ -1,0 +1,183 @@
+"""`import --append`: compares the files with what is stored, by batches of subjects, and adds or replaces a part."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+import pyoxigraph as ox
+
+from sosynth.catalog.catalog import model_of, parts_of
+from sosynth.catalog.listing import imports_of
+from sosynth.catalog.resource import Resource
+from sosynth.errors import SosynthError
+from sosynth.ingest.overlap import ExistingData, added_totals, new_attributes, skip_stored
+from sosynth.ingest.reader import ParsedInput, Paths, ReadOptions, read_files
+from sosynth.ingest.summary import ImportSummary
+from sosynth.mapping.iris import PartIris
+from sosynth.mapping.tables import SubjectRows
+from sosynth.observations import batches
+from sosynth.observations.frame import TEXT, people_of, periods
+from sosynth.observations.totals import day_totals
+from sosynth.plugin import Origin
+from sosynth.repository import views
+from sosynth.repository.gate import gate
+from sosynth.repository.session import Session
+from sosynth.repository.staging import Extent, StagedPart
+from sosynth.repository.write import EXTENT, current_statements, replace_parts, write_part
+from sosynth.services.importing.check import Account, passed, refuse_problems, with_records
+from sosynth.services.importing.publish import describe_import
+
+
+def append_files(
+    session: Session, paths: Paths, dataset: Resource, origin: Origin | None, skip_invalid: bool, options: ReadOptions
+) -> ImportSummary:
+    if model_of(dataset):
+        raise SosynthError(f"{dataset.name} is a model's sample, which cannot be appended to; choose another --name")
+    stored = _StoredData(session, parts_of(dataset))
+    parsed = read_files(
+        paths,
+        vocabulary=session.catalog.vocabulary(),
+        progress=session.progress,
+        executor=session.executor,
+        stored_subjects=list(stored.sizes.index),
+        **options,
+    )
+    own = dataset.get("sos:origin")
+    if ({origin} if origin else parsed.origins) - {own}:
+        raise SosynthError(
+            f"{dataset.name} is {own}, and these files are not known to be; pass --origin {own} if they are"
+        )
+    refuse_problems(parsed, skip_invalid)
+    account = Account(parsed)
+    changes = [
+        _compare(stored, names, own_input, account, skip_invalid) for names, own_input in _batches(stored, parsed)
+    ]
+    if not all(each.is_nothing for each in changes):
+        added, removed = _write(session, dataset, stored, changes, parsed)
+        session.catalog.change(added, removed)
+        session.vacuum()
+    if replaced := sum(len(each.replaced) for each in changes):
+        parsed.notes.append(f"replaced {replaced:,} stored values with these files' values for the same periods")
+    return account.summary(dataset.name, own)
+
+
+class _StoredData:
+    def __init__(self, session: Session, parts: list[Resource]) -> None:
+        self.sizes = views.subject_sizes(session, parts)
+        self.attributes, self.nominal = views.attributes(session, parts), views.nominal(session, parts)
+        self.hashes = {file.get("sos:contentHash") for run in imports_of(parts) for file in run.all("prov:used")}
+        self._session, self._parts = session, parts
+        self.rows = lru_cache(1)(self._rows)
+        """Each batch is needed up to three times, and most data sets are one batch."""
+
+    def _rows(self, names: tuple[str, ...] | None) -> pd.DataFrame:
+        return views.stored_rows(self._session, self._parts, names)
+
+    def totals(self, names: tuple[str, ...] | None) -> pd.DataFrame:
+        return views.stored_totals(self._session, self._parts, names)
+
+
+@dataclass(frozen=True)
+class _Change:
+    """What the files do to one batch of subjects."""
+
+    names: tuple[str, ...] | None
+    """The stored subjects in it, or `None` for all."""
+    new: SubjectRows
+    replaced: np.ndarray
+    """Positions among the batch's stored rows."""
+    periods: pd.Series
+    """The stored rows' periods that change now that there are more rows."""
+    totals: pd.DataFrame
+    """All of the batch's, afterwards."""
+    added_totals: pd.DataFrame | None
+
+    @property
+    def is_nothing(self) -> bool:
+        return self.new.frame.empty and not len(self.replaced) and not (self.new.attributes != "").any(axis=None)
+
+    @property
+    def only_adds(self) -> bool:
+        return not len(self.replaced) and self.periods.empty and self.added_totals is not None
+
+    def applied_to(self, old: pd.DataFrame) -> pd.DataFrame:
+        if len(self.periods):
+            old = old.assign(period=self.periods.reindex(old.index).fillna(old["period"]))
+        return pd.concat([old.drop(index=self.replaced), self.new.frame], ignore_index=True)
+
+
+def _batches(stored: _StoredData, parsed: ParsedInput) -> Iterator[tuple[tuple[str, ...] | None, ParsedInput]]:
+    """Records of unknown people stay together, since they are matched by their content."""
+    sizes = stored.sizes.add(parsed.frame["subject"].value_counts(), fill_value=0)
+    people = people_of(sizes.index.to_series().astype(TEXT))
+    numbers = people.map(batches.pack(sizes.groupby(people).sum(), batches.BATCH_ROWS))
+    if numbers.nunique() < 2:
+        yield None, replace(parsed)
+        return
+    for names in numbers.groupby(numbers).groups.values():
+        own = replace(parsed, attributes=parsed.attributes[parsed.attributes.index.isin(names)])
+        own.keep(parsed.frame["subject"].isin(names))
+        yield tuple(names.intersection(stored.sizes.index)), own
+
+
+def _compare(
+    stored: _StoredData, names: tuple[str, ...] | None, parsed: ParsedInput, account: Account, skip_invalid: bool
+) -> _Change:
+    old = stored.rows(names)
+    # A retraction may be of anyone's record.
+    is_affected = people_of(old["subject"]).isin(people_of(parsed.frame["subject"].drop_duplicates()))
+    existing = ExistingData(old[is_affected | bool(len(parsed.revisions))], stored.attributes, stored.hashes)
+    replaced = existing.frame.index[skip_stored(parsed, existing)].to_numpy()
+    warnings = passed(parsed, lambda: gate(parsed.frame, parsed.vocabulary), skip_invalid)
+    account.add(parsed, warnings)
+
+    kept = old.drop(index=replaced)
+    new = with_records(parsed).assign(warning=warnings.reindex(parsed.frame.index, fill_value=""))
+    whole = pd.concat([kept, new], ignore_index=True)
+    whole["period"] = periods(whole)  # As they would be had all come in one import.
+    kept_periods = whole["period"][: len(kept)].set_axis(kept.index)
+    changed_periods = kept_periods[kept_periods != kept["period"]]
+
+    changed = {*new["subject"].unique(), *old["subject"][[*replaced, *changed_periods.index]].unique()}
+    totals = stored.totals(names)
+    is_stale = totals["subject"].isin(changed)
+    fresh = day_totals(whole[whole["subject"].isin(changed) & (whole["warning"] == "")], parsed.vocabulary)
+    attributes = new_attributes(parsed, existing)
+    attributes = attributes[attributes.index.isin(whole["subject"].unique())]
+    return _Change(
+        names,
+        SubjectRows(whole[len(kept) :].copy(), attributes, parsed.nominal),
+        replaced,
+        changed_periods,
+        pd.concat([totals[~is_stale], fresh], ignore_index=True),
+        added_totals(totals[is_stale], fresh),
+    )
+
+
+def _write(
+    session: Session, dataset: Resource, stored: _StoredData, changes: list[_Change], parsed: ParsedInput
+) -> tuple[list[ox.Triple], list[ox.Triple]]:
+    """One part with the new rows or, where something stored has to go, with all rows."""
+    iri, only_adds = session.next_part(dataset), all(each.only_adds for each in changes)
+    iris = PartIris(iri, parts_of(dataset)[0].iri if only_adds else iri)
+    part, extent = StagedPart(iris, parsed.vocabulary, session.executor), Extent()
+    for change in changes:
+        old = stored.rows(change.names)
+        whole = change.applied_to(old)
+        if only_adds:
+            extent.add(whole)
+            part.add(replace(change.new, earlier=old, totals=change.added_totals))
+            continue
+        attributes = stored.attributes.replace("", None).combine_first(change.new.attributes).fillna("")
+        attributes = attributes[attributes.index.isin(whole["subject"].unique())]
+        part.add(SubjectRows(whole, attributes, {*stored.nominal, *change.new.nominal}, totals=change.totals))
+    run = f"{iri}/import"
+    if only_adds:
+        added, removed = write_part(session, part, run, extent), current_statements(dataset, *EXTENT)
+    elif not part.observations:
+        raise SosynthError(f"these files retract all that {dataset.name} holds; run `sosynth drop {dataset.name}`")
+    else:
+        added, removed = replace_parts(session, dataset, part, run)
+    return [*added, *describe_import(session, run, parsed)], removed
