@@ -8,7 +8,7 @@ import pandas as pd
 from sosynth.errors import InputError
 from sosynth.ingest.parsed import ParsedInput
 from sosynth.ingest.subjects import unknown_names
-from sosynth.ingest.versions import NO_RECORD, SUPERSEDED, is_revised, is_superseded
+from sosynth.ingest.versions import NO_RECORD, SUPERSEDED, is_revised, is_superseded, is_withdrawn
 from sosynth.observations.frame import UNKNOWN_PREFIX, people_of, utc
 from sosynth.observations.totals import KEY
 
@@ -22,6 +22,8 @@ class ExistingData:
     """With the columns `record` and `version`, where its sources had them."""
     attributes: pd.DataFrame
     file_hashes: set[str]
+    withdrawals: list[dict[str, int]]
+    """Of each earlier import."""
 
 
 def skip_stored(parsed: ParsedInput, stored: ExistingData) -> pd.Series:
@@ -35,7 +37,7 @@ def skip_stored(parsed: ParsedInput, stored: ExistingData) -> pd.Series:
     _refuse_mixed_zones(old, parsed.frame)
     _continue_unknown_records(parsed, old)
     seen = [position for position, source in enumerate(parsed.sources) if source.digest() in stored.file_hashes]
-    superseded, revised = _skip_earlier_versions(parsed, old, seen)
+    superseded, revised = _skip_earlier_versions(parsed, stored, seen)
     old_rows, new_rows = _hashes(old, _ROW_COLUMNS), _hashes(parsed.frame, _ROW_COLUMNS)
     old_keys = _hashes(old, _KEY_COLUMNS)
     outdated = parsed.locations["source"].isin(seen) & _hashes(parsed.frame, _KEY_COLUMNS).isin(old_keys[~superseded])
@@ -44,14 +46,14 @@ def skip_stored(parsed: ParsedInput, stored: ExistingData) -> pd.Series:
     return superseded | ((same_period | revised) & ~old_rows.isin(new_rows))
 
 
-def _skip_earlier_versions(parsed: ParsedInput, old: pd.DataFrame, seen: list[int]) -> tuple[np.ndarray, np.ndarray]:
+def _skip_earlier_versions(parsed: ParsedInput, stored: ExistingData, seen: list[int]) -> tuple[np.ndarray, np.ndarray]:
     """Returns the stored rows that have a later version, and those with no record key that seem to have one."""
-    stored = old.reindex(columns=["subject", "record", "version"], fill_value=NO_RECORD)
+    old = stored.frame.reindex(columns=["subject", "record", "version"], fill_value=NO_RECORD)
     new = parsed.locations.assign(subject=parsed.frame["subject"])
-    parsed.skip(is_superseded(new, stored), SUPERSEDED)
+    parsed.skip(is_superseded(new, old) | is_withdrawn(new, stored.withdrawals), SUPERSEDED)
     revisions = parsed.revisions[~parsed.revisions["source"].isin(seen)]
-    unkeyed = (stored["record"] == NO_RECORD).to_numpy()
-    return is_superseded(stored, new, parsed.revisions), unkeyed & is_revised(old, revisions)
+    unkeyed = (old["record"] == NO_RECORD).to_numpy()
+    return is_superseded(old, new, parsed.revisions), unkeyed & is_revised(stored.frame, revisions)
 
 
 def new_attributes(parsed: ParsedInput, stored: ExistingData) -> pd.DataFrame:

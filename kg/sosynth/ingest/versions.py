@@ -3,6 +3,8 @@
 A record is one subject's, so two servers may use one id. Records with equal versions all stand.
 """
 
+from collections.abc import Iterable, Mapping
+
 import numpy as np
 import pandas as pd
 
@@ -23,9 +25,9 @@ def record_keys(ids: pd.Series) -> np.ndarray:
 
 def revision_table(revisions: pd.DataFrame | None = None, source: int = 0) -> pd.DataFrame:
     """`Batch.revisions` with each `record` as a key, each `time` in UTC, and the position of their `source`."""
-    given = pd.DataFrame(revisions, columns=["subject", "record", "version", "property", "time"])
+    given = pd.DataFrame(revisions, columns=["subject", "record", "version", "withdraws", "property", "time"])
     clock, offset = parse_iso(given["time"]) if len(given) else (given["time"].astype(CLOCK), given["time"])
-    return given.astype({"subject": TEXT, "property": TEXT, "version": np.int64}).assign(
+    return given.astype({"subject": TEXT, "property": TEXT, "version": np.int64, "withdraws": bool}).assign(
         record=record_keys(given["record"]), time=utc(pd.DataFrame({"time": clock, "offset": offset})), source=source
     )
 
@@ -47,6 +49,26 @@ def is_superseded(rows: pd.DataFrame, *others: pd.DataFrame) -> np.ndarray:
         found = latest.reindex(pd.MultiIndex.from_arrays([subjects, keyed["record"]]), fill_value=0)
         superseded |= found.to_numpy() > keyed["version"].to_numpy()
     return rows.index.isin(keyed.index[superseded])
+
+
+def withdrawals(revisions: pd.DataFrame) -> dict[str, int]:
+    """The version that withdrew each record, to keep with an import. Its keys are hashes, so that it names nobody."""
+    rows = revisions[revisions["withdraws"]].sort_values("version")
+    return dict(zip(map(str, _subject_record_keys(rows).tolist()), rows["version"].tolist(), strict=True))
+
+
+def is_withdrawn(rows: pd.DataFrame, earlier: Iterable[Mapping[str, int]]) -> np.ndarray:
+    """Which rows an earlier import's `withdrawals` have a later version of."""
+    withdrawn = np.zeros(len(rows), bool)
+    for versions in earlier:
+        latest = pd.Series(list(versions.values()), index=list(map(int, versions)), dtype=np.int64)
+        for own in (rows, rows.assign(subject="")):
+            withdrawn |= latest.reindex(_subject_record_keys(own), fill_value=0).to_numpy() > rows["version"].to_numpy()
+    return withdrawn
+
+
+def _subject_record_keys(rows: pd.DataFrame) -> np.ndarray:
+    return record_keys(rows["subject"]) ^ rows["record"].to_numpy()
 
 
 def is_revised(frame: pd.DataFrame, revisions: pd.DataFrame) -> np.ndarray:

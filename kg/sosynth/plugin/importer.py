@@ -90,8 +90,8 @@ class Batch:
     folder: Path | None = None
     """Where the format keeps a folder of files for each person, that folder. It names the subject."""
     revisions: pd.DataFrame | None = None
-    """Versions that correct or withdraw a record, even if they give no row: `subject`, `record`, `version`, and the
-    `property` and ISO 8601 `time` that they are about. Only `record` and `version` must not be empty."""
+    """Versions that correct or withdraw a record, even if they give no row: `subject`, `record`, `version`, whether it
+    `withdraws`, and the `property` and ISO 8601 `time` that it is about. An empty `subject` is anyone."""
     supersedes: bool = False
     """These rows replace other files' rows of the same subject, property and period."""
     notes: list[str] = field(default_factory=list)

@@ -6,7 +6,7 @@ import pytest
 
 from sosynth.ingest import read_files
 from support import shared
-from support.fhir import bundle, observation, read
+from support.fhir import bundle, observation, read, saved
 
 
 def version(value, number=None, updated=None, **changes):
@@ -45,9 +45,27 @@ def test_a_history_may_delete_an_observation(tmp_path):
     assert values(read(tmp_path, history)) == [70]
 
 
-def test_a_correction_and_a_retraction_leave_the_corrected_value_alone(workspace):
+@pytest.mark.parametrize("order", ["121", "21"])
+def test_a_correction_and_a_retraction_leave_the_corrected_value_alone(workspace, order):
     folder = shared("cases/files/fhir-versions")
     assert values(read_files(folder)) == [79.8]
-    for file in sorted(folder.iterdir()):
-        workspace.import_files([file], name="ward", append=True)
+    for number in order:
+        workspace.import_files([folder / f"Observation.{number}.ndjson"], name="ward", append=True)
     assert list(workspace.observations("ward")["value"]) == [79.8]
+
+
+def test_append_follows_a_record_whose_time_was_corrected_until_it_is_withdrawn(workspace, tmp_path):
+    def after(name, *resources):
+        workspace.import_files([saved(tmp_path / f"{name}.json", *resources)], name="ward", append=True)
+        return sorted(workspace.observations("ward")["value"])
+
+    assert after("a", version(60, "1"), observation(value=70, id="o2")) == [60, 70]
+    assert after("b", version(61, "2", effectiveDateTime="2024-02-01T10:00:00Z")) == [61, 70]
+    assert after("c", version(61, "3", status="cancelled")) == [70]
+    assert after("d", version(60, "1"), version(80, "1", about="Patient/other")) == [70, 80]
+
+
+def test_a_correction_replaces_a_value_that_was_stored_with_no_id(workspace, tmp_path):
+    for name, resource in (("a", observation(value=60)), ("b", version(61, status="corrected"))):
+        workspace.import_files([saved(tmp_path / f"{name}.json", resource)], name="ward", append=True)
+    assert list(workspace.observations("ward")["value"]) == [61]

@@ -1,5 +1,6 @@
 """`import --append`: compares the files with what is stored, by batches of subjects, and adds or replaces a part."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import lru_cache
@@ -59,7 +60,7 @@ def append_files(
         session.catalog.change(added, removed)
         session.vacuum()
     if replaced := sum(len(each.replaced) for each in changes):
-        parsed.notes.append(f"replaced {replaced:,} stored values with these files' values for the same periods")
+        parsed.notes.append(f"replaced {replaced:,} stored values with these files' later ones, or withdrew them")
     return account.summary(dataset.name, own)
 
 
@@ -68,6 +69,7 @@ class _StoredData:
         self.sizes = views.subject_sizes(session, parts)
         self.attributes, self.nominal = views.attributes(session, parts), views.nominal(session, parts)
         self.hashes = {file.get("sos:contentHash") for run in imports_of(parts) for file in run.all("prov:used")}
+        self.withdrawals = [json.loads(text) for run in imports_of(parts) for text in run.all("sos:withdrawals")]
         self._session, self._parts = session, parts
         self.rows = lru_cache(1)(self._rows)
         """Each batch is needed up to three times, and most data sets are one batch."""
@@ -128,7 +130,9 @@ def _compare(
     old = stored.rows(names)
     # A retraction may be of anyone's record.
     is_affected = people_of(old["subject"]).isin(people_of(parsed.frame["subject"].drop_duplicates()))
-    existing = ExistingData(old[is_affected | bool(len(parsed.revisions))], stored.attributes, stored.hashes)
+    existing = ExistingData(
+        old[is_affected | bool(len(parsed.revisions))], stored.attributes, stored.hashes, stored.withdrawals
+    )
     replaced = existing.frame.index[skip_stored(parsed, existing)].to_numpy()
     warnings = passed(parsed, lambda: gate(parsed.frame, parsed.vocabulary), skip_invalid)
     account.add(parsed, warnings)

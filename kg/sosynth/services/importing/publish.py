@@ -9,6 +9,7 @@ from sosynth.catalog.resource import now, statements
 from sosynth.errors import InputError
 from sosynth.ingest.reader import ParsedInput
 from sosynth.ingest.summary import ImportSummary
+from sosynth.ingest.versions import withdrawals
 from sosynth.plugin import Origin
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
@@ -38,7 +39,8 @@ def describe_import(session: Session, run: str, parsed: ParsedInput) -> Iterator
             yield from each.triples()
             yield from statements(each.iri, "", {"dct:source": ox.NamedNode(run)})
     files = [ox.NamedNode(f"{run}/file/{position}") for position in range(len(parsed.sources))]
-    facts = {"prov:used": files, "sos:layout": parsed.layouts, "prov:endedAtTime": now()}
+    facts: dict[str, object] = {"prov:used": files, "sos:layout": parsed.layouts, "prov:endedAtTime": now()}
+    facts["sos:withdrawals"] = withdrawals(parsed.revisions) or None
     yield from statements(run, "sos:Import prov:Activity", facts)
     for position, (source, format) in enumerate(parsed.sources.items()):
         about = {

@@ -15,13 +15,13 @@ from sosynth_plugins.formats.fhir.json_stream import ResourceEntry
 from sosynth_plugins.formats.fhir.patients import PatientAttributes
 from sosynth_plugins.formats.fhir.references import ReferenceIndex, ResolvedReference, base_of, key_of, own_key
 from sosynth_plugins.formats.fhir.terms import PROPERTIES, JsonObject, from_concept, text
-from sosynth_plugins.formats.fhir.values import ObservationParser
+from sosynth_plugins.formats.fhir.values import ObservationParser, withdraws
 from sosynth_plugins.formats.fhir.versions import version_of
 from sosynth_plugins.formats.health_records import BATCH_ROWS, as_rows
 
 _VALUE_COLUMNS = ("property", "time", "end", "value", "unit")
 _COLUMNS = (*_VALUE_COLUMNS, "subject", "episode", "sensor", "label", "line", "record", "version")
-_REVISION_COLUMNS = ["subject", "record", "version", "property", "time"]
+_REVISION_COLUMNS = ["subject", "record", "version", "withdraws", "property", "time"]
 _REFERENCES = {"subject": "Patient", "episode": "Encounter", "sensor": "Device"}
 _MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
 """What reading raises where an element is not of the type that FHIR gives it."""
@@ -116,7 +116,7 @@ class FhirReader:
             record, (version, revises) = _record_id(resource), version_of(resource)
             if record and revises:
                 revised = self._parser.revised_values(resource)
-                self._revisions[source] += [(subject, record, version, *each) for each in revised]
+                self._revisions[source] += [(subject, record, version, withdraws(resource), *each) for each in revised]
             shared = (subject, episode, sensor, label_of(resource), line, record, version)
             skip_reason = "" if subject_type in ("", "Patient") else "not about a patient"
             for value in self._parser.values(resource):

@@ -133,6 +133,11 @@ def _parts(observation: JsonObject) -> tuple[JsonObject, ...]:
     return (observation, *components) if _value_key(observation) else tuple(components)
 
 
+def withdraws(observation: JsonObject) -> bool:
+    """Whether this version says that the Observation has no value."""
+    return status_of(observation) in _VOID or "dataAbsentReason" in observation
+
+
 def _void_reason(observation: JsonObject) -> str | None:
     if observation.get("modifierExtension"):
         return "changed in meaning by a modifier extension"
