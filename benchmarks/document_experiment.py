@@ -63,12 +63,12 @@ def texts(codebook: Codebook, frame: pd.DataFrame) -> pd.DataFrame:
 
 def bleu_table(model: Model, frame: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
     """As in the paper, the real timelines prompt the network here, so that each line has a real one to match."""
-    _, _, codebook, ties = load_parts(model.state)
+    _, _, codebook, constraints = load_parts(model.state)
     frame = codebook.arranged(measured(frame, VOCABULARY).assign(person=pd.factorize(frame["subject"])[0]))
     traits, rivals = codebook.traits(frame, rng), {}
     for temperature in TEMPERATURES:
-        author = DocumentWriter(codebook, ties, model.state["weights"], temperature, VOCABULARY)
-        rivals[f"temperature {temperature}"] = author.fill(frame, traits, rng)
+        writer = DocumentWriter(codebook, constraints, model.state["weights"], temperature, VOCABULARY)
+        rivals[f"temperature {temperature}"] = writer.fill(frame, traits, rng)
     rivals["real values shuffled"] = frame.assign(value=frame.groupby("series")["value"].transform(rng.permutation))
     real, metric = texts(codebook, frame).sample(frac=1, random_state=rng), BLEU(effective_order=True)
     real = real.groupby("category").head(SCORED)

@@ -33,7 +33,7 @@ from sosynth.ingest import read_files
 from sosynth.plugin import DAY, Export, SosynthError, Training
 from sosynth_plugins.exporters.tidy import Tidy
 from sosynth_plugins.generators.synsys import Synsys
-from sosynth_plugins.generators.synsys.hmm import BREAK, Hmm, HmmSampler, pick
+from sosynth_plugins.generators.synsys.hmm import BREAK, Hmm, HmmSampler, weighted_choice
 
 DISTANCES = ("euclidean", "dtw", "event-pairs")
 SIZES = (5_000, 10_000, 15_000, 20_000)
@@ -74,7 +74,7 @@ def hmm_and_poisson(real: pd.DataFrame, rng: np.random.Generator) -> pd.DataFram
     walk, state, now, made = HmmSampler(hmm, event.max() + 1), BREAK, 0, []
     end = (day_numbers(real).max() + 1) * DAY.total_seconds()
     while now < end:
-        symbol = pick(walk.chances[state, :BREAK], rng.random())
+        symbol = weighted_choice(walk.probabilities[state, :BREAK], rng.random())
         state = walk.step(state, symbol, rng.random())
         made.append((symbol, now))
         now += rng.poisson(means[state, now // 3600 % 24])

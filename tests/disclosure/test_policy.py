@@ -80,23 +80,6 @@ def test_how_far_an_extreme_goes_leaves_no_trace():
     assert redrawn[0].max() < near[people == 0].min() + 40
 
 
-def test_rare_combinations_of_attributes_are_blanked():
-    people = pd.DataFrame(
-        {"sex": ["female"] * 6 + ["male"] * 6, "diagnosis": ["a", "b"] + ["b"] * 10}, index=list("abcdefghijkl")
-    )
-    policy = derive_policy(as_frame({"subject": people.index, "property": "steps", "value": 1.0}), people)
-    assert policy.common_attributes(people[:2]).to_numpy().tolist() == [["female", ""], ["female", "b"]]
-
-
-def test_every_combination_of_attributes_that_stays_is_five_real_peoples():
-    people = pd.DataFrame(np.random.default_rng(0).choice(["", *"abc"], (200, 5)), map(str, range(200)), list("vwxyz"))
-    policy = derive_policy(as_frame({"subject": people.index, "property": "steps", "value": 1.0}), people)
-    for who, row in policy.common_attributes(people).iterrows():
-        kept = dict(row[row != ""])
-        assert policy.matching(kept) >= 5
-        assert all(policy.matching(kept | {name: people.at[who, name]}) < 5 for name in row.index[row == ""])
-
-
 def test_places_and_codes_stay_and_other_sensor_names_go():
     stay = ["", "M016", "BATV010", "L1", "Bedroom", "KitchenAStove", "LivingRoom"]
     go = ["Ann's iPhone", "SN5968", "Bedroom Ann", "Kitchen 123456", "Watch JK", "Müller", "A"]
@@ -146,7 +129,6 @@ def test_redrawn_sleep_stays_under_the_time_in_bed():
     days["time-in-bed"] = days["sleep-duration"] + rng.integers(1, 30, 240)
     frame = from_daily_records(days.assign(steps=days["time-in-bed"] + 50))
     policy = derive_policy(frame, pd.DataFrame())
-    assert policy.orders == [["day", "sleep-duration", "time-in-bed"]]
     for _ in range(5):
         shared = daily_records(policy.apply(frame, rng))
         assert (shared["sleep-duration"] <= shared["time-in-bed"]).all()

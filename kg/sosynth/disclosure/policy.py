@@ -1,21 +1,23 @@
 """What a model's samples may hold, worked out from its training data and applied whatever the generator."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cache
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import field
+from functools import partial
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from sosynth.disclosure import MIN_GROUP_SIZE, in_words, sensors
-from sosynth.disclosure.extremes import Tails, fit_tails, redraw
-from sosynth.disclosure.relations import find_orders, fitting_the_day, keeping_orders
+from sosynth.disclosure.attributes import shared_attributes, withheld_attributes
+from sosynth.disclosure.clock_times import half_hours, rare_half_hours
+from sosynth.disclosure.extremes import Tails, fenced, fit_tails, redraw
+from sosynth.disclosure.relations import SeriesConstraints, find_series_constraints, with_constraints
 from sosynth.disclosure.text import Aliases, attributes_with_aliases, find_aliases, with_aliases, withheld_text
-from sosynth.disclosure.withheld import Withheld, percent
+from sosynth.disclosure.withheld import Withheld, percent, share_of
 from sosynth.disclosure.words import SubjectNames
 from sosynth.observations.frame import (
+    DAY,
     SERIES,
     TEXT,
     as_frame,
@@ -23,15 +25,17 @@ from sosynth.observations.frame import (
     elapsed,
     is_phase,
     people_of,
+    period_length,
     series_name,
 )
 from sosynth.observations.vocabulary import Vocabulary
+from sosynth.parts import ModelPart
+
+_LENGTH_TOLERANCE = 2
+"""A recording stands out once it is this many times as long as those that enough people reach."""
 
 
-@dataclass(frozen=True)
-class Policy:
-    """All fields are JSON, since a model file keeps it."""
-
+class Policy(ModelPart, tag="policy"):
     people: int
     sensors: dict[str, str]
     """Real names with their aliases."""
@@ -45,8 +49,12 @@ class Policy:
     """By series."""
     lengths: dict[str, Tails] = field(default_factory=dict)
     """The same for how many seconds its bouts last."""
-    orders: list[list[str]] = field(default_factory=list)
-    """From `find_orders`."""
+    rare_times: dict[str, list[int]] = field(default_factory=dict)
+    """By series, the half hours of the day around which too few people record it."""
+    rare_time_shares: dict[str, float] = field(default_factory=dict)
+    constraints: list[SeriesConstraints] = field(default_factory=list)
+    longest_days: int | None = None
+    """Of the recordings that enough people reach."""
     min_group: int = MIN_GROUP_SIZE
     aliases: Aliases | None = None
     """Of the text that may not be shared. A model of format 1 has none."""
@@ -55,7 +63,29 @@ class Policy:
         found = frame["property"].isin(self.rare_properties) | frame["state"].isin(self.rare_states)
         for name, period in self.rare_series:
             found |= (frame["property"] == name) & (frame["period"] == period)
+        return found | self._at_rare_times(frame)
+
+    def _at_rare_times(self, frame: pd.DataFrame) -> np.ndarray:
+        found = np.zeros(len(frame), bool)
+        for key, rows in frame.groupby(SERIES).indices.items() if self.rare_times else ():
+            if rare := self.rare_times.get(series_name(*key)):
+                found[rows] = np.isin(half_hours(frame["time"].iloc[rows]), rare)
         return found
+
+    def bounded(self, frame: pd.DataFrame, vocabulary: Vocabulary) -> pd.DataFrame:
+        """See `Training.bounded`."""
+        if self.longest_days is None:
+            return frame
+        day = frame["time"].dt.normalize().groupby(frame["subject"]).rank(method="dense")
+        stands_out = day.groupby(frame["subject"]).transform("max") > _LENGTH_TOLERANCE * self.longest_days
+        dropped = (stands_out & (day > self.longest_days)) | self.is_withheld(frame)
+        for key, rows in frame.groupby(SERIES):
+            if tails := self.tails.get(series_name(*key)):
+                usual = rows["value"].groupby(rows["subject"]).median().dropna()
+                dropped.loc[
+                    rows.index[rows["subject"].isin(usual.index[(fenced(usual, tails) - usual).abs() > tails["step"]])]
+                ] = True
+        return self._with_tails(frame[~dropped] if dropped.any() else frame, fenced, vocabulary)
 
     def relabelled(self, frame: pd.DataFrame) -> pd.DataFrame:
         """Without the names that may not be shared."""
@@ -73,21 +103,30 @@ class Policy:
         holders_needed = 1 if self.people >= self.min_group else len(frame) + 1
         return find_aliases(frame, attributes, SubjectNames(self.attributes), holders_needed)
 
-    def apply(self, frame: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-        frame = self.relabelled(frame[~self.is_withheld(frame)])
-        values, ends = frame["value"].copy(), frame["end"].copy()
-        for key, own in frame.groupby(SERIES):
+    def _with_tails(
+        self, frame: pd.DataFrame, change: Callable[[pd.Series, Tails], pd.Series], vocabulary: Vocabulary
+    ) -> pd.DataFrame:
+        """With `change` applied to the values of each series and the lengths of its bouts, and constraints restored."""
+        values, ends = frame["value"].to_numpy(copy=True), frame["end"].copy()
+        for key, rows in frame.groupby(SERIES).indices.items():
             if tails := self.tails.get(series_name(*key)):
-                values[own.index] = redraw(own["value"], tails, rng)
+                values[rows] = change(frame["value"].iloc[rows], tails)
             if tails := self.lengths.get(series_name(*key)):
-                seconds = elapsed(own)
-                # Never longer, so that it does not run into the next bout, and in step with a value that is its length.
-                redrawn = redraw(seconds, tails, rng).mask((own["value"] * 60 - seconds).abs() < 60, values * 60)
-                cut = redrawn[(redrawn < seconds) & (seconds > tails["high"])]
-                ends[cut.index] = own["time"][cut.index] + pd.to_timedelta(cut.round(), "s")
+                seconds = elapsed(bouts := frame.iloc[rows])
+                # Never longer, so that it does not run into the next bout.
+                cut = (seconds - change(seconds, tails))[seconds > tails["high"]].clip(lower=0)
+                ends[cut.index] = bouts["end"][cut.index] - pd.to_timedelta(cut.round(), "s")
         if self.lengths:  # What was measured over one bout still is.
-            ends = ends.groupby([frame[name] for name in ("subject", "sensor", "time", "end")]).transform("min")
-        frame = frame.assign(value=fitting_the_day(frame, keeping_orders(frame, values, self.orders)), end=ends)
+            bout = [frame[name] for name in ("subject", "sensor", "time", "end")]
+            ends = ends.groupby(bout, dropna=False).transform("min")
+        return with_constraints(frame, frame.assign(value=values, end=ends), self.constraints, vocabulary)
+
+    def apply(
+        self, frame: pd.DataFrame, rng: np.random.Generator, vocabulary: Vocabulary | None = None
+    ) -> pd.DataFrame:
+        """A sample's observations as they may be shared."""
+        frame = frame[~self.is_withheld(frame)]
+        frame = self.relabelled(self._with_tails(frame, partial(redraw, rng=rng), vocabulary or Vocabulary()))
         episodes = frame.groupby(["subject", "episode"], sort=False).ngroup().where(frame["episode"] != "")
         numbers = episodes.groupby(frame["subject"]).rank(method="dense").astype("Int64").astype(TEXT)
         return frame.assign(episode=("episode-" + numbers).fillna(""), offset=np.nan, end_offset=np.nan)
@@ -96,29 +135,11 @@ class Policy:
         """How many real people have all of these attributes."""
         return sum(facts.items() <= person.items() for person in self.attributes.values())
 
-    def common_attributes(self, attributes: pd.DataFrame) -> pd.DataFrame:
-        """Each subject keeps its commonest attributes for as long as five real people share them all."""
-        holders: dict[tuple[str, str], set[str]] = defaultdict(set)
-        for person, own in self.attributes.items():
-            for fact in own.items():
-                holders[fact].add(person)
+    def apply_to_attributes(self, attributes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
+        return self.relabelled_attributes(shared_attributes(attributes, self._real_attributes(), self.min_group, rng))
 
-        @cache
-        def sharing(*facts: tuple[str, str]) -> set[str]:
-            return sharing(*facts[:-1]) & holders[facts[-1]] if facts[1:] else holders[facts[0]]
-
-        def kept(values: tuple[str, ...]) -> list[str]:
-            facts: dict[str, str] = {}
-            for name, value in sorted(zip(attributes, values, strict=True), key=lambda fact: -len(holders[fact])):
-                if len(sharing(*facts.items(), (name, value))) >= self.min_group:
-                    facts[name] = value
-            return [facts.get(name, "") for name in attributes]
-
-        rows = list(attributes.itertuples(index=False, name=None))
-        allowed = {row: kept(row) for row in set(rows)}
-        return (
-            pd.DataFrame([allowed[row] for row in rows], attributes.index, attributes.columns) if rows else attributes
-        )
+    def _real_attributes(self) -> pd.DataFrame:
+        return pd.DataFrame(self.attributes.values(), list(self.attributes), dtype=object).fillna("")
 
     def withheld(self) -> list[Withheld]:
         too_few = f"fewer than {in_words(self.min_group)} people"
@@ -132,14 +153,18 @@ class Policy:
         if self.rare_states:
             found.append(Withheld("state", f"{len(self.rare_states)} of the sensor states: had by {too_few}"))
         found += withheld_text(self.aliases or {})
+        found += withheld_attributes(self._real_attributes(), self.min_group)
+        for name, size in self.rare_time_shares.items():
+            text = f"{name}: times of day at which {too_few} record it ({percent(size)} of readings): left out"
+            found.append(Withheld("clock-time", text, name, size))
         for name, tails in self.tails.items():
             for side, scale, share in (
                 ("low", tails["low_scale"], tails.get("low_share")),
                 ("high", tails["high_scale"], tails.get("high_share")),
             ):
                 if scale or share:
-                    size = "" if share is None else f" ({percent(share)} of readings)"
-                    text = f"{name}: {side} extremes that {too_few} reach{size}: redrawn from a fitted tail"
+                    amount = "" if share is None else f" ({percent(share)} of readings)"
+                    text = f"{name}: {side} extremes that {too_few} reach{amount}: redrawn from a fitted tail"
                     found.append(Withheld("tail", text, name, share, "low" if side == "low" else "high"))
         if self.sensors:
             found.append(Withheld("sensor-name", f"{len(self.sensors)} of the sensor names: replaced by numbers"))
@@ -159,7 +184,7 @@ def derive_policy(
     """
     known = attributes[people_of(attributes.index.to_series().astype(TEXT)) == attributes.index]
     facts = {who: {name: value for name, value in row.items() if value} for who, row in known.to_dict("index").items()}
-    count, people = count_people(frame["subject"]), people_of(frame["subject"])
+    count, people = count_people(frame["subject"]), _person_numbers(frame["subject"])
 
     def rare(by: str | list[str]) -> list[Any]:
         counts = frame.assign(contributor=people).groupby(by)["contributor"].nunique()
@@ -171,23 +196,41 @@ def derive_policy(
     aliases = find_aliases(frame, attributes, SubjectNames(subjects), min_group)
     if count < min_group:
         return Policy(count, sensor_aliases, facts, min_group=min_group, aliases=aliases)
-    rare_series, tails, lengths = rare(SERIES), {}, {}
-    for key, own in frame[frame["value"].notna()].groupby(SERIES):
-        if key not in rare_series:
-            tails[series_name(*key)] = fit_tails(own["value"], people[own.index], min_group)
-            if key[1] == "variable" and not is_phase(own).any():
-                lengths[series_name(*key)] = fit_tails(elapsed(own), people[own.index], min_group)
-    return Policy(
+    days = frame["time"].dt.normalize().groupby(frame["subject"]).nunique()
+    policy = Policy(
         count,
         sensor_aliases,
         facts,
         rare_properties=rare("property"),
-        rare_series=[*map(list, rare_series)],
+        rare_series=[*map(list, rare(SERIES))],
         rare_labels=rare("label"),
         rare_states=rare("state"),
-        tails=tails,
-        lengths=lengths,
-        orders=list(find_orders(frame, vocabulary or Vocabulary())),
+        constraints=list(find_series_constraints(frame, vocabulary or Vocabulary())),
+        longest_days=int(days.nlargest(min_group).iloc[-1]),
         min_group=min_group,
         aliases=aliases,
     )
+    for key, rows in frame.groupby(SERIES):
+        if list(key) not in policy.rare_series:
+            _add_series(policy, series_name(*key), rows, people[rows.index])
+    return policy
+
+
+def _add_series(policy: Policy, name: str, rows: pd.DataFrame, people: pd.Series) -> None:
+    period, is_gait, numeric = rows["period"].iloc[0], is_phase(rows).any(), rows["value"].notna()
+    if numeric.any():
+        policy.tails[name] = fit_tails(rows.loc[numeric, "value"], people[numeric], policy.min_group)
+    if period == "variable" and not is_gait:
+        policy.lengths[name] = fit_tails(elapsed(rows), people, policy.min_group)
+    times = rows["time"].dropna()
+    if is_gait or times.empty or (period_length(period) or DAY / 2) >= DAY:
+        return
+    if rare := rare_half_hours(times, people[times.index], policy.min_group):
+        policy.rare_times[name] = rare
+        if (is_rare := pd.Series(np.isin(half_hours(times), rare), times.index)).any():
+            policy.rare_time_shares[name] = share_of(is_rare, people[times.index])
+
+
+def _person_numbers(subjects: pd.Series) -> pd.Series:
+    codes, names = pd.factorize(subjects)
+    return pd.Series(pd.factorize(people_of(pd.Series(names)))[0][codes], subjects.index)

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -11,13 +12,17 @@ from pydantic import ValidationError
 from sosynth.disclosure.policy import Policy, derive_policy
 from sosynth.errors import SosynthError, TooLittleDataError, UsageError
 from sosynth.generation import model_file
+from sosynth.generation.format1 import upgraded_policy
 from sosynth.generation.holdout import Split, check_share, draw_split
 from sosynth.generation.seeds import Purpose, random_stream
 from sosynth.observations.frame import TEXT, people_of
 from sosynth.observations.levels import daily_levels
+from sosynth.parts import PART_TAG, pack, unpack
 from sosynth.plugin import Generator, State, Training
 from sosynth.plugin.registry import PluginError
 from sosynth.repository.views import is_frame, shaped
+
+_FEW_STATES = 20
 
 
 @dataclass(frozen=True)
@@ -37,12 +42,14 @@ class Model:
     """The view picked fewer people than the minimum group, out of more."""
 
     def pack(self) -> bytes:
-        return model_file.pack(vars(self) | {"split": self.split.to_json(), "policy": asdict(self.policy)})
+        return model_file.pack(vars(self) | {"split": self.split.to_json(), "policy": pack(self.policy)})
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Model":
         content = model_file.unpack(packed)
-        return cls(split=Split(**content.pop("split")), policy=Policy(**content.pop("policy")), **content)
+        fields = content.pop("policy")
+        policy = unpack(fields, Policy) if PART_TAG in fields else upgraded_policy(fields, content["series"])
+        return cls(split=Split(**content.pop("split")), policy=policy, **content)
 
 
 def configured(generator: type[Generator], options: Mapping[str, Any]) -> Generator:
@@ -94,6 +101,7 @@ def fit_model(
         raise SosynthError("some of the view's rows have no ?subject, ?property or ?time; bind them in every row")
     frame = table if is_frame(table) or observations is None else observations
     frame = frame[frame["subject"].isin(table["subject"].unique())]
+    _refuse_identifiers(frame)
     split = draw_split(frame, holdout, random_stream(seed, Purpose.HOLDOUT))
     table, frame = (each[~split.is_unseen(each)] for each in (table, frame))
     table = shaped(table.sort_values(["subject", "time"], kind="stable", ignore_index=True), view)
@@ -105,6 +113,7 @@ def fit_model(
     series = frame[["property", "period"]].drop_duplicates().to_numpy().tolist()
     levels = _people_by_level(frame, training)
     with plugin_errors(generator, "fit"):
+        training = replace(training, bounded=partial(policy.bounded, vocabulary=training.vocabulary))
         state = generator.fit(replace(training, table=table, attributes=attributes), random_stream(seed, Purpose.FIT))
         # Sampling always starts from the file's bytes, so a reloaded model cannot differ.
         return Model.unpack(
@@ -120,6 +129,19 @@ def fit_model(
                 policy.people < policy.min_group <= people,
             ).pack()
         )
+
+
+def _refuse_identifiers(frame: pd.DataFrame) -> None:
+    """A state that hardly ever recurs names something, and there is nothing to learn from it."""
+    states = (
+        frame.loc[frame["state"] != "", ["property", "state"]].groupby("property")["state"].agg(["nunique", "size"])
+    )
+    for name, distinct, rows in states.itertuples():
+        if distinct > max(_FEW_STATES, rows / 2):
+            raise UsageError(
+                f"{name} has {distinct:,} different states in {rows:,} rows, so they look like IDs or free text; "
+                "leave it out of the import, or of the --view"
+            )
 
 
 def _people_by_level(frame: pd.DataFrame, training: Training) -> dict[str, int]:

@@ -1,5 +1,6 @@
 """Draws a sample from a model, holds the generator to its contract, and applies the rules for sharing."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import partial
@@ -43,37 +44,33 @@ def draw(
     executor: Executor = LOCAL,
 ) -> Drawn:
     """Sample with no store."""
+    batches = list(draw_batches(generator, model, sample_config, seed, vocabulary, progress, executor))
+    frame = pd.concat([batch.frame for batch in batches], ignore_index=True)
+    attributes = pd.concat([batch.attributes for batch in batches]).astype(TEXT).fillna("")
+    return Drawn(frame.assign(period=periods(frame)) if len(batches) > 1 else frame, attributes, batches[0].withheld)
+
+
+def draw_batches(
+    generator: Generator,
+    model: Model,
+    sample_config: SampleConfig,
+    seed: int = 0,
+    vocabulary: Vocabulary | None = None,
+    progress: Progress | None = None,
+    executor: Executor = LOCAL,
+) -> Iterator[Drawn]:
+    """The sample in finished batches of whole subjects, in the order in which they were asked for."""
     vocabulary, progress = vocabulary or Vocabulary(), progress or Progress()
     sample_config.check_offered(generator)
     check_conditions(model, sample_config)
     request = _planned_request(generator, model, sample_config, vocabulary, random_stream(seed, Purpose.PLAN))
     requests = list(_in_batches(request, model.rows_per_day))
-    samples = []
+    withheld = [] if sample_config.same_subjects else [item.text for item in model.policy.withheld()]
     answers = executor.map(partial(_sample_batch, generator, model, seed), enumerate(requests))
-    for made, notes in progress.track(answers, "Sampling", len(requests)):
-        samples += made
+    for sample, notes in progress.track(answers, "Sampling", len(requests)):
         for note in notes:
             progress.note(note)
-    frame = pd.concat([each.observations for each in samples], ignore_index=True)
-    attributes = pd.concat([each.attributes for each in samples]).astype(TEXT).fillna("")
-    del samples, made
-    withheld = []
-    if not sample_config.same_subjects:
-        frame, withheld = (
-            model.policy.apply(frame, random_stream(seed, Purpose.DISCLOSURE)),
-            [item.text for item in model.policy.withheld()],
-        )
-        common = model.policy.common_attributes(attributes)
-        if (common != attributes).any(axis=None):
-            withheld.append(f"attributes in combinations that fewer than {in_words(request.min_group)} people share")
-        attributes = model.policy.relabelled_attributes(common)
-    frame = _on_fresh_calendar(frame).sort_values(["subject", "time"], kind="stable", ignore_index=True)
-    if ACTIVITY_LEVEL in sample_config.where:  # A redrawn tail may have crossed into another level.
-        steps = (frame["property"] == "steps") & (frame["period"] == "day")
-        frame.loc[steps, "value"] = frame.loc[steps, "value"].clip(*steps_of(int(sample_config.where[ACTIVITY_LEVEL])))
-    frame["value"] = _valid_values(frame, vocabulary, model.keep_implausible)
-    frame = as_frame(frame[~is_repeat(frame)])
-    return Drawn(frame.assign(period=periods(frame)), attributes, withheld)
+        yield Drawn(sample.observations, sample.attributes, withheld)
 
 
 def _planned_request(
@@ -100,7 +97,8 @@ def _planned_request(
 
 
 def _in_batches(request: Request, rows_per_day: float) -> Iterator[Request]:
-    size = max(1, int(_REQUEST_ROWS * len(request.days) / (sum(request.days.values()) * rows_per_day)))
+    batches = math.ceil(sum(request.days.values()) * rows_per_day / _REQUEST_ROWS)
+    size = math.ceil(len(request.days) / batches)
     pending = iter(request.days.items())
     while days := dict(islice(pending, size)):
         yield _for_subjects(request, days)
@@ -112,13 +110,23 @@ def _for_subjects(request: Request, days: dict[str, int]) -> Request:
 
 def _sample_batch(
     generator: Generator, model: Model, seed: int, numbered: tuple[int, Request]
-) -> tuple[list[Sample], list[str]]:
-    """Each request has a random stream of its own, so it does not matter who answers it, or how often."""
-    batch, request = numbered
-    notes = Notes()
-    return _fill(
-        generator, model, replace(request, progress=notes), random_stream(seed, Purpose.SAMPLE, batch)
-    ), notes.kept
+) -> tuple[Sample, list[str]]:
+    """Each batch has random streams of its own, so it does not matter who draws it, or how often."""
+    (batch, request), notes = numbered, Notes()
+    samples = _fill(generator, model, replace(request, progress=notes), random_stream(seed, Purpose.SAMPLE, batch))
+    frame = pd.concat([sample.observations for sample in samples], ignore_index=True)
+    attributes = pd.concat([sample.attributes for sample in samples]).astype(TEXT).fillna("")
+    if not request.same_subjects:
+        rng = random_stream(seed, Purpose.DISCLOSURE, batch)
+        frame = model.policy.apply(frame, rng, request.vocabulary)
+        attributes = model.policy.apply_to_attributes(attributes, rng)
+    frame = _on_fresh_calendar(frame).sort_values(["subject", "time"], kind="stable", ignore_index=True)
+    if ACTIVITY_LEVEL in request.where:  # A redrawn tail may have crossed into another level.
+        steps = (frame["property"] == "steps") & (frame["period"] == "day")
+        frame.loc[steps, "value"] = frame.loc[steps, "value"].clip(*steps_of(int(request.where[ACTIVITY_LEVEL])))
+    frame["value"] = _valid_values(frame, request.vocabulary, model.keep_implausible)
+    frame = as_frame(frame[~is_repeat(frame)])
+    return Sample(frame.assign(period=periods(frame)), attributes), notes.kept
 
 
 def _fill(generator: Generator, model: Model, request: Request, rng: np.random.Generator) -> list[Sample]:

@@ -1,10 +1,12 @@
 """The public plugin API: all that an importer, a generator or an exporter may use of the core."""
 
 from sosynth.disclosure import MIN_GROUP_SIZE, in_words
+from sosynth.disclosure.attributes import attribute_text, attribute_variables
 from sosynth.errors import InputError, SosynthError, TooLittleDataError, UsageError
 from sosynth.io.csv_writer import FORMULA, csv_text, number_text
 from sosynth.io.rdf_reader import check_rdf_limits, parse_rdf
 from sosynth.io.source import Source, unpacked_limit
+from sosynth.observations.constraints import Constraints, Quantity, find_budget, find_constraints, share_that_holds
 from sosynth.observations.frame import (
     CLOCK,
     DAY,
@@ -28,7 +30,8 @@ from sosynth.observations.frame import (
     utc,
 )
 from sosynth.observations.levels import ACTIVITY_LEVEL, activity_level, daily_levels
-from sosynth.observations.resolution import resolution, round_to
+from sosynth.observations.reconciliation import reconcile, scale_to_totals
+from sosynth.observations.resolution import common_levels, resolution, round_to
 from sosynth.observations.sleep import sleep_episodes
 from sosynth.observations.times import format_iso, parse_iso
 from sosynth.observations.units import UnitError, from_canonical, to_canonical, ucum, unit_is_implied
@@ -60,6 +63,7 @@ __all__ = [
     "Array",
     "Batch",
     "CartSampler",
+    "Constraints",
     "Export",
     "Exporter",
     "Generator",
@@ -74,6 +78,7 @@ __all__ = [
     "Problem",
     "Progress",
     "Property",
+    "Quantity",
     "Request",
     "Sample",
     "SosynthError",
@@ -86,12 +91,17 @@ __all__ = [
     "Vocabulary",
     "activity_level",
     "as_frame",
+    "attribute_text",
+    "attribute_variables",
     "check_rdf_limits",
+    "common_levels",
     "count_people",
     "csv_text",
     "daily_levels",
     "daily_records",
     "elapsed",
+    "find_budget",
+    "find_constraints",
     "foot_of",
     "format_iso",
     "from_canonical",
@@ -109,9 +119,12 @@ __all__ = [
     "people_of",
     "period_length",
     "read_properties",
+    "reconcile",
     "record_starts",
     "resolution",
     "round_to",
+    "scale_to_totals",
+    "share_that_holds",
     "sleep_episodes",
     "subsample_indices",
     "to_canonical",

@@ -1,7 +1,7 @@
 """What a generator is given and what it hands back. It never touches files or the store."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, ClassVar
 
@@ -40,6 +40,10 @@ class Training:
     progress: Progress = field(default_factory=Progress)
     min_group: int = MIN_GROUP_SIZE
     """The fewest people on whom anything in a shared sample may rest."""
+    bounded: Callable[[pd.DataFrame], pd.DataFrame] = lambda frame: frame
+    """Gives observations without what makes a person stand out: what is withheld anyway, how far out an outlier lies,
+    a series of theirs that lies far out as a whole, and the end of a recording far longer than the others.
+    Rows keep their index."""
 
 
 @dataclass(frozen=True)

@@ -30,17 +30,17 @@ def with_attributes(table: pd.DataFrame, export: Export) -> pd.DataFrame:
 
 
 class Tidy(Exporter):
-    """CSV with a row for each observation."""
+    """CSV with a row for each observation, and a column for each attribute of its subject."""
 
     suffixes = (".csv",)
 
     def write(self, export: Export, path: Path) -> list[str]:
-        write_csv(path, tidy_text(export))
-        return ["the tidy format holds no subject attributes; wide and parquet do"] if export.attributes.size else []
+        write_csv(path, with_attributes(tidy_text(export), export))
+        return []
 
 
 class Parquet(Exporter):
-    """The tidy format and the subjects' attributes as Parquet."""
+    """The tidy format as Parquet."""
 
     suffixes = (".parquet",)
 

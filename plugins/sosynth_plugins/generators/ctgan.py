@@ -81,7 +81,7 @@ class Ctgan(RecordGenerator):
         }
         # The network's marginals swing from one epoch to the next, so only the ranks of its values are used.
         cells, made = self._generated(state, _MOST_RECORDS, rng)
-        scales = [NormalScores.fit(own) for own in np.where(cells == _FREE, made, np.nan).T]
+        scales = [NormalScores.fit(column) for column in np.where(cells == _FREE, made, np.nan).T]
         return state | {
             "scales": [[scale.values, scale.scores] for scale in scales],
             "marginals": [fit_marginal(column) for _, column in records.where(free).items()],
@@ -90,7 +90,7 @@ class Ctgan(RecordGenerator):
     def draw(self, state: State, count: int, rng: np.random.Generator) -> np.ndarray:
         cells, made = self._generated(state, count, rng)
         columns = zip(state["marginals"], state["scales"], made.T, strict=True)
-        values = [from_scores(marginal, NormalScores(*scale).score(own)) for marginal, scale, own in columns]
+        values = [from_scores(marginal, NormalScores(*scale).score(column)) for marginal, scale, column in columns]
         return np.where(cells == _FREE, np.column_stack(values), cells)
 
     def _generated(self, state: State, count: int, rng: np.random.Generator) -> tuple[np.ndarray, np.ndarray]:
@@ -119,12 +119,12 @@ def _conditions(patterns: np.ndarray, counts: np.ndarray) -> np.ndarray:
     """For each pattern, the most similar of the commonest ones. It is the GAN's one discrete column."""
     commonest = np.argsort(-counts, kind="stable")[: np.clip((counts >= _FEWEST_IN_CONDITION).sum(), 1, _CONDITIONS)]
     cells = np.where(np.isnan(patterns), -np.inf, patterns)
-    return np.argmax([(cells == cells[at]).sum(axis=1) for at in commonest], axis=0)
+    return np.argmax([(cells == cells[index]).sum(axis=1) for index in commonest], axis=0)
 
 
 def _free_values(values: np.ndarray, free: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     """CTGAN takes no gaps, and blurs a common value. Such cells borrow another record's, and the pattern hides it."""
-    pools = [own[among] if among.any() else np.zeros(1) for own, among in zip(values.T, free.T, strict=True)]
+    pools = [column[among] if among.any() else np.zeros(1) for column, among in zip(values.T, free.T, strict=True)]
     return np.where(free, values, np.column_stack([rng.choice(pool, len(values)) for pool in pools]))
 
 
@@ -140,7 +140,7 @@ def _modes(transformer: Any) -> list[np.ndarray]:
         ]
         decoded.append(transformer.inverse_transform(np.hstack(probes)).to_numpy(float))
     modes = np.stack([decoded[0], decoded[1] - decoded[0]])
-    return [modes[:, : spans[-1].dim, at] for at, spans in enumerate(transformer.output_info_list)]
+    return [modes[:, : spans[-1].dim, index] for index, spans in enumerate(transformer.output_info_list)]
 
 
 def _reporting_to(bar: Iterator[int]) -> Any:

@@ -26,12 +26,12 @@ class GaussianCopula(RecordGenerator):
         """Cells are not missing at random: a day without steps is often one on which the tracker lay on a shelf."""
         patterns, which, counts = np.unique(records.notna(), axis=0, return_inverse=True, return_counts=True)
         group = np.full(len(patterns), -1)
-        for at in np.flatnonzero(counts >= _ENOUGH_RECORDS):
-            group[at] = at if _is_enough(records.index[which == at], records.index) else -1
+        for index in np.flatnonzero(counts >= _ENOUGH_RECORDS):
+            group[index] = index if _is_enough(records.index[which == index], records.index) else -1
         rest = records[group[which] < 0]
         pool = rest if _is_enough(rest.index, records.index) else records
         groups, copula = np.unique(group, return_inverse=True)
-        copulas = [_fit(pool if at < 0 else records[which == at], records, rng) for at in groups]
+        copulas = [_fit(pool if index < 0 else records[which == index], records, rng) for index in groups]
         return {"patterns": patterns, "shares": counts / len(records), "copula": copula, "copulas": copulas}
 
     def draw(self, state: State, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -39,11 +39,11 @@ class GaussianCopula(RecordGenerator):
 
         which = rng.choice(len(state["shares"]), count, p=state["shares"])
         values = np.full((count, state["patterns"].shape[1]), np.nan)
-        for at in np.unique(state["copula"][which]):
-            own, rows = state["copulas"][at], np.flatnonzero(state["copula"][which] == at)
-            copula = GaussianMultivariate.from_dict(own["copula"])
+        for index in np.unique(state["copula"][which]):
+            fitted, rows = state["copulas"][index], np.flatnonzero(state["copula"][which] == index)
+            copula = GaussianMultivariate.from_dict(fitted["copula"])
             copula.set_random_state(int(rng.integers(2**32)))
-            for (column, scores), marginal in zip(copula.sample(len(rows)).items(), own["marginals"], strict=True):
+            for (column, scores), marginal in zip(copula.sample(len(rows)).items(), fitted["marginals"], strict=True):
                 values[rows, column] = from_scores(marginal, scores.to_numpy())
         return np.where(state["patterns"][which], values, np.nan)
 
@@ -60,8 +60,8 @@ def _fit(records: pd.DataFrame, everything: pd.DataFrame, rng: np.random.Generat
     columns = np.flatnonzero(records.notna().any()).tolist()
     copula = GaussianMultivariate(distribution=GaussianUnivariate)
     copula.fit(pd.DataFrame(_latent_scores(records.to_numpy()[:, columns], rng), columns=columns))
-    pairs = [(records.iloc[:, at].dropna(), everything.iloc[:, at].dropna()) for at in columns]
-    marginals = [fit_marginal(own if _is_enough(own.index, whole.index) else whole) for own, whole in pairs]
+    pairs = [(records.iloc[:, index].dropna(), everything.iloc[:, index].dropna()) for index in columns]
+    marginals = [fit_marginal(part if _is_enough(part.index, whole.index) else whole) for part, whole in pairs]
     return {"copula": copula.to_dict(), "marginals": marginals}
 
 
@@ -74,9 +74,9 @@ def _latent_scores(values: np.ndarray, rng: np.random.Generator) -> np.ndarray:
     scores = rng.normal(size=values.shape)
     for _ in range(_SWEEPS):
         precision = np.linalg.inv(scores.T @ scores / len(scores) + 1e-3 * np.eye(values.shape[1]))
-        for at, row in enumerate(precision):
-            drawn = scores[:, at] - scores @ row / row[at] + rng.normal(size=len(scores)) / np.sqrt(row[at])
-            ranked = normal_scores(values[:, at], drawn)
-            scores[:, at] = np.where(np.isnan(ranked), drawn, ranked)
+        for index, row in enumerate(precision):
+            drawn = scores[:, index] - scores @ row / row[index] + rng.normal(size=len(scores)) / np.sqrt(row[index])
+            ranked = normal_scores(values[:, index], drawn)
+            scores[:, index] = np.where(np.isnan(ranked), drawn, ranked)
         scores = (scores - scores.mean(axis=0)) / scores.std(axis=0)
     return scores

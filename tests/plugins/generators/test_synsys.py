@@ -82,14 +82,14 @@ def test_waits_follow_their_features_and_keep_their_distribution():
 def test_the_hidden_states_learn_order_and_how_sequences_start(neural):
     symbols = np.tile([7, 3, 5], 100)
     hmm, path = Hmm.fit(symbols, np.arange(300) % 6 == 0, 3, 30, np.random.default_rng(0))
-    chances = HmmSampler(hmm, 8).chances
-    assert min(chances[BREAK, 7], chances[path[0], 3], chances[path[1], 5]) > 0.95
-    assert chances[path[2], [7, BREAK]] == pytest.approx([0.5, 0.5], abs=0.1)
+    probabilities = HmmSampler(hmm, 8).probabilities
+    assert min(probabilities[BREAK, 7], probabilities[path[0], 3], probabilities[path[1], 5]) > 0.95
+    assert probabilities[path[2], [7, BREAK]] == pytest.approx([0.5, 0.5], abs=0.1)
 
 
 def test_a_sequence_too_long_to_train_on_whole_still_gives_chances(neural):
     hmm, _ = Hmm.fit(np.tile([0, 1], 50_000), np.arange(100_000) == 0, 2, 3, np.random.default_rng(0))
-    assert HmmSampler(hmm, 2).chances.sum(axis=1) == pytest.approx(1, abs=0.01)
+    assert HmmSampler(hmm, 2).probabilities.sum(axis=1) == pytest.approx(1, abs=0.01)
 
 
 def test_the_reset_ends_an_activity_whose_time_is_over(neural):

@@ -12,7 +12,7 @@ from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
 from sosynth.ingest import read_files
 from sosynth.plugin import DAY, FRESH_START, TooLittleDataError, Training, Vocabulary, as_frame
-from sosynth_plugins.generators.common.layout import tables
+from sosynth_plugins.generators.common.layout import find_schemas, tabulate
 from sosynth_plugins.generators.tc_multigan import TcMultigan
 from sosynth_plugins.generators.tc_multigan.grid import GridTable
 from support import ROOT
@@ -30,19 +30,20 @@ def rows(name, seconds, values, length=None, **columns):
 
 
 def through_the_grid(frame, days=1):
-    """The lane of one subject's table, and what is read off its planes."""
-    starts, moments = np.arange(days) * 86_400, (frame["time"] - FRESH_START) // pd.Timedelta(microseconds=1)
-    (table,) = tables(frame.assign(moment=moments), Vocabulary())
-    lane = GridTable.fit(table, pd.Series(starts, ["a"] * days), Vocabulary(), as_scores=False)
-    planes, needed = lane.lay(table, starts)[0], np.zeros(days, bool)
-    made = lane.read(planes, pd.Series(starts, [0] * days), np.full(days, 0.5), needed, False, np.random.default_rng(0))
-    return lane, made
+    """The grid of one subject's table, and what is read off its planes."""
+    starts = np.arange(days) * 86_400
+    found, (table,) = tabulate(frame, np.zeros(len(frame), int), find_schemas(frame, Vocabulary(), 5))
+    table.day = found.date[table.day]
+    grid = GridTable.fit(table, pd.Series(starts, ["a"] * days), Vocabulary(), as_scores=False)
+    planes, needed = grid.lay(table, starts)[0], np.zeros(days, bool)
+    made = grid.read(planes, pd.Series(starts, [0] * days), np.full(days, 0.5), needed, False, np.random.default_rng(0))
+    return grid, made
 
 
 def test_short_gaps_are_interpolated_and_gaps_in_wear_stay_empty():
     minutes = np.array([0, 5, 10, 20, 25, 30, 300, 305, 310]) + 2.5
-    lane, made = through_the_grid(rows("heart-rate", minutes * 60, [60, 61, 62, 70, 71, 72, 90, 91, 92]))
-    assert (lane.timing, lane.slots) == ("signal", 12)
+    grid, made = through_the_grid(rows("heart-rate", minutes * 60, [60, 61, 62, 70, 71, 72, 90, 91, 92]))
+    assert (grid.timing, grid.slots) == ("signal", 12)
     assert list(made["value"]) == [60, 61, 62, 66, 70, 71, 72, 90, 91, 92]
     assert list((made["time"] - FRESH_START).dt.total_seconds() / 60) == sorted([*minutes, 17.5])
 

@@ -30,16 +30,16 @@ class ExampleBehaviour(ModelPart, tag="example-behaviour"):
     def _events(
         self, days: int, *examples: Examples, rng: np.random.Generator
     ) -> Iterator[tuple[float, int, int, int]]:
-        (opening, following), tracker, today = examples, HomeState(self.events.resting), -1.0
+        (opening, following), home, today = examples, HomeState(self.events.resting), -1.0
         for (activity, now, end), (coming, _, _) in pairwise(self.routine.sample(rng)):
-            tracker.used.clear()
-            event = opening.draw(activity, tracker)
+            home.used.clear()
+            event = opening.draw(activity, home)
             while event and now < end:
                 if now // DAY_SECONDS != today:
                     today, days = now // DAY_SECONDS, days - 1
                     if days < 0:
                         return
                 yield now, event.sensor, event.state, activity
-                tracker.see(event.sensor, event.state)
-                event = following.draw(activity, tracker, end - now, coming)
+                home.see(event.sensor, event.state)
+                event = following.draw(activity, home, end - now, coming)
                 now += event.gap if event else 0

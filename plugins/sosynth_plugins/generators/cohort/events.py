@@ -74,12 +74,12 @@ class Events(ModelPart, tag="events"):
     def fit(cls, events: pd.DataFrame, rng: np.random.Generator) -> Self:
         """`events` has `recording`, `sensor`, `state`, `activity`, `opens`, and in seconds `start`, `gap`, `left`."""
         sensor, state, activity = (events[name].to_numpy() for name in ("sensor", "state", "activity"))
-        own = events.groupby(["recording", "sensor"])
-        dwell = (own["start"].shift(-1) - events["start"]).groupby([sensor, state]).sum().unstack(fill_value=-1)
+        by_sensor = events.groupby(["recording", "sensor"])
+        dwell = (by_sensor["start"].shift(-1) - events["start"]).groupby([sensor, state]).sum().unstack(fill_value=-1)
         resting = dwell.idxmax(axis=1).reindex(range(sensor.max() + 1), fill_value=0).to_numpy()
-        was = np.where(own.cumcount() > 0, own["state"].shift(fill_value=0), resting[sensor])
-        tracker = HomeState(resting)
-        after = np.array([tracker.see(*each) for each in zip(sensor.tolist(), state.tolist(), strict=True)])
+        was = np.where(by_sensor.cumcount() > 0, by_sensor["state"].shift(fill_value=0), resting[sensor])
+        home = HomeState(resting)
+        after = np.array([home.see(*each) for each in zip(sensor.tolist(), state.tolist(), strict=True)])
         rows = rng.permutation(subsample_indices(len(events), rng, MOST_EXAMPLES))
         return cls(
             resting=resting,
@@ -106,19 +106,19 @@ class Examples:
         ending = table[left[rows] < APPROACH * (not opening)]
         tables = table.assign(coming=NONE), ending.assign(coming=events.coming[ending.index])
         self.known = {
-            key: (left[each.index[at]].tolist(), each.index[at].tolist())
+            key: (left[each.index[members]].tolist(), each.index[members].tolist())
             for each in tables
             for size in range(1, DETAIL + 1)
-            for key, at in each.groupby(["coming", *range(size)]).indices.items()
-            if len(at) >= EXAMPLES or (size <= 2 and key[0] == NONE)
+            for key, members in each.groupby(["coming", *range(size)]).indices.items()
+            if len(members) >= EXAMPLES or (size <= 2 and key[0] == NONE)
         }
         self.changes, self.gaps, self.lefts = events.changes.tolist(), events.gap.tolist(), events.left.tolist()
         self.ends, self.opening = (events.opens & (not opening)).tolist(), opening
-        self.chance, self.usual_gap = _chances(rng), max(float(np.median(events.gap)), 0.1)
+        self.uniform, self.usual_gap = _uniforms(rng), max(float(np.median(events.gap)), 0.1)
 
-    def draw(self, activity: int, tracker: HomeState, left: float = 0, coming: int = NONE) -> Event | None:
+    def draw(self, activity: int, home: HomeState, left: float = 0, coming: int = NONE) -> Event | None:
         """The next event, or `None` where the activity has no more. Its sensor was as the real one's was."""
-        for situation, tries in self._simplified(activity, tracker, coming if left < APPROACH else NONE):
+        for situation, tries in self._simplified(activity, home, coming if left < APPROACH else NONE):
             for attempt in range(tries):
                 if (row := self._row(situation, left)) is None:
                     break
@@ -126,23 +126,25 @@ class Examples:
                     return None
                 sensor, was, state = self.changes[row]
                 last_resort = len(situation) == 2 and attempt >= tries / 2
-                if was == tracker.states[sensor] and (row not in tracker.used or last_resort):
-                    tracker.used.add(row)
+                if was == home.states[sensor] and (row not in home.used or last_resort):
+                    home.used.add(row)
                     # A wait that took up much of what was left stretches with it. A short one keeps its length.
                     stretch = (left / self.lefts[row]) ** min(self.gaps[row] / self.lefts[row], 1)
-                    return Event(sensor, state, max(self.gaps[row] * stretch * (0.998 + next(self.chance) / 250), 1e-5))
-        if not tracker.waiting:
+                    return Event(
+                        sensor, state, max(self.gaps[row] * stretch * (0.998 + next(self.uniform) / 250), 1e-5)
+                    )
+        if not home.waiting:
             return None
-        sensor = next(iter(tracker.waiting))
-        return Event(sensor, tracker.resting[sensor], self.usual_gap * (0.5 + next(self.chance)))
+        sensor = next(iter(home.waiting))
+        return Event(sensor, home.resting[sensor], self.usual_gap * (0.5 + next(self.uniform)))
 
-    def _simplified(self, activity: int, tracker: HomeState, coming: int) -> Iterator[tuple[tuple[int, ...], int]]:
+    def _simplified(self, activity: int, home: HomeState, coming: int) -> Iterator[tuple[tuple[int, ...], int]]:
         """Keys of `known` from the most telling to the least, each with how often to try it."""
-        situation = (activity, *tracker.situation)
+        situation = (activity, *home.situation)
         for size in range(DETAIL, 1, -1) if coming != NONE else ():
             yield (coming, *situation[:size]), 2
         # While a sensor is waiting, an example that knows nothing of it could leave it waiting for hours.
-        for size in range(DETAIL, int(bool(tracker.waiting) and not self.opening), -1):
+        for size in range(DETAIL, int(bool(home.waiting) and not self.opening), -1):
             yield (NONE, *situation[:size]), 2 if size > 2 else 6
 
     def _row(self, situation: tuple[int, ...], left: float) -> int | None:
@@ -150,13 +152,13 @@ class Examples:
         for factor in (1.5, 3):
             low, high = bisect(lefts, left / factor - 0.1), bisect(lefts, left * factor + 0.1)
             if high - low >= EXAMPLES:
-                return rows[low + int(next(self.chance) * (high - low))]
+                return rows[low + int(next(self.uniform) * (high - low))]
         if len(situation) > 3 or situation[0] != NONE or not rows:
             return None
         low = max(min(bisect(lefts, left) - EXAMPLES // 2, len(rows) - EXAMPLES), 0)
-        return rows[low + int(next(self.chance) * min(EXAMPLES, len(rows)))]
+        return rows[low + int(next(self.uniform) * min(EXAMPLES, len(rows)))]
 
 
-def _chances(rng: np.random.Generator) -> Iterator[float]:
+def _uniforms(rng: np.random.Generator) -> Iterator[float]:
     while True:
         yield from rng.random(4096).tolist()

@@ -1,14 +1,24 @@
 """The shared models of people and of gait, and a model of homes from examples."""
 
+from collections.abc import Iterator
 from functools import partial
 
-from sosynth.plugin import Training
+import numpy as np
+import pandas as pd
+
+from sosynth.plugin import TooLittleDataError, Training
 from sosynth_plugins.generators.common.gait import GaitModel
-from sosynth_plugins.generators.common.groups import FitModel, GroupedGenerator, Kind
+from sosynth_plugins.generators.common.groups import Group, GroupedGenerator, Kind
 from sosynth_plugins.generators.common.home import HomeModel
 from sosynth_plugins.generators.common.longitudinal.model import LongitudinalModel
+from sosynth_plugins.generators.common.recordings import FitModel
 
 from .behaviour import ExampleBehaviour
+
+_CLIPPED = 0.05
+"""A subject with more than this share of their values clipped is no longer described by the shared model."""
+_COMPANIONS = 30
+"""So many others join such subjects in a model for `--same-subjects`, so that it has enough to learn from."""
 
 
 class Cohort(GroupedGenerator):
@@ -18,6 +28,33 @@ class Cohort(GroupedGenerator):
     parts = (LongitudinalModel, GaitModel, HomeModel, ExampleBehaviour)
 
     def learner(self, kind: Kind, training: Training) -> FitModel:
-        return (
-            partial(HomeModel.fit, learn=ExampleBehaviour.fit) if kind is HomeModel else super().learner(kind, training)
-        )
+        if kind is HomeModel:
+            return partial(HomeModel.fit, learn=ExampleBehaviour.fit)
+        return super().learner(kind, training)
+
+    def fit_groups(
+        self, kind: Kind, frame: pd.DataFrame, shared: bool, training: Training, rng: np.random.Generator
+    ) -> Iterator[Group]:
+        """New people come from data in which nobody stands out. Those who did get a model of their own too."""
+        learn, bounded = self.learner(kind, training), training.bounded(frame) if shared else frame
+        try:
+            yield Group.fit(learn, bounded, shared, training, rng)
+        except TooLittleDataError:
+            if bounded is frame:
+                raise
+            # All but nothing may be shared, which sampling will say. The subjects themselves can still have more.
+            yield Group.fit(learn, frame, shared, training, rng)
+            return
+        if bounded is frame or not len(altered := _altered_subjects(frame, bounded)):
+            return
+        others = rng.permutation(pd.Index(frame["subject"].unique()).difference(altered))[:_COMPANIONS]
+        group = Group.fit(learn, frame[frame["subject"].isin([*altered, *others])], False, training, rng)
+        group.person, group.subjects = group.person[pd.Index(group.subjects).get_indexer(altered)], list(altered)
+        yield group
+
+
+def _altered_subjects(frame: pd.DataFrame, bounded: pd.DataFrame) -> pd.Index:
+    """Those who lost rows, or had more than a few values clipped."""
+    change = (bounded["value"].fillna(0).reindex(frame.index) - frame["value"].fillna(0)).abs()
+    shares = pd.DataFrame({"lost": change.isna(), "clipped": change > 1e-9}).groupby(frame["subject"]).mean()
+    return shares.index[(shares["lost"] > 0) | (shares["clipped"] > _CLIPPED)]

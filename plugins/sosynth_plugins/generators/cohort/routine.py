@@ -32,19 +32,19 @@ class Routine(ModelPart, tag="routine"):
     @classmethod
     def fit(cls, occurrences: pd.DataFrame, rng: np.random.Generator) -> Self:
         """`occurrences` has `recording`, `activity`, and `start` and `end` in seconds."""
-        own = occurrences.groupby("recording")
-        brief = own["end"].transform("max") - own["start"].transform("min") < DAY_SECONDS
+        by_recording = occurrences.groupby("recording")
+        brief = by_recording["end"].transform("max") - by_recording["start"].transform("min") < DAY_SECONDS
         table = pd.DataFrame(
             {
                 "activity": occurrences["activity"],
-                "before": own["activity"].shift(fill_value=STOP),
-                "after": own["activity"].shift(-1).fillna(brief.map({True: STOP, False: np.nan})),
+                "before": by_recording["activity"].shift(fill_value=STOP),
+                "after": by_recording["activity"].shift(-1).fillna(brief.map({True: STOP, False: np.nan})),
                 "clock": occurrences["start"] % DAY_SECONDS,
                 "seconds": occurrences["end"] - occurrences["start"],
-                "opens": own.cumcount() == 0,
+                "opens": by_recording.cumcount() == 0,
             }
         )
-        table["after"] = table["after"].fillna(own["activity"].transform("first")).astype(int)
+        table["after"] = table["after"].fillna(by_recording["activity"].transform("first")).astype(int)
         table = table.iloc[subsample_indices(len(table), rng, MOST_EXAMPLES)].sort_values(["activity", "clock"])
         return cls(**{name: column.to_numpy() for name, column in table.items()})
 

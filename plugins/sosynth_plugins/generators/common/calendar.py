@@ -7,52 +7,95 @@ import pandas as pd
 
 from sosynth.plugin import Array, CartSampler, ModelPart
 
-from .arrays import lockstep
+from .arrays import balanced_subsample, group_means, lockstep, positions
+from .layout import SubjectDays
 
 LONG_RUN = 14
+"""Longer runs of consecutive days are not told apart."""
+JITTER = 0.3
+"""The deviation, on a log scale, by which a rare absence is changed, since its length could identify someone."""
+_SIMILAR = 0.1
+"""Absences that differ by less than this share count as the same."""
+_LEAF = 30
 
 
 class Calendar(ModelPart, tag="calendar"):
-    """Days are counted from `FRESH_START`, a Monday."""
+    """Days are counted from `FRESH_START`, a Monday. A person's one trait is the mean logarithm of their gaps."""
 
     weekdays: Array
     """How many subjects start on each."""
     gaps: CartSampler | None
+    """In days, from one day with data to the next."""
+    common_gaps: Array
+    """Those that enough people have."""
+    trait_count: int = 0
 
     @classmethod
-    def fit(cls, subject: Array, day: Array, rng: np.random.Generator) -> Self:
-        """Both are sorted, by subject and then by day."""
-        gap = _since(subject, day)
-        follows = np.flatnonzero(gap > 0)
-        weekdays = np.bincount(day[gap == 0] % 7, minlength=7)
-        if not len(follows):
-            return cls(weekdays, None)
-        run = pd.Series(gap).groupby(np.cumsum(gap != 1)).cumcount().to_numpy()
-        features = np.column_stack([run.clip(0, LONG_RUN), day % 7])[follows - 1]
-        return cls(weekdays, CartSampler.fit(features, gap[follows], gap[follows].clip(1, 4), 30, rng))
+    def empty(cls) -> Self:
+        return cls(np.ones(7), None, np.ones(1))
 
-    def sample(self, subject: Array, rng: np.random.Generator) -> Array:
-        day, run = np.zeros(len(subject), int), np.zeros(len(subject), int)
+    @classmethod
+    def fit(
+        cls, days: SubjectDays, people: int, min_group: int, rng: np.random.Generator, *, personal: bool = True
+    ) -> tuple[Self, Array]:
+        """The model, and each person's traits. They have none unless it is `personal`."""
+        gap = _since(days.subject, days.date)
+        follows = np.flatnonzero(gap > 0)
+        weekdays = np.bincount(days.date[gap == 0] % 7, minlength=7)
+        if not len(follows):
+            return cls(weekdays, None, np.ones(1)), np.empty((people, 0))
+        person = days.person[follows]
+        longest = pd.Series(gap[follows]).groupby(person).max()
+        gap = gap.clip(max=longest.nlargest(min_group).iloc[-1]) if len(longest) >= min_group else gap
+        sparsity = group_means(person, np.log(gap[follows]), people).round(9)[:, None][:, : int(personal)]
+        run = pd.Series(gap).groupby(np.cumsum(gap != 1)).cumcount().to_numpy()
+        start = days.date[np.searchsorted(days.subject, days.subject)]
+        features = _features(run, days.date, gap, positions(days.subject), days.date - start, sparsity[days.person])
+        rows = follows[balanced_subsample(person, rng)]
+        targets = np.column_stack([gap[rows].clip(1, 4), np.log(gap[rows])])
+        # A visit schedule needs a leaf for each visit, which has a row from each person.
+        tree = CartSampler.fit(features[rows - 1], gap[rows], targets, min(_LEAF, max(min_group, people // 2)), rng)
+        return cls(weekdays, tree, _common_gaps(gap[follows], person, min_group), sparsity.shape[1]), sparsity
+
+    def sample(self, subject: Array, traits: Array, rng: np.random.Generator) -> Array:
+        """A date for each entry of `subject`, which is sorted."""
+        date, run, since = np.zeros((3, len(subject)), int)
         steps = lockstep(subject)
         first = next(steps)
-        day[first] = rng.choice(7, len(first), p=self.weekdays / self.weekdays.sum())
-        for rows in steps:
-            features = np.column_stack([run[rows - 1].clip(0, LONG_RUN), day[rows - 1] % 7])
-            gap = self.gaps.draw(features, rng) if self.gaps else np.ones(len(rows), int)
-            # A long absence could identify someone, so only its rough length is kept.
-            gap = np.where(gap > 7, np.ceil(gap * rng.lognormal(0, 0.3, len(rows))), gap)
-            day[rows], run[rows] = day[rows - 1] + gap, np.where(gap == 1, run[rows - 1] + 1, 0)
-        return day
+        date[first] = rng.choice(7, len(first), p=self.weekdays / self.weekdays.sum())
+        for count, rows in enumerate(steps):
+            last, gap = rows - 1, np.ones(len(rows), int)
+            if self.gaps:
+                elapsed = date[last] - date[last - count]
+                features = _features(
+                    run[last], date[last], since[last], 0 * last + count, elapsed, traits[subject[rows]]
+                )
+                gap = self.gaps.draw(features, rng)
+            jittered = np.ceil(gap * rng.lognormal(0, JITTER, len(rows)))
+            since[rows] = np.where(np.isin(gap, self.common_gaps), gap, jittered)
+            date[rows], run[rows] = date[last] + since[rows], np.where(since[rows] == 1, run[last] + 1, 0)
+        return date
 
 
-def day_features(subject: Array, day: Array) -> Array:
-    """The weekday, whether the days before and after have data, and how far the recording has got."""
-    since = _since(subject, day)
-    first, after = np.searchsorted(subject, subject), np.searchsorted(subject, subject, side="right")
-    progress = (np.arange(len(day)) - first + 0.5) / (after - first)
-    return np.column_stack([day % 7, day % 7 >= 5, since == 1, np.roll(since, -1) == 1, progress]).astype(np.float32)
+def day_features(subject: Array, date: Array) -> Array:
+    """The weekday, whether it is the weekend, whether the days before and after have data, and the progress so far."""
+    since = _since(subject, date)
+    progress = (positions(subject) + 0.5) / np.bincount(subject)[subject]
+    return np.column_stack([date % 7, date % 7 >= 5, since == 1, np.roll(since, -1) == 1, progress]).astype(np.float32)
 
 
-def _since(subject: Array, day: Array) -> Array:
+def _features(run: Array, date: Array, since: Array, position: Array, elapsed: Array, sparsity: Array) -> Array:
+    return np.column_stack([run.clip(0, LONG_RUN), date % 7, since, position, elapsed, sparsity])
+
+
+def _common_gaps(gaps: Array, person: Array, min_group: int) -> Array:
+    """A gap of up to a week tells of nobody."""
+    pairs = np.unique(np.column_stack([gaps, person]), axis=0)
+    distinct = np.unique(gaps)
+    holders = np.array([len(set(pairs[np.abs(pairs[:, 0] / gap - 1) <= _SIMILAR, 1])) for gap in distinct])
+    return distinct[(distinct <= 7) | (holders >= min_group)]
+
+
+def _since(subject: Array, date: Array) -> Array:
     """Days since the subject's previous one, and 0 on their first."""
-    return np.where(np.diff(subject, prepend=-1) == 0, np.diff(day, prepend=0), 0)
+    return np.where(np.diff(subject, prepend=-1) == 0, np.diff(date, prepend=0), 0)

@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from sosynth.plugin import PART_TAG
 
 _TAGS = {
@@ -35,10 +37,23 @@ _TAGS = {
     "Scale": "normal-scores",
     "Spelling": "number-format",
     "Stream": "intraday-model",
-    "Sum": "sum",
+    "Sum": "nested-sum",
     "Switches": "sensor-transitions",
     "Table": "table-model",
-    "Ties": "ties",
+    "Ties": "moment-constraints",
+}
+_RENAMED_FIELDS = {
+    "Beat": {"seconds": "interval", "least": "shortest", "in_turn": "disjoint"},
+    "Codebook": {"spellings": "formats"},
+    "Column": {"rules": "spec"},
+    "Days": {"streams": "intraday", "layouts": "daily_schemas"},
+    "GriddedDays": {"lanes": "tables"},
+    "Home": {"habits": "behaviour", "meters": "numeric_sensors"},
+    "Lane": {"layout": "schema", "in_turn": "disjoint"},
+    "Layout": {"choices": "categories"},
+    "Rules": {"is_choice": "categorical", "room": "capacity", "room_in": "capacity_column", "shares": "budget"},
+    "Stream": {"layout": "schema", "beat": "schedule"},
+    "Sum": {"track": "table"},
 }
 
 
@@ -48,4 +63,13 @@ def upgrade(state: Any) -> Any:
         return [upgrade(item) for item in state]
     if not isinstance(state, dict) or "class" not in state:
         return state
-    return {PART_TAG: _TAGS[state["class"]], **{key: upgrade(item) for key, item in state.items() if key != "class"}}
+    name = state["class"]
+    renamed = _RENAMED_FIELDS.get(name, {})
+    fields = {renamed.get(key, key): upgrade(item) for key, item in state.items() if key != "class"}
+    if name == "Beat":
+        fields["common_gap"] = 1.5 * fields["interval"]
+    elif name == "Calendar":
+        fields["common_gaps"] = np.arange(1, 8)
+    elif name == "People":
+        del fields["weights"]
+    return {PART_TAG: _TAGS[name], **fields}

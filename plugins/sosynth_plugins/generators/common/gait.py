@@ -16,7 +16,6 @@ from sosynth.plugin import (
     Array,
     ModelPart,
     TooLittleDataError,
-    Vocabulary,
     as_frame,
     foot_of,
     is_phase,
@@ -25,6 +24,7 @@ from sosynth.plugin import (
     round_to,
 )
 
+from .recordings import Recordings, Subjects
 from .time_axis import DAY_SECONDS, MICRO, clock_times, microseconds
 
 LEAST_CYCLES = 5
@@ -56,10 +56,9 @@ class GaitModel(ModelPart, tag="gait-model"):
     has_episodes: bool
 
     @classmethod
-    def fit(
-        cls, frame: pd.DataFrame, person: Array, vocabulary: Vocabulary, rng: np.random.Generator
-    ) -> tuple[Self, Array]:
+    def fit(cls, recordings: Recordings, rng: np.random.Generator) -> tuple[Self, Array]:
         """The model and each walker's traits: cycles a walk, walks a day, and each column's middle and spread."""
+        frame, person, vocabulary = recordings.frame, recordings.person, recordings.vocabulary
         phases = frame.assign(person=person, start=record_starts(frame))[is_phase(frame)]
         feet, cycles, values = cycles_of(phases)
         if len(values) < LEAST_CYCLES:
@@ -95,9 +94,8 @@ class GaitModel(ModelPart, tag="gait-model"):
         amounts = amounts.reindex(range(len(own))).fillna(amounts.median())
         return self, np.column_stack([amounts, quantiles[:, MIDDLE], _spread(quantiles)])
 
-    def sample(self, traits: Array, lengths: Array, own: Array | None, rng: np.random.Generator) -> pd.DataFrame:
-        """`own` says which real walker each is, if they are real."""
-        pieces = []
+    def sample(self, subjects: Subjects, rng: np.random.Generator) -> pd.DataFrame:
+        traits, lengths, own, pieces = subjects.traits, subjects.days, subjects.real, []
         for at, (walker, days) in enumerate(zip(traits, lengths, strict=True)):
             for day in range(days):
                 start = day * DAY_SECONDS + self.start

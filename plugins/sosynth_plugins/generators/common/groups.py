@@ -1,14 +1,13 @@
 """Sorts subjects into groups that one model can describe, and answers requests from those models."""
 
-from collections.abc import Callable, Iterator
-from typing import ClassVar, Protocol, Self
+from collections.abc import Iterator
+from typing import ClassVar, Self
 
 import numpy as np
 import pandas as pd
 
 from sosynth.plugin import (
     ACTIVITY_LEVEL,
-    MIN_GROUP_SIZE,
     Array,
     Generator,
     ModelPart,
@@ -18,33 +17,33 @@ from sosynth.plugin import (
     TooLittleDataError,
     Training,
     UsageError,
-    Vocabulary,
     as_frame,
     count_people,
+    homes,
+    in_words,
     is_phase,
     pack,
     people_of,
     unpack,
 )
 
-from .activity_levels import days_at_level
+from .activity_levels import CANDIDATES, MIN_CANDIDATES, LevelSampler
 from .episodes import Episodes
 from .format1 import upgrade
 from .gait import GaitModel
 from .home import HomeModel
 from .longitudinal.model import LongitudinalModel
-from .population import Population
+from .population import CAUTION, People, Population, covariates
+from .recordings import FitModel, RecordingModel, Recordings, Subjects
 
 AMPLE_EVENTS = 500
-
-
-class RecordingModel(Protocol):
-    def sample(self, traits: Array, lengths: Array, own: Array | None, rng: np.random.Generator) -> pd.DataFrame:
-        """Observations of people with these traits and numbers of days. `subject` is each one's position."""
-
+"""A home with fewer could only be replayed."""
+_SAME_INSOLES, _SAME_HOME = 0.9, 1 / 3
+"""The Jaccard index of two subjects' sensors above which they share a model."""
+_SIMILAR_LENGTH = 1.5
+"""Traits describe a recording that is up to so many times longer or shorter than the one that they came from."""
 
 Kind = type[LongitudinalModel | GaitModel | HomeModel]
-FitModel = Callable[[pd.DataFrame, Array, Vocabulary, np.random.Generator], tuple[RecordingModel, Array]]
 
 
 class Group(ModelPart, tag="group"):
@@ -66,35 +65,57 @@ class Group(ModelPart, tag="group"):
     ) -> Self:
         subject, subjects = pd.factorize(frame["subject"])
         person, names = pd.factorize(people_of(pd.Series(subjects)))
-        model, traits = learn(frame, person[subject], training.vocabulary, rng)
-        days = frame["time"].dt.normalize().groupby(person[subject]).nunique().to_numpy()
-        people = Population.fit(traits, days, training.attributes.reindex(names))
+        attributes = training.attributes.reindex(names).astype(object).fillna("")
+        design = covariates(attributes, training.min_group)
+        model, traits = learn(Recordings(frame, person[subject], design, training.vocabulary, training.min_group), rng)
+        # The records of unknown people count as one person's, whose traits then describe no subject's recording.
+        days = (
+            frame["time"].dt.normalize().groupby(subject).nunique().to_numpy(float)
+            if len(names) == len(subjects)
+            else None
+        )
+        people = Population(traits, list(attributes), attributes.to_numpy().tolist(), days)
         episodes = Episodes([], None) if isinstance(model, GaitModel) else Episodes.fit(frame)
         return cls(model, people, episodes, list(subjects), person, (frame["property"] == "steps").any(), shared)
 
     def size(self, request: Request) -> int:
         """How many of its people the new subjects of a request could resemble."""
         suits = self.shared and (self.has_steps or ACTIVITY_LEVEL not in request.where)
-        return self.people.count(_of_subjects(request)) if suits else 0
+        return self.people.count(_attribute_conditions(request), request.min_group) if suits else 0
+
+    def new_people(self, count: int, request: Request, rng: np.random.Generator) -> People:
+        return self.people.draw(
+            count,
+            _attribute_conditions(request),
+            request.min_group,
+            request.backoff,
+            getattr(self.model, "roles", []),
+            rng,
+        )
 
     def sample(self, days: pd.Series, request: Request, rng: np.random.Generator) -> Sample:
         """The subjects that `days` names."""
-        own = self.person[pd.Index(self.subjects).get_indexer(days.index)] if request.same_subjects else None
-        where = _of_subjects(request)
-        traits, attributes = self.people.draw(len(days), where, rng) if own is None else self.people.real(own)
-
-        def draw(who: Array, lengths: Array) -> pd.DataFrame:
-            return self.model.sample(traits[who], lengths, None if own is None else own[who], rng)
-
-        def replace(who: Array) -> None:
-            traits[who], attributes[who] = self.people.draw(len(who), where, rng)
-
-        if ACTIVITY_LEVEL in request.where:
-            made = pd.concat(
-                days_at_level(request.where[ACTIVITY_LEVEL], days.to_numpy(), draw, replace if own is None else None)
-            )
+        level, real = request.where.get(ACTIVITY_LEVEL), None
+        if request.same_subjects:
+            real = self.person[pd.Index(self.subjects).get_indexer(days.index)]
+            people = self.people.real(real)
+        elif level is not None:
+            people = self.new_people(max(CANDIDATES * len(days), MIN_CANDIDATES), request, rng)
+        elif request.plan is not None:
+            plan = request.plan.loc[days.index]
+            people = People(np.stack(plan["traits"]), np.stack(plan["attributes"]), plan["described"].to_numpy())
         else:
-            made = draw(np.arange(len(days)), days.to_numpy())
+            people = self.new_people(len(days), request, rng)
+
+        lengths = np.resize(days.to_numpy(), len(people.days))
+        subjects = Subjects(
+            people.traits, lengths, np.abs(np.log(lengths / people.days)) <= np.log(_SIMILAR_LENGTH), real
+        )
+        if level is None:
+            made, attributes = self.model.sample(subjects, rng), people.attributes
+        else:
+            made, chosen = LevelSampler(level, self.model, subjects, request.vocabulary, rng).sample(days.to_numpy())
+            attributes = people.attributes[chosen]
         made = made.iloc[np.lexsort((made["time"], made["subject"]))]
         made = as_frame(made.assign(subject=days.index.array.take(made["subject"].to_numpy())))
         return Sample(self.episodes.mark(made), pd.DataFrame(attributes, days.index, self.people.names))
@@ -105,6 +126,7 @@ class GroupedGenerator(Generator):
 
     same_subjects = True
     conditions = True
+    backoff_steps = len(CAUTION) - 1
     parts: ClassVar[tuple[type[ModelPart], ...]] = ()
     """The classes of its groups' models."""
 
@@ -116,77 +138,94 @@ class GroupedGenerator(Generator):
     def groups(self, state: State) -> list[Group]:
         return unpack(upgrade(state["groups"]), Group, *self.parts)
 
+    def fit_groups(
+        self, kind: Kind, frame: pd.DataFrame, shared: bool, training: Training, rng: np.random.Generator
+    ) -> Iterator[Group]:
+        yield Group.fit(self.learner(kind, training), frame, shared, training, rng)
+
     def fit(self, training: Training, rng: np.random.Generator) -> State:
-        groups, refusals = [], []
-        for kind, frame, shared in _groups(training.table):
+        groups, refusals = list[Group](), []
+        for kind, frame, shared in _partition(training.table, training.min_group):
             try:
-                groups.append(Group.fit(self.learner(kind, training), frame, shared, training, rng))
+                groups.extend(self.fit_groups(kind, frame, shared, training, rng))
             except TooLittleDataError as error:
                 refusals.append(error)
-        if not any(each.shared for each in groups):
+        if not any(group.shared for group in groups):
             raise refusals[0]
         return {"groups": pack(groups)}
 
+    def plan(self, state: State, request: Request, rng: np.random.Generator) -> pd.DataFrame | None:
+        if ACTIVITY_LEVEL in request.where:
+            return None
+        groups, days, plans = self.groups(state), pd.Series(request.days, dtype=int), []
+        for index, members in days.groupby(_allot(groups, request, rng)):
+            people = groups[index].new_people(len(members), request, rng)
+            columns = {"traits": list(people.traits), "attributes": list(people.attributes), "described": people.days}
+            lengths = np.where(np.isnan(people.days), members, people.days)
+            plans.append(pd.DataFrame({"days": lengths, "group": index, **columns}, members.index))
+        return pd.concat(plans)
+
     def sample(self, state: State, request: Request, rng: np.random.Generator) -> Sample:
-        groups = self.groups(state)
-        days = pd.Series(request.days, dtype=int)
+        groups, days = self.groups(state), pd.Series(request.days, dtype=int)
         if request.same_subjects:
-            chosen = days.index.map({name: at for at, group in enumerate(groups) for name in group.subjects})
+            chosen = days.index.map({name: index for index, group in enumerate(groups) for name in group.subjects})
             if chosen.hasnans:
                 raise UsageError(
                     f"the model saw too little of {days.index[chosen.isna()][0]} to make more; "
                     "import a longer recording, or leave out --same-subjects"
                 )
         else:
-            sizes = np.array([each.size(request) for each in groups])
-            if not sizes.any():
-                conditions = ", ".join(f"{key}={value}" for key, value in request.where.items())
-                raise UsageError(f"{conditions}: fewer than five people in the training data meet that; widen it")
-            # Evenly spaced, so that each group has its share and a sample of all the homes leaves none out.
-            draws = rng.random(len(days))
-            chosen = np.searchsorted(
-                sizes.cumsum(), (draws.argsort() + draws.sum() % 1) / len(days) * sizes.sum(), "right"
-            )
-        made = [groups[at].sample(own, request, rng) for at, own in days.groupby(np.asarray(chosen, int))]
-        observations = pd.concat([each.observations for each in made], ignore_index=True)
-        return Sample(observations, pd.concat([each.attributes for each in made]))
+            chosen = _allot(groups, request, rng) if request.plan is None else request.plan.loc[days.index, "group"]
+        made = [groups[index].sample(members, request, rng) for index, members in days.groupby(np.asarray(chosen, int))]
+        observations = pd.concat([sample.observations for sample in made], ignore_index=True)
+        return Sample(observations, pd.concat([sample.attributes for sample in made]))
 
 
-def _of_subjects(request: Request) -> dict[str, str]:
-    return {key: value for key, value in request.where.items() if key != ACTIVITY_LEVEL}
+def _attribute_conditions(request: Request) -> dict[str, str]:
+    return {name: value for name, value in request.where.items() if name != ACTIVITY_LEVEL}
 
 
-def _groups(frame: pd.DataFrame) -> Iterator[tuple[Kind, pd.DataFrame, bool]]:
+def _allot(groups: list[Group], request: Request, rng: np.random.Generator) -> Array:
+    """Each new subject's group, by systematic sampling, so that a sample of all the homes leaves none out."""
+    sizes, count = np.array([group.size(request) for group in groups]), len(request.days)
+    if not sizes.any():
+        conditions = ", ".join(f"{name}={value}" for name, value in request.where.items())
+        too_few = f"fewer than {in_words(request.min_group)} people"
+        raise UsageError(f"{conditions}: {too_few} in the training data meet that; widen it")
+    return np.searchsorted(sizes.cumsum(), (rng.permutation(count) + rng.random()) / count * sizes.sum(), "right")
+
+
+def _partition(frame: pd.DataFrame, min_group: int) -> Iterator[tuple[Kind, pd.DataFrame, bool]]:
     """Each group's kind and rows, and whether new subjects may come from it. A subject's last group is their own."""
     walks = is_phase(frame).groupby(frame["subject"]).transform("mean") > 0.5
-    homes = (frame["property"] == "sensor-state").groupby(frame["subject"]).transform("any") & ~walks
-    groups: list[tuple[Kind, pd.DataFrame]] = [(GaitModel, each) for each in _by_sensors(frame[walks], 0.9)]
-    groups += [(HomeModel, each) for each in _by_sensors(frame[homes], 1 / 3)]
-    if not groups or not (walks | homes).all():
-        groups.append((LongitudinalModel, frame[~walks & ~homes]))
-    # New subjects come from crowds, or else from recordings that are too long to be simply replayed.
+    at_home = frame["subject"].isin(homes(frame)) & ~walks
+    groups: list[tuple[Kind, pd.DataFrame]] = [
+        (GaitModel, rows) for rows in _by_sensors(frame[walks], _SAME_INSOLES, min_group)
+    ]
+    groups += [(HomeModel, rows) for rows in _by_sensors(frame[at_home], _SAME_HOME, min_group)]
+    if not groups or not (walks | at_home).all():
+        groups.append((LongitudinalModel, frame[~walks & ~at_home] if groups else frame))
+    # New subjects come from groups that are large enough, or else from recordings too long to be simply replayed.
     ranks = [
-        2
-        if count_people(rows["subject"]) >= MIN_GROUP_SIZE
-        else int(kind is not HomeModel or len(rows) >= AMPLE_EVENTS)
+        2 if count_people(rows["subject"]) >= min_group else int(kind is not HomeModel or len(rows) >= AMPLE_EVENTS)
         for kind, rows in groups
     ]
     for (kind, rows), rank in zip(groups, ranks, strict=True):
         yield kind, rows, rank == max(ranks)
         if kind is HomeModel and rows["subject"].nunique() > 1:
-            yield from ((HomeModel, own, False) for _, own in rows.groupby("subject"))
+            yield from ((HomeModel, home, False) for _, home in rows.groupby("subject"))
 
 
-def _by_sensors(frame: pd.DataFrame, overlap: float) -> list[pd.DataFrame]:
-    """Subjects with much the same sensors. Small groups are pooled where that makes a crowd to hide in."""
+def _by_sensors(frame: pd.DataFrame, overlap: float, min_group: int) -> list[pd.DataFrame]:
+    """Subjects with much the same sensors. Small groups are pooled where that makes one that is large enough."""
     layouts: list[tuple[set[str], list[str]]] = []
-    for subject, own in frame[["subject", "property", "sensor"]].drop_duplicates().groupby("subject"):
-        sensors = set(own["property"] + " " + own["sensor"])
+    for subject, rows in frame[["subject", "property", "sensor"]].drop_duplicates().groupby("subject"):
+        sensors = set(rows["property"] + " " + rows["sensor"])
         alike = next((names for known, names in layouts if len(known & sensors) > overlap * len(known | sensors)), None)
         if alike is None:
             layouts.append((sensors, alike := []))
         alike.append(subject)
     groups = [names for _, names in layouts]
-    if len(few := [name for names in groups if len(names) < MIN_GROUP_SIZE for name in names]) >= MIN_GROUP_SIZE:
-        groups = [few, *(names for names in groups if len(names) >= MIN_GROUP_SIZE)]
+    if len(few := [name for names in groups if len(names) < min_group for name in names]) >= min_group:
+        groups = [few, *(names for names in groups if len(names) >= min_group)]
     return [frame[frame["subject"].isin(names)] for names in groups]

@@ -6,9 +6,10 @@ from typing import Protocol, Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Array, ModelPart, TooLittleDataError, Vocabulary, as_frame, elapsed, resolution
+from sosynth.plugin import Array, ModelPart, TooLittleDataError, as_frame, elapsed, resolution
 
 from .readings import NumericSensor
+from .recordings import Recordings, Subjects
 from .time_axis import DAY_SECONDS, MICRO, clock_times, microseconds
 
 LEAST_EVENTS = 50
@@ -37,20 +38,19 @@ class HomeModel(ModelPart, tag="home-model"):
     states: list[str]
     labels: list[str]
     """Of each activity."""
-    habits: BehaviourModel
-    meters: list[NumericSensor]
+    behaviour: BehaviourModel
+    numeric_sensors: list[NumericSensor]
     tick: float
 
     @classmethod
     def fit(
         cls,
-        frame: pd.DataFrame,
-        person: Array,
-        vocabulary: Vocabulary,
+        recordings: Recordings,
         rng: np.random.Generator,
         learn: FitBehaviour,
     ) -> tuple[Self, Array]:
         """The model, and traits that are the same for all, since the homes are pooled."""
+        frame = recordings.frame
         if (count := frame["value"].isna().sum()) < LEAST_EVENTS:
             raise TooLittleDataError(
                 f"this generator needs at least {LEAST_EVENTS} sensor events of a home, and has {count}; "
@@ -64,23 +64,27 @@ class HomeModel(ModelPart, tag="home-model"):
         span = (events["start"] // DAY_SECONDS).groupby(home).nunique().sum() * DAY_SECONDS
         quiet = events["start"] - events["start"].where(np.isnan(values)).groupby(home).ffill()
         readings = events.assign(value=values, quiet=quiet)[np.isfinite(values)]
-        meters = [NumericSensor.fit(at, own, span, rng) for at, own in readings.groupby("sensor")]
-        timed = np.isin(sensor, [each.sensor for each in meters if each.gaps is not None]) & np.isfinite(values)
+        numeric_sensors = [
+            NumericSensor.fit(index, rows_of_sensor, span, rng) for index, rows_of_sensor in readings.groupby("sensor")
+        ]
+        timed = np.isin(sensor, [each.sensor for each in numeric_sensors if each.gaps is not None]) & np.isfinite(
+            values
+        )
         events, occurrences, labels = _activities(events.assign(label=frame["label"])[~timed].reset_index(drop=True))
         self = cls(
             sensors=[list(each) for each in sensors],
             lengths=elapsed(frame).groupby(sensor).median().to_numpy(),
             states=list(states),
             labels=labels,
-            habits=learn(events, occurrences, labels, rng),
-            meters=meters,
+            behaviour=learn(events, occurrences, labels, rng),
+            numeric_sensors=numeric_sensors,
             tick=min(resolution(times % MICRO / MICRO), 1),
         )
-        return self, np.zeros((person.max() + 1, 1))
+        return self, np.zeros((recordings.people, 1))
 
-    def sample(self, traits: Array, lengths: Array, own: Array | None, rng: np.random.Generator) -> pd.DataFrame:
-        homes = [self._with_readings(each, rng) for each in self.habits.sample(lengths, rng)]
-        made = pd.concat([each.assign(subject=at) for at, each in enumerate(homes)], ignore_index=True)
+    def sample(self, subjects: Subjects, rng: np.random.Generator) -> pd.DataFrame:
+        homes = [self._with_readings(each, rng) for each in self.behaviour.sample(subjects.days, rng)]
+        made = pd.concat([each.assign(subject=index) for index, each in enumerate(homes)], ignore_index=True)
         named = pd.DataFrame(self.sensors, columns=NAMES).iloc[made["sensor"]].reset_index(drop=True)
         named["state"] = pd.Series(self.states).array.take(made["state"].to_numpy(), allow_fill=True)
         named["label"] = pd.Series(self.labels).array.take(made["activity"].to_numpy(int))
@@ -95,15 +99,17 @@ class HomeModel(ModelPart, tag="home-model"):
         days = (home["time"] // DAY_SECONDS).unique()
         timed = [
             pd.DataFrame({"time": times[np.isin(times // DAY_SECONDS, days)], "sensor": each.sensor, "state": NONE})
-            for each in self.meters
+            for each in self.numeric_sensors
             if len(times := each.times(home["time"].iloc[0], (days[-1] + 1) * DAY_SECONDS, rng))
         ]
         home = pd.concat([home, *timed]).sort_values("time", kind="stable", ignore_index=True).ffill()
         values, rows = np.full(len(home), np.nan), home.groupby("sensor").indices
         has_state = np.append(np.array(self.states) != "", False)[home["state"]]
-        for meter in self.meters:
-            if meter.sensor in rows:
-                values[rows[meter.sensor]] = meter.values(home["time"].to_numpy()[rows[meter.sensor]], rng)
+        for numeric_sensor in self.numeric_sensors:
+            if numeric_sensor.sensor in rows:
+                values[rows[numeric_sensor.sensor]] = numeric_sensor.values(
+                    home["time"].to_numpy()[rows[numeric_sensor.sensor]], rng
+                )
         return home.assign(value=np.where(has_state, np.nan, values))
 
 

@@ -39,8 +39,8 @@ class NumericSensor(ModelPart, tag="numeric-sensor"):
         order = order[subsample_indices(len(order), rng)]
         parts = int(np.clip(len(order) // ROWS_A_PART, 1, PARTS_OF_DAY))
         part = _part(times[order], parts)
-        own = [pairs[order[part == at] if (part == at).any() else order] for at in range(parts)]
-        return cls(sensor, own, np.quantile(gaps, np.linspace(0.01, 0.99, 99)) if timed else None)
+        by_part = [pairs[order[part == index] if (part == index).any() else order] for index in range(parts)]
+        return cls(sensor, by_part, np.quantile(gaps, np.linspace(0.01, 0.99, 99)) if timed else None)
 
     def times(self, start: float, end: float, rng: np.random.Generator) -> Array:
         if self.gaps is None:
@@ -51,11 +51,11 @@ class NumericSensor(ModelPart, tag="numeric-sensor"):
 
     def values(self, times: Array, rng: np.random.Generator) -> list[float]:
         known, made = [each.T.tolist() for each in self.pairs], list[float]()
-        for part, chance in zip(_part(times, len(known)).tolist(), rng.random(len(times)).tolist(), strict=True):
+        for part, uniform in zip(_part(times, len(known)).tolist(), rng.random(len(times)).tolist(), strict=True):
             before, after = known[part]
             low = max(bisect_left(before, made[-1]) - 1, 0) if made else 0
             high = min(bisect_right(before, made[-1]) + 1, len(before)) if made else len(before)
-            made.append(after[low + int(chance * (high - low))])
+            made.append(after[low + int(uniform * (high - low))])
         return made
 
 

@@ -19,6 +19,7 @@ from sosynth.plugin import (
     TooLittleDataError,
     Training,
     count_people,
+    find_budget,
     from_daily_records,
     resolution,
     round_to,
@@ -83,11 +84,11 @@ class RecordGenerator(Generator):
 
 def _day_parts(durations: pd.DataFrame) -> list[str]:
     """Durations that together fit into a day in nearly all real records, the longest first."""
-    parts: list[str] = []
-    for name in durations.mean().sort_values(ascending=False, kind="stable").index:
-        if (durations[[*parts, name]].sum(axis=1) > _DAY_MINUTES).mean() <= 0.01:
-            parts.append(name)
-    return parts
+    if durations.columns.empty:
+        return []
+    names = durations.mean().sort_values(ascending=False, kind="stable").index
+    budget = find_budget(durations[names].to_numpy(), 0, list(range(1, len(names))), _DAY_MINUTES)
+    return list(names[sorted(budget.columns)])
 
 
 def _made_valid(records: pd.DataFrame, state: State) -> pd.DataFrame:

@@ -1,6 +1,6 @@
 """Strides from a conditional variational autoencoder.
 
-Finding gait cycles, drawing new people and laying cycles out as walks are the cohort generator's. Only what a walker
+Finding gait cycles, drawing new people and laying cycles out as walks are shared with `cohort`. Only what a walker
 is, and how their cycles are drawn, differ.
 """
 
@@ -53,17 +53,19 @@ class DecodedGaitModel(GaitModel, tag="decoded-gait-model"):
         from . import network
 
         _, cycles, values = cycles_of(phases)
-        who, walkers = cycles["person"].to_numpy(), phases["person"].max() + 1
+        person, walkers = cycles["person"].to_numpy(), phases["person"].max() + 1
         scales = [NormalScores.fit(each) if options.calibrated else _unit_scale(each) for each in values.T]
         scores = np.column_stack([scale.score(each) for scale, each in zip(scales, values.T, strict=True)])
         centre, width = np.zeros((walkers, len(scales))), np.ones((walkers, len(scales)))
         if options.calibrated:
-            own = [scores[who == at] if (who == at).sum() > 1 else scores for at in range(walkers)]
-            centre, width = (np.array([measure(each, axis=0) for each in own]) for measure in (np.mean, np.std))
+            by_walker = [
+                scores[person == walker] if (person == walker).sum() > 1 else scores for walker in range(walkers)
+            ]
+            centre, width = (np.array([measure(each, axis=0) for each in by_walker]) for measure in (np.mean, np.std))
             # On the way back, a value that many strides have, such as no force in the swing, gets its whole share.
             scales = [NormalScores(**fit_marginal(pd.Series(each, cycles["subject"]))) for each in values.T]
-        rows = (scores - centre[who]) / np.maximum(width[who], 1e-6)
-        trained = network.fit(rows, who, walkers, options, progress, rng)
+        rows = (scores - centre[person]) / np.maximum(width[person], 1e-6)
+        trained = network.fit(rows, person, walkers, options, progress, rng)
         weights = weights_of(trained)
         inherited: dict[str, Any] = vars(gait) | {"patterns": []}
         self = cls(
@@ -75,7 +77,7 @@ class DecodedGaitModel(GaitModel, tag="decoded-gait-model"):
         )
         return self, np.column_stack([centre, width, weights["decoder_walkers.weight"]])
 
-    def draw_cycles(self, count: int, traits: Array, own: int | None, rng: np.random.Generator) -> Array:
+    def draw_cycles(self, count: int, traits: Array, real: int | None, rng: np.random.Generator) -> Array:
         centre, width, walker = np.split(traits, [len(self.scales), 2 * len(self.scales)])
         first, first_bias, second, second_bias = self.decoder
         latent, noise = np.split(self._draws(count, first.shape[1] + len(centre), rng), [first.shape[1]], axis=1)
@@ -110,11 +112,11 @@ class Cvae(NeuralGenerator, GroupedGenerator):
         groups = super().groups(super().fit(replace(training, table=phases), rng))
         for group in groups:
             assert isinstance(group.model, GaitModel)
-            own = phases[phases["subject"].isin(group.subjects)]
-            own = own.assign(
-                person=group.person[pd.Index(group.subjects).get_indexer(own["subject"])], start=record_starts(own)
+            rows = phases[phases["subject"].isin(group.subjects)]
+            rows = rows.assign(
+                person=group.person[pd.Index(group.subjects).get_indexer(rows["subject"])], start=record_starts(rows)
             )
-            group.model, traits = DecodedGaitModel.learn(group.model, own, self.options, training.progress, rng)
+            group.model, traits = DecodedGaitModel.learn(group.model, rows, self.options, training.progress, rng)
             group.people.traits = np.column_stack([group.people.traits[:, :AMOUNTS], traits])
         return {"groups": pack(groups)}
 

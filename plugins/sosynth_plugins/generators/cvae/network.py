@@ -45,20 +45,25 @@ class Autoencoder(nn.Module):
     def decode(self, latent: Tensor, walkers: Tensor) -> Tensor:
         return self.output((self.decoder(latent) + walkers).relu())
 
-    def loss(self, rows: Tensor, who: Tensor) -> Tensor:
+    def loss(self, rows: Tensor, walker: Tensor) -> Tensor:
         """The negative evidence lower bound of a row, less a constant."""
-        mean, log_variance = self.posterior((self.encoder(rows) + self.encoder_walkers(who)).relu()).chunk(2, dim=1)
+        mean, log_variance = self.posterior((self.encoder(rows) + self.encoder_walkers(walker)).relu()).chunk(2, dim=1)
         latent = mean + (log_variance / 2).exp() * torch.randn_like(mean)
-        error, noise = self.decode(latent, self.decoder_walkers(who)) - rows, self.noise()
+        error, noise = self.decode(latent, self.decoder_walkers(walker)) - rows, self.noise()
         divergence = (mean.square() + log_variance.exp() - log_variance - 1).sum(dim=1) / 2
         return ((error / noise).square().sum(dim=1) / 2 + divergence).mean() + noise.log().sum()
 
 
 def fit(
-    rows: np.ndarray, who: np.ndarray, walkers: int, options: CvaeOptions, progress: Progress, rng: np.random.Generator
+    rows: np.ndarray,
+    walker: np.ndarray,
+    walkers: int,
+    options: CvaeOptions,
+    progress: Progress,
+    rng: np.random.Generator,
 ) -> Autoencoder:
     device = training_device()
-    values, labels = tensor(rows, device), torch.tensor(who, device=device)
+    values, labels = tensor(rows, device), torch.tensor(walker, device=device)
     with seeded(rng):
         network = Autoencoder(rows.shape[1], walkers, options).to(device)
         optimizer = torch.optim.Adam(network.parameters(), lr=LEARNING_RATE, fused=True)

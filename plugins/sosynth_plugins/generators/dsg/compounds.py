@@ -53,8 +53,8 @@ class Compounds(ModelPart, tag="compounds"):
         # Bouts that follow one another round the clock are a session a day.
         endless = bouts["time"] - bouts["time"].where(opens).ffill() >= DAY
         opens |= endless.groupby(opens.cumsum()).transform("any") & (bouts["time"].dt.normalize().diff() >= DAY)
-        own = bouts.groupby(session := opens.cumsum())
-        start, end = own["time"].transform("min"), own["end"].transform("max")
+        by_session = bouts.groupby(session := opens.cumsum())
+        start, end = by_session["time"].transform("min"), by_session["end"].transform("max")
         covers = (bouts["time"] == start) & (bouts["end"] == end)
         cover = bouts["shape"].where(covers, NONE).groupby(session).transform("max")
         first = bouts["shape"].mask(covers).groupby(session).transform("first").fillna(NONE).astype(int)
@@ -79,8 +79,8 @@ class Compounds(ModelPart, tag="compounds"):
         if sessions.empty:
             return frame.reset_index(drop=True)
         made = pd.DataFrame(self._bouts(sessions, rng), columns=["session", "shape", "start", "stop"])
-        made["label"] = made["shape"].map(lambda at: self.shapes[at][0])
-        made = made.assign(property=made["shape"].map(lambda at: self.shapes[at][1:])).explode("property")
+        made["label"] = made["shape"].map(lambda index: self.shapes[index][0])
+        made = made.assign(property=made["shape"].map(lambda index: self.shapes[index][1:])).explode("property")
         rows = sessions.iloc[made["session"]].assign(**{name: made[name].to_numpy() for name in made})
         time, end = (rows["time"] + (rows[name] * _SECOND).dt.round("ms") for name in ("start", "stop"))
         value = ((end - time).dt.total_seconds() / 60).where(rows["property"].str.endswith(FILLS))
@@ -93,17 +93,17 @@ class Compounds(ModelPart, tag="compounds"):
         table, stages = pd.DataFrame(self.stages[:, :2].astype(int)), self.stages[:, 2:].tolist()
         following, anywhere = table.groupby([0, 1]).indices, table.groupby(0).indices
         lengths = (sessions["end"] - sessions["time"]).dt.total_seconds()
-        for at, (state, length) in enumerate(zip(sessions["state"], lengths, strict=True)):
+        for index, (state, length) in enumerate(zip(sessions["state"], lengths, strict=True)):
             cover, first = map(int, state.split())
             if cover != NONE:
-                yield at, cover, 0, length
+                yield index, cover, 0, length
             shape, reached = NONE, 0.0
             while first != NONE and reached < length:
                 choices = following.get((cover, shape), anywhere.get(cover, range(len(stages))))
                 drawn, gap, seconds = stages[choices[rng.integers(len(choices))]]
                 shape, start, reached = int(drawn), reached + gap, min(reached + gap + seconds, length)
                 if start < reached:
-                    yield at, shape, start, reached
+                    yield index, shape, start, reached
 
 
 def _within(frame: pd.DataFrame, days: Array) -> pd.DataFrame:

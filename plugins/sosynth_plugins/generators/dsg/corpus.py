@@ -21,7 +21,7 @@ HELD, MOST_HELD, LONGEST_HELD = 0.1, 128, 160
 RARE = 10
 """A series with no more lines has none to spare."""
 RUN_UP = 6
-"""The most lines that are read before the one that a lane jumps to."""
+"""The most lines that are read before the one that a sequence jumps to."""
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ class Corpus:
     line: Array
     """Of each character. The fields below have a row for each line."""
     starts: Array
-    cues: Array
+    conditions: Array
     peers: Array
     """How many lines its series has."""
     shares: Array
@@ -44,10 +44,10 @@ class Corpus:
         cls, frame: pd.DataFrame, codebook: Codebook, traits: Array, vocabulary: Vocabulary, rng: np.random.Generator
     ) -> Self:
         """`frame` is arranged."""
-        lines, cues, series, latest = [], [], [], defaultdict[int, dict[int, float]](dict)
+        lines, conditions, series, latest = [], [], [], defaultdict[int, dict[int, float]](dict)
         for each in codebook.lines(_excerpt(frame, rng), vocabulary):
             lines.append(each.prompt + (completion := codebook.compress(each)))
-            cues.append(each.cues(traits, latest[each.person]))
+            conditions.append(each.conditions(traits, latest[each.person]))
             series.append(each.series[0])
             latest[each.person] |= codebook.scores(each, completion)
         text = np.fromiter(map(ord, "".join(lines) + END), np.int32)
@@ -55,7 +55,7 @@ class Corpus:
         sizes, peers = np.array([*map(len, lines)]), np.bincount(series)[series]
         shares = np.cumsum(peers**-0.5)
         line = np.repeat(np.arange(len(sizes)), sizes)
-        return cls(text[:-1], targets, line, sizes.cumsum() - sizes, np.array(cues), peers, shares / shares[-1])
+        return cls(text[:-1], targets, line, sizes.cumsum() - sizes, np.array(conditions), peers, shares / shares[-1])
 
     def hold_out(self, rng: np.random.Generator) -> tuple[Array, Array]:
         """The positions of some blocks, a column for each, and the targets without theirs."""

@@ -10,10 +10,10 @@ import torch
 from sosynth.plugin import Array
 
 from .network import LAYERS, Network
-from .text import CUES, END, WRITTEN
+from .text import CONDITIONS, END, WRITTEN
 
 Result = TypeVar("Result")
-Writing = Generator[str, str, Result]
+Decoding = Generator[str, str, Result]
 """It yields the character to read, and is sent the one that was drawn to follow it."""
 Guide = Callable[[str], tuple[str, str]]
 """From the start of a completion to the first and last of `WRITTEN` that may follow."""
@@ -24,11 +24,11 @@ class DecoderSlot:
     """One document's part of the batch's arrays."""
 
     memory: Array
-    cues: Array
+    conditions: Array
     allowed: Array
 
-    def complete(self, prompt: str, cues: list[float], length: int, guide: Guide | None) -> Writing[str]:
-        self.cues[:], self.allowed[:] = cues, True
+    def complete(self, prompt: str, conditions: list[float], length: int, guide: Guide | None) -> Decoding[str]:
+        self.conditions[:], self.allowed[:] = conditions, True
         for each in prompt[:-1]:
             _ = yield each
         text, last = "", prompt[-1]
@@ -46,22 +46,30 @@ class DecoderSlot:
 @torch.inference_mode()
 def decode(
     network: Network,
-    authors: Sequence[Callable[[DecoderSlot], Writing[None]]],
+    writers: Sequence[Callable[[DecoderSlot], Decoding[None]]],
     temperature: float,
     rng: np.random.Generator,
 ) -> None:
-    memory = np.zeros((LAYERS, len(authors), network.layers.hidden_size), np.float32)
-    cues, allowed = np.zeros((len(authors), CUES), np.float32), np.ones((len(authors), len(WRITTEN)), bool)
-    writings = [author(DecoderSlot(memory[:, at], cues[at], allowed[at])) for at, author in enumerate(authors)]
-    reading = {at: next(each) for at, each in enumerate(writings)}
+    memory = np.zeros((LAYERS, len(writers), network.layers.hidden_size), np.float32)
+    conditions, allowed = np.zeros((len(writers), CONDITIONS), np.float32), np.ones((len(writers), len(WRITTEN)), bool)
+    decodings = [
+        writer(DecoderSlot(memory[:, index], conditions[index], allowed[index])) for index, writer in enumerate(writers)
+    ]
+    reading = {index: next(each) for index, each in enumerate(decodings)}
     while reading:
-        lanes = np.fromiter(reading, int)
-        inputs = np.fromiter(map(ord, reading.values()), np.int64)[None], cues[None, lanes], memory.take(lanes, 1)
-        logits, memory[:, lanes] = (each.numpy() for each in network(*map(torch.from_numpy, inputs)))
+        sequences = np.fromiter(reading, int)
+        inputs = (
+            np.fromiter(map(ord, reading.values()), np.int64)[None],
+            conditions[None, sequences],
+            memory.take(sequences, 1),
+        )
+        logits, memory[:, sequences] = (each.numpy() for each in network(*map(torch.from_numpy, inputs)))
         # The largest logit after Gumbel noise is a draw from their softmax.
         noisy = logits[0] / temperature + rng.gumbel(size=logits.shape[1:])
-        for at, drawn in zip(lanes.tolist(), np.where(allowed[lanes], noisy, -np.inf).argmax(1).tolist(), strict=True):
+        for index, drawn in zip(
+            sequences.tolist(), np.where(allowed[sequences], noisy, -np.inf).argmax(1).tolist(), strict=True
+        ):
             try:
-                reading[at] = writings[at].send(WRITTEN[drawn])
+                reading[index] = decodings[index].send(WRITTEN[drawn])
             except StopIteration:
-                del reading[at]
+                del reading[index]

@@ -1,6 +1,6 @@
 """Timelines come from a model of timing and codes, and prompt the network for their values.
 
-That model is the cohort generator's, fitted to rows whose values are blanked. So is the drawing of new people.
+That model is shared with `cohort`, and fitted to rows whose values are blanked. So is the drawing of new people.
 """
 
 from collections.abc import Mapping
@@ -10,19 +10,20 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Array, Request, Sample, SosynthError, State, TooLittleDataError, Training, pack, unpack
+from sosynth.plugin import Request, Sample, SosynthError, State, TooLittleDataError, Training, pack, unpack
 from sosynth_plugins.generators.common.episodes import Episodes
 from sosynth_plugins.generators.common.format1 import upgrade
-from sosynth_plugins.generators.common.groups import Group, RecordingModel
+from sosynth_plugins.generators.common.groups import Group
 from sosynth_plugins.generators.common.longitudinal.model import LEAST_ROWS, LongitudinalModel
 from sosynth_plugins.generators.common.neural import NeuralGenerator
+from sosynth_plugins.generators.common.recordings import RecordingModel, Subjects
 
 from .compounds import Compounds
+from .constraints import MomentConstraints
 from .corpus import Corpus
 from .number_format import measured
 from .options import DsgOptions
 from .text import TRAITS, Codebook
-from .ties import Ties
 
 if TYPE_CHECKING:
     from .writer import DocumentWriter
@@ -34,12 +35,13 @@ class Documents:
 
     timing: RecordingModel
     compounds: Compounds
-    author: "DocumentWriter"
+    writer: "DocumentWriter"
 
-    def sample(self, traits: Array, lengths: Array, own: Array | None, rng: np.random.Generator) -> pd.DataFrame:
-        habits, levels = np.hsplit(traits, [-TRAITS * len(self.author.codebook.spellings)])
-        timeline = self.compounds.unfold(self.timing.sample(habits, lengths, own, rng), lengths, rng)
-        made = self.author.fill(
+    def sample(self, subjects: Subjects, rng: np.random.Generator) -> pd.DataFrame:
+        traits, lengths = subjects.traits, subjects.days
+        timing, levels = np.hsplit(traits, [-TRAITS * len(self.writer.codebook.formats)])
+        timeline = self.compounds.unfold(self.timing.sample(replace(subjects, traits=timing), rng), lengths, rng)
+        made = self.writer.fill(
             timeline.assign(person=timeline["subject"]), levels.reshape(len(traits), -1, TRAITS), rng
         )
         if made.groupby(["subject", made["time"].dt.normalize()]).ngroups < lengths.sum():
@@ -79,7 +81,7 @@ class Dsg(NeuralGenerator):
         group.episodes = Episodes.fit(frame)
         corpus = Corpus.of(frame, codebook, traits, vocabulary, rng)
         return {
-            "parts": pack([group, compounds, codebook, Ties.fit(frame, codebook.spellings, vocabulary)]),
+            "parts": pack([group, compounds, codebook, MomentConstraints.fit(frame, codebook.formats, vocabulary)]),
             "weights": network.fit(corpus, codebook.characters, self.options, training.progress, rng),
         }
 
@@ -87,17 +89,15 @@ class Dsg(NeuralGenerator):
         """The temperature plays no part in training, so one state serves for every temperature."""
         from .writer import DocumentWriter
 
-        group, compounds, codebook, ties = load_parts(state)
-        author = DocumentWriter(codebook, ties, state["weights"], self.options.temperature, request.vocabulary)
-        group = replace(group, model=Documents(group.model, compounds, author))
+        group, compounds, codebook, constraints = load_parts(state)
+        writer = DocumentWriter(codebook, constraints, state["weights"], self.options.temperature, request.vocabulary)
+        group = replace(group, model=Documents(group.model, compounds, writer))
         made = group.sample(pd.Series(request.days, dtype=int), request, rng)
-        drawn, rejected, lost = (author.tally[each] for each in ("drawn", "rejected", "lost"))
-        request.progress.note(
-            f"dsg: {rejected / drawn:.2%} of {drawn:,} draws did not parse or conform, and were drawn again"
-            + f"; {lost:,} never did, and were left out" * bool(lost)
-        )
+        drawn, rejected, lost = (writer.tally[each] for each in ("drawn", "rejected", "lost"))
+        note = f"dsg: {rejected / drawn:.2%} of {drawn:,} draws did not parse or conform, and were drawn again"
+        request.progress.note(f"{note}; {lost:,} never did, and were left out" if lost else note)
         return made
 
 
-def load_parts(state: State) -> tuple[Group, Compounds, Codebook, Ties]:
-    return unpack(upgrade(state["parts"]), Group, LongitudinalModel, Compounds, Codebook, Ties)
+def load_parts(state: State) -> tuple[Group, Compounds, Codebook, MomentConstraints]:
+    return unpack(upgrade(state["parts"]), Group, LongitudinalModel, Compounds, Codebook, MomentConstraints)

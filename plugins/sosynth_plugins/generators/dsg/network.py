@@ -15,13 +15,13 @@ from sosynth_plugins.generators.common.neural.training import descend, train
 
 from .corpus import UNSCORED, Corpus
 from .options import DsgOptions
-from .text import CUES, WRITTEN
+from .text import CONDITIONS, WRITTEN
 
 EMBEDDING, LAYERS, DROPOUT, DECAY = 32, 2, 0.1, 0.1
-LANES, WINDOW = 48, 40
+SEQUENCES, WINDOW = 48, 40
 """A step reads so many characters at each of so many places."""
 MOVE = 1 / 4
-"""The chance that a lane then jumps elsewhere. Otherwise it reads on, and keeps its memory."""
+"""The chance that a sequence then jumps elsewhere. Otherwise it reads on, and keeps its memory."""
 ROUND, PATIENCE = 50, 6
 """Steps between two looks at the held-out text, and looks without a gain before it stops."""
 AVERAGED = 0.1
@@ -31,7 +31,7 @@ AVERAGED = 0.1
 class Network(nn.Module):
     def __init__(self, characters: int, units: int) -> None:
         super().__init__()
-        self.embedding, self.cues = nn.Embedding(characters, EMBEDDING), nn.Linear(CUES, EMBEDDING)
+        self.embedding, self.cues = nn.Embedding(characters, EMBEDDING), nn.Linear(CONDITIONS, EMBEDDING)
         self.layers = nn.GRU(EMBEDDING, units, LAYERS, dropout=DROPOUT)
         self.output = nn.Linear(units, len(WRITTEN))
 
@@ -40,7 +40,7 @@ class Network(nn.Module):
         return with_weights(cls(len(weights["embedding.weight"]), weights["output.weight"].shape[1]), weights)
 
     def forward(self, text: Tensor, cues: Tensor, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        """Logits and the new memory. Inputs have a row for each step, and a column for each lane."""
+        """Logits and the new memory. Inputs have a row for each step, and a column for each sequence."""
         hidden, memory = self.layers(self.embedding(text) + self.cues(cues), memory)
         return self.output(nn.functional.dropout(hidden, DROPOUT, self.training)), memory
 
@@ -51,13 +51,15 @@ def fit(
     device = training_device()
     held, seen = corpus.hold_out(rng)
 
-    def loss(network: nn.Module, at: Array, targets: Array, memory: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        text, wanted = (torch.from_numpy(each[at]).long().to(device) for each in (corpus.text, targets))
-        logits, memory = network(text, tensor(corpus.cues[corpus.line[at]], device), memory)
+    def loss(
+        network: nn.Module, positions: Array, targets: Array, memory: Tensor | None = None
+    ) -> tuple[Tensor, Tensor]:
+        text, wanted = (torch.from_numpy(each[positions]).long().to(device) for each in (corpus.text, targets))
+        logits, memory = network(text, tensor(corpus.conditions[corpus.line[positions]], device), memory)
         total = nn.functional.cross_entropy(
             logits.flatten(0, 1), wanted.flatten(), ignore_index=UNSCORED, reduction="sum"
         )
-        return total / at.size, memory
+        return total / positions.size, memory
 
     with seeded(rng):
         network = Network(characters, options.units)
@@ -67,7 +69,7 @@ def fit(
             network.to(device), avg_fn=lambda old, new, count: old.lerp(new, 1 / (1 + AVERAGED * count))
         )
         optimizer = torch.optim.AdamW(network.parameters(), options.learning_rate, weight_decay=DECAY, fused=True)
-        places, memory = corpus.places(LANES, rng), torch.zeros(LAYERS, LANES, options.units, device=device)
+        places, memory = corpus.places(SEQUENCES, rng), torch.zeros(LAYERS, SEQUENCES, options.units, device=device)
         rounds = math.ceil(options.steps / ROUND)
 
         def one_round() -> None:
@@ -76,8 +78,8 @@ def fit(
                 error, memory = loss(network, (places + np.arange(WINDOW)[:, None]) % len(seen), seen, memory)
                 descend(optimizer, error)
                 average.update_parameters(network)
-                stays = rng.random(LANES) > MOVE
-                places = np.where(stays, places + WINDOW, corpus.places(LANES, rng))
+                stays = rng.random(SEQUENCES) > MOVE
+                places = np.where(stays, places + WINDOW, corpus.places(SEQUENCES, rng))
                 memory = memory.detach() * tensor(stays[:, None], device)
 
         unseen = np.where(seen == UNSCORED, corpus.targets, UNSCORED)

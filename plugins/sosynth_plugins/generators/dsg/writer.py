@@ -13,11 +13,11 @@ from sosynth.plugin import TEXT, Array, Vocabulary
 from sosynth_plugins.formats.fhir import ObservationParser
 from sosynth_plugins.generators.common.neural.runtime import seeded
 
-from .decoding import DecoderSlot, Writing, decode
+from .constraints import MomentConstraints
+from .decoding import DecoderSlot, Decoding, decode
 from .network import Network
 from .number_format import measured
 from .text import Codebook, Line
-from .ties import Ties
 
 PAGE = 1000
 """The moments that are written in one go. A longer document is cut into pages, which are written side by side."""
@@ -28,7 +28,7 @@ TRIES = 30
 @dataclass
 class DocumentWriter:
     codebook: Codebook
-    ties: Ties
+    constraints: MomentConstraints
     weights: dict[str, Array]
     temperature: float
     vocabulary: Vocabulary
@@ -53,43 +53,45 @@ class DocumentWriter:
             while batch := [partial(self._write, each, traits, values) for each in islice(pages, BATCH)]:
                 decode(network, batch, self.temperature, rng)
         made = pd.Series(values, dtype=object)
-        is_state = frame["series"].isin([at for at, each in enumerate(self.codebook.spellings) if each.states])
+        is_state = frame["series"].isin(
+            [series_id for series_id, each in enumerate(self.codebook.formats) if each.states]
+        )
         frame = frame.assign(value=made.mask(is_state).astype(float), state=made.where(is_state, "").astype(TEXT))
         return frame[made.notna()]
 
-    def _write(self, page: list[list[Line]], traits: Array, values: Array, pen: DecoderSlot) -> Writing[None]:
+    def _write(self, page: list[list[Line]], traits: Array, values: Array, slot: DecoderSlot) -> Decoding[None]:
         latest: dict[int, float] = {}
         for lines in page:
-            before = pen.memory.copy()
+            before = slot.memory.copy()
             self.tally["drawn"] += 1
             for attempt in range(TRIES):
-                if found := (yield from self._draw(lines, traits, latest, pen, attempt > 0)):
+                if found := (yield from self._draw(lines, traits, latest, slot, attempt > 0)):
                     values[lines[0].row : lines[0].row + len(found)] = list(found.values())
                     break
-                pen.memory[:] = before
+                slot.memory[:] = before
                 self.tally["rejected"] += not attempt
             else:
                 self.tally["lost"] += 1
 
     def _draw(
-        self, lines: list[Line], traits: Array, latest: dict[int, float], pen: DecoderSlot, guided: bool
-    ) -> Writing[dict[int, Any] | None]:
+        self, lines: list[Line], traits: Array, latest: dict[int, float], slot: DecoderSlot, guided: bool
+    ) -> Decoding[dict[int, Any] | None]:
         """One moment's values by series: all of them or none. A guided draw can only be digits that expand."""
         found: dict[int, Any] = {}
         scores: dict[int, float] = {}
         for line in lines:
             guide = partial(self.codebook.next_characters, line.series) if guided else None
-            completion = yield from pen.complete(
-                line.prompt, line.cues(traits, latest), self.codebook.length(line), guide
+            completion = yield from slot.complete(
+                line.prompt, line.conditions(traits, latest), self.codebook.length(line), guide
             )
             if not (resource := self.codebook.expand(line, completion)):
                 return None
             scores |= self.codebook.scores(line, completion)
-            for at, read in zip(line.series, self._reader.values(resource), strict=True):
+            for series_id, read in zip(line.series, self._reader.values(resource), strict=True):
                 if isinstance(read, str):
                     return None
-                found[at] = read[3]
-        if not self.ties.settle(found, self.codebook.spellings):
+                found[series_id] = read[3]
+        if not self.constraints.settle(found, self.codebook.formats):
             return None
         latest |= scores
         return found

@@ -29,8 +29,8 @@ def split_activities(
     occurrences["seconds"] = np.fmin(until_next, occurrences["left"]).clip(lower=1e-3)
     kind = np.zeros(len(occurrences), int)
     for each in np.flatnonzero(other):
-        if (own := (occurrences["label"] == each).to_numpy()).any():
-            kind[own] = _kinds(events[label == each], occurrences["seconds"].to_numpy()[own], clusters, rng)
+        if (members := (occurrences["label"] == each).to_numpy()).any():
+            kind[members] = _kinds(events[label == each], occurrences["seconds"].to_numpy()[members], clusters, rng)
     occurrences["activity"] = pd.factorize(occurrences["label"] * clusters + kind)[0]
     return events.assign(activity=occurrences["activity"].to_numpy()[events["occurrence"]]), occurrences
 

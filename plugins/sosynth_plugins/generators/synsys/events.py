@@ -7,7 +7,7 @@ import pandas as pd
 
 from sosynth.plugin import Array, ModelPart, Progress, SosynthError
 
-from .hmm import BREAK, Hmm, HmmSampler, pick
+from .hmm import BREAK, Hmm, HmmSampler, weighted_choice
 from .options import SynsysOptions
 from .switches import SensorTracker, SensorTransitions
 from .waits import DurationModel
@@ -64,8 +64,8 @@ class EventChains(ModelPart, tag="event-chains"):
             _features(event, hidden)[inner],
             max(len(kinds), options.states),
         )
-        own = (events["start"] - began).groupby(events["occurrence"])
-        table = occurrences.assign(count=own.size(), tail=occurrences["seconds"] - own.max())
+        offsets = (events["start"] - began).groupby(events["occurrence"])
+        table = occurrences.assign(count=offsets.size(), tail=occurrences["seconds"] - offsets.max())
         sizes = [
             each[["seconds", "count", "tail"]].to_numpy()
             for _, each in table.sort_values("seconds").groupby("activity")
@@ -91,8 +91,8 @@ class EventChains(ModelPart, tag="event-chains"):
         count, tail = self._sizes(activity, seconds, rng)
         occurrence, event, hidden, busy = self._events(activity, count, tail, rng)
         group, features, gap = 2 * activity[occurrence] + busy, _features(event, hidden), np.zeros(len(event))
-        for at, rows in pd.Series(group).groupby(group).indices.items():
-            gap[rows] = self.gaps.draw(at, start[occurrence[rows]], features[rows], rng)
+        for index, rows in pd.Series(group).groupby(group).indices.items():
+            gap[rows] = self.gaps.draw(index, start[occurrence[rows]], features[rows], rng)
         gap[np.diff(occurrence, prepend=-1) > 0] = 0
         gap = _fitted(gap, occurrence, busy > 0, seconds, tail)
         time = start[occurrence] + pd.Series(gap).groupby(occurrence).cumsum()
@@ -103,10 +103,10 @@ class EventChains(ModelPart, tag="event-chains"):
     def _sizes(self, activity: Array, seconds: Array, rng: np.random.Generator) -> tuple[Array, Array]:
         """Each occurrence's number of events, and its seconds after the last."""
         like = np.empty((len(activity), 3))
-        for at, real in enumerate(self.sizes):
-            own = activity == at
-            place = real[:, 0].searchsorted(seconds[own]) + rng.integers(-NEIGHBOURS, NEIGHBOURS, own.sum())
-            like[own] = real[place.clip(0, len(real) - 1)]
+        for index, real in enumerate(self.sizes):
+            members = activity == index
+            place = real[:, 0].searchsorted(seconds[members]) + rng.integers(-NEIGHBOURS, NEIGHBOURS, members.sum())
+            like[members] = real[place.clip(0, len(real) - 1)]
         ratio, quiet = seconds / like[:, 0], like[:, 2] / like[:, 0]
         # Twice as long a meal has twice the events. Twice as long away from home has no more.
         count = like[:, 1] * np.minimum(ratio, 2) ** (1 - quiet)
@@ -114,21 +114,23 @@ class EventChains(ModelPart, tag="event-chains"):
 
     def _events(self, activity: Array, count: Array, tail: Array, rng: np.random.Generator) -> Array:
         """Four rows: each event's occurrence, the event, its hidden state, and whether a sensor was about to return."""
-        walks, board, made = (
+        samplers, tracker, made = (
             [HmmSampler(each, len(self.sensor)) for each in self.hmms],
             SensorTracker(self.switches),
             [],
         )
-        weighted = [walk.chances[:, :BREAK] * each for walk, each in zip(walks, self.balance, strict=True)]
-        for at, (own, size, quiet) in enumerate(zip(activity, count, tail, strict=True)):
-            walk, chances, state = walks[own], weighted[own], BREAK
+        weighted = [
+            sampler.probabilities[:, :BREAK] * each for sampler, each in zip(samplers, self.balance, strict=True)
+        ]
+        for index, (current, size, quiet) in enumerate(zip(activity, count, tail, strict=True)):
+            sampler, probabilities, state = samplers[current], weighted[current], BREAK
             for first, second in rng.random((size, 2)).tolist():
-                event = pick(board.weigh(chances[state]), first)
-                state = walk.step(state, event, second)
-                made.append((at, event, state, board.see(event)))
-            for event in board.returns_within(quiet):
-                state = walk.step(state, event, rng.random())
-                made.append((at, event, state, board.see(event)))
+                event = weighted_choice(tracker.weigh(probabilities[state]), first)
+                state = sampler.step(state, event, second)
+                made.append((index, event, state, tracker.see(event)))
+            for event in tracker.returns_within(quiet):
+                state = sampler.step(state, event, rng.random())
+                made.append((index, event, state, tracker.see(event)))
         return np.array(made).T
 
 

@@ -1,6 +1,6 @@
 """Homes from nested hidden Markov models.
 
-Grouping homes, numeric readings and naming are the cohort generator's. Only the activities and their events differ.
+Grouping homes, numeric readings and naming are shared with `cohort`. Only the activities and their events differ.
 """
 
 from collections.abc import Iterator, Mapping
@@ -11,10 +11,11 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Array, ModelPart, Progress, State, TooLittleDataError, Training
-from sosynth_plugins.generators.common.groups import FitModel, GroupedGenerator, Kind
+from sosynth.plugin import Array, ModelPart, Progress, State, TooLittleDataError, Training, homes
+from sosynth_plugins.generators.common.groups import GroupedGenerator, Kind
 from sosynth_plugins.generators.common.home import HomeModel
 from sosynth_plugins.generators.common.neural import NeuralGenerator
+from sosynth_plugins.generators.common.recordings import FitModel
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
 from .activities import split_activities
@@ -61,7 +62,7 @@ class Synsys(NeuralGenerator, GroupedGenerator):
 
     def fit(self, training: Training, rng: np.random.Generator) -> State:
         table = training.table
-        table = table[table["subject"].isin(table.loc[table["property"] == "sensor-state", "subject"].unique())]
+        table = table[table["subject"].isin(homes(table))]
         if table.empty:
             raise TooLittleDataError(
                 "synsys learns from the sensor events of homes, and the data has 0; use the default generator"
@@ -69,9 +70,9 @@ class Synsys(NeuralGenerator, GroupedGenerator):
         return super().fit(replace(training, table=table), rng)
 
     def learner(self, kind: Kind, training: Training) -> FitModel:
-        def habits(
+        def behaviour(
             events: pd.DataFrame, _: pd.DataFrame, labels: list[str], rng: np.random.Generator
         ) -> NestedBehaviour:
             return NestedBehaviour.fit(self.options, training.progress, events, labels, rng)
 
-        return partial(HomeModel.fit, learn=habits)
+        return partial(HomeModel.fit, learn=behaviour)

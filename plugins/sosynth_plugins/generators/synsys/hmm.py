@@ -85,14 +85,14 @@ class HmmSampler:
         self.edges, self.emitters = hmm.edges.astype(float), np.zeros((symbols + 1, len(hmm.edges)))
         self.emitters[:BREAK, :BREAK] = 1e-15  # The caller may insist on a symbol that this model never saw.
         self.emitters[np.append(hmm.symbols, BREAK)] = hmm.emissions.T
-        self.chances = self.edges @ self.emitters.T
+        self.probabilities = self.edges @ self.emitters.T
         """(state, next symbol)."""
 
-    def step(self, state: int, symbol: int, chance: float) -> int:
-        return pick(self.edges[state] * self.emitters[symbol], chance)
+    def step(self, state: int, symbol: int, uniform: float) -> int:
+        return weighted_choice(self.edges[state] * self.emitters[symbol], uniform)
 
 
-def pick(weights: Array, chance: float) -> int:
-    """An index in proportion to its weight, for a `chance` from 0 to below 1."""
+def weighted_choice(weights: Array, uniform: float) -> int:
+    """An index in proportion to its weight, for a `uniform` from 0 to below 1."""
     totals = weights.cumsum()
-    return int(totals.searchsorted(chance * totals[-1], "right"))
+    return int(totals.searchsorted(uniform * totals[-1], "right"))

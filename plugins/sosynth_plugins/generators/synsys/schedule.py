@@ -9,7 +9,7 @@ from scipy.ndimage import gaussian_filter1d
 from sosynth.plugin import Array, ModelPart
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
-from .hmm import BREAK, Hmm, HmmSampler, pick
+from .hmm import BREAK, Hmm, HmmSampler, weighted_choice
 from .options import SynsysOptions
 from .waits import DurationModel
 
@@ -67,21 +67,21 @@ class ActivityChain(ModelPart, tag="activity-chain"):
     def sample(self, days: int, rng: np.random.Generator) -> pd.DataFrame:
         """Occurrences with their `activity`, `start` and `seconds`, which start on so many days."""
         count = len(self.follows) - 1
-        walk, usual = HmmSampler(self.hmm, count), self.under_way[self.under_way[:, BREAK] == 0].mean(axis=0)
+        sampler, usual = HmmSampler(self.hmm, count), self.under_way[self.under_way[:, BREAK] == 0].mean(axis=0)
         made: list[tuple[int, float, float]] = []
         state, activity, today = BREAK, BREAK, -1.0
         if len(self.openings):
             now, wanted = self._opening(-1, rng), None
         else:
-            now, wanted = rng.uniform(0, BLUR), pick(self.under_way[0], rng.random())
+            now, wanted = rng.uniform(0, BLUR), weighted_choice(self.under_way[0], rng.random())
         due = now + self.reset
         while True:
             if wanted is None:
-                weights = walk.chances[state] * self.follows[activity] * self.timely[_slot(now)]
-                activity = pick(weights, rng.random())
-                before, state = state, walk.step(state, activity, rng.random())
+                weights = sampler.probabilities[state] * self.follows[activity] * self.timely[_slot(now)]
+                activity = weighted_choice(weights, rng.random())
+                before, state = state, sampler.step(state, activity, rng.random())
             else:
-                activity, before, state = wanted, state, int(walk.emitters[wanted].argmax())
+                activity, before, state = wanted, state, int(sampler.emitters[wanted].argmax())
             wanted = None
             if activity == count:
                 now, state = self._opening(now, rng), BREAK
@@ -105,7 +105,7 @@ class ActivityChain(ModelPart, tag="activity-chain"):
         shares = self.under_way[_slot(time)]
         if rng.random() * usual[activity] <= shares[activity]:
             return None
-        return pick((shares - usual).clip(0), rng.random())
+        return weighted_choice((shares - usual).clip(0), rng.random())
 
     def _opening(self, after: float, rng: np.random.Generator) -> float:
         clock = abs(rng.normal(rng.choice(self.openings), BLUR / 2))

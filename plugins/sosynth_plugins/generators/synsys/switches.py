@@ -20,7 +20,7 @@ class SensorTransitions(ModelPart, tag="sensor-transitions"):
     possible: Array
     """(the sensor's last event, its next): 1 where that follows at least as often as after any, and less otherwise."""
     hazard: Array
-    """The same, with the chance that this is the very next event in the home."""
+    """The same, with the probability that this is the very next event in the home."""
     resting: Array
     """Whether it is its sensor's state for most of the time."""
     dwell: Array
@@ -52,25 +52,33 @@ class SensorTracker:
 
     def __init__(self, switches: SensorTransitions) -> None:
         sensor, hazard = switches.sensor, switches.hazard
-        self.own = [slice(*sensor.searchsorted([each, each + 1])) for each in sensor]
-        self.opens = [switches.possible[at, own] for at, own in enumerate(self.own)]
-        self.urges = [hazard[at, own] * ~switches.resting[at] for at, own in enumerate(self.own)]
-        self.rest = [own.start + int(switches.resting[own].argmax()) for own in self.own]
+        self.events_of_sensor = [slice(*sensor.searchsorted([each, each + 1])) for each in sensor]
+        self.opens = [
+            switches.possible[index, events_of_sensor] for index, events_of_sensor in enumerate(self.events_of_sensor)
+        ]
+        self.hazards = [
+            hazard[index, events_of_sensor] * ~switches.resting[index]
+            for index, events_of_sensor in enumerate(self.events_of_sensor)
+        ]
+        self.rest = [
+            events_of_sensor.start + int(switches.resting[events_of_sensor].argmax())
+            for events_of_sensor in self.events_of_sensor
+        ]
         self.dwell = switches.dwell.tolist()
-        self.possible, self.urge = np.ones(len(sensor)), np.zeros(len(sensor))
+        self.possible, self.hazard = np.ones(len(sensor)), np.zeros(len(sensor))
         self.waiting: dict[int, float] = {}
         """The events by which sensors are about to return, each with the seconds that it usually takes."""
         for each in np.flatnonzero(switches.resting).tolist():
             self.see(each)
 
-    def weigh(self, chances: Array) -> Array:
+    def weigh(self, probabilities: Array) -> Array:
         """A sensor that is not at rest moves on at least as readily as a real one, whatever the activity."""
-        return np.maximum(chances * self.possible, self.urge)
+        return np.maximum(probabilities * self.possible, self.hazard)
 
     def see(self, event: int) -> bool:
         """Whether any sensor was about to return before this event."""
-        busy, own = bool(self.waiting), self.own[event]
-        self.possible[own], self.urge[own] = self.opens[event], self.urges[event]
+        busy, events_of_sensor = bool(self.waiting), self.events_of_sensor[event]
+        self.possible[events_of_sensor], self.hazard[events_of_sensor] = self.opens[event], self.hazards[event]
         self.waiting.pop(self.rest[event], None)
         if self.dwell[event] < BRIEF:
             self.waiting[self.rest[event]] = self.dwell[event]

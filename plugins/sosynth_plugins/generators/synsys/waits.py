@@ -28,9 +28,9 @@ class DurationModel(ModelPart, tag="duration-model"):
         from sklearn.linear_model import Ridge
 
         scales, scores = [], np.zeros(len(seconds))
-        for own in (group == at for at in range(groups)):
-            scales.append(NormalScores.fit(seconds[own] if own.any() else seconds))
-            scores[own] = scales[-1].score(seconds[own])
+        for members in (group == index for index in range(groups)):
+            scales.append(NormalScores.fit(seconds[members] if members.any() else seconds))
+            scores[members] = scales[-1].score(seconds[members])
         features = _with_calendar(features, time)
         shape = groups, features.shape[1], max(categories, PARTS_OF_DAY)
         cells = np.ravel_multi_index((group[:, None], np.arange(shape[1]), features), shape, "wrap").ravel()

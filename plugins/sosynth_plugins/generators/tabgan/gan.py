@@ -35,8 +35,6 @@ Critic = Callable[[Tensor], Tensor]
 
 
 class GeneratorNetwork(nn.Module):
-    """The GAN's generator."""
-
     def __init__(self, columns: int, classes: int, units: int) -> None:
         super().__init__()
         self.noise_width = 2 * columns
@@ -62,34 +60,39 @@ def fit(
     device, cramer = training_device(), options.variant == "cramer"
     real, given = tensor(rows, device), tensor(classes, device)
     with seeded(rng):
-        maker = GeneratorNetwork(real.shape[1], given.shape[1], options.units).to(device)
-        judge = dense(real.shape[1] + given.shape[1], options.units, options.units, CRAMER_FEATURES if cramer else 1)
-        judge, average = judge.to(device), deepcopy(maker).requires_grad_(False)
+        generator = GeneratorNetwork(real.shape[1], given.shape[1], options.units).to(device)
+        discriminator = dense(
+            real.shape[1] + given.shape[1], options.units, options.units, CRAMER_FEATURES if cramer else 1
+        )
+        discriminator, average = discriminator.to(device), deepcopy(generator).requires_grad_(False)
         adam = partial(torch.optim.Adam, lr=options.learning_rate, betas=(0.5, 0.9), fused=True)
-        making, judging = adam(maker.parameters()), adam(judge.parameters())
+        generator_optimizer, discriminator_optimizer = adam(generator.parameters()), adam(discriminator.parameters())
 
         def step() -> None:
             batch = torch.randint(len(real), (options.batch_size,))
-            seen, own = real[batch], given[batch]
+            seen, labels = real[batch], given[batch]
 
             def critic(values: Tensor) -> Tensor:
-                return judge(torch.cat([values + BLUR * torch.randn_like(values), own], 1))
+                return discriminator(torch.cat([values + BLUR * torch.randn_like(values), labels], 1))
 
-            made = maker(own)
+            made = generator(labels)
             if cramer:
-                other = maker(own)
-                descend(judging, _cramer_critic_loss(critic, seen, made.detach(), other.detach()))
-                descend(making, _cramer_maker_loss(critic(seen), critic(made), critic(other)))
+                other = generator(labels)
+                descend(discriminator_optimizer, _cramer_critic_loss(critic, seen, made.detach(), other.detach()))
+                descend(generator_optimizer, _cramer_generator_loss(critic(seen), critic(made), critic(other)))
             else:
                 # Binary cross-entropy of a sigmoid, in the form that cannot overflow.
                 loss = softplus(-critic(seen)).mean() + softplus(critic(made.detach())).mean()
-                descend(judging, loss + _dragan_penalty(critic, seen) if options.variant == "dragan" else loss)
-                descend(making, softplus(-critic(made)).mean())
-            for slow, fast in zip(average.parameters(), maker.parameters(), strict=True):
+                descend(
+                    discriminator_optimizer,
+                    loss + _dragan_penalty(critic, seen) if options.variant == "dragan" else loss,
+                )
+                descend(generator_optimizer, softplus(-critic(made)).mean())
+            for slow, fast in zip(average.parameters(), generator.parameters(), strict=True):
                 slow.lerp_(fast.detach(), 1 - AVERAGING)
 
         judged = torch.randperm(len(real))[:JUDGED_ROWS]
-        noise = maker.noise(given[torch.randint(len(real), (2 * JUDGED_ROWS,))])
+        noise = generator.noise(given[torch.randint(len(real), (2 * JUDGED_ROWS,))])
         rounds = [min(ROUND, options.steps - done) for done in range(0, options.steps, ROUND)]
 
         def one_round() -> None:
@@ -111,8 +114,8 @@ def draw(
     weights: State, columns: int, classes: np.ndarray, options: TabganOptions, rng: np.random.Generator
 ) -> np.ndarray:
     with seeded(rng), torch.no_grad():
-        maker = with_weights(GeneratorNetwork(columns, classes.shape[1], options.units), weights)
-        return maker(tensor(classes)).double().numpy()
+        generator = with_weights(GeneratorNetwork(columns, classes.shape[1], options.units), weights)
+        return generator(tensor(classes)).double().numpy()
 
 
 def _energy_score(real: Tensor, made: Tensor) -> float:
@@ -134,12 +137,12 @@ def _cramer_critic_loss(features: Critic, real: Tensor, made: Tensor, other: Ten
     reference = features(other)
 
     def critic(points: Tensor) -> Tensor:
-        own = features(points)
-        return (own - reference).norm(dim=1) - own.norm(dim=1)
+        embedded = features(points)
+        return (embedded - reference).norm(dim=1) - embedded.norm(dim=1)
 
     between = real.lerp(made, torch.rand_like(real[:, :1]))
     return (critic(made) - critic(real)).mean() + CRAMER_PENALTY * _gradient_penalty(critic, between)
 
 
-def _cramer_maker_loss(real: Tensor, made: Tensor, other: Tensor) -> Tensor:
+def _cramer_generator_loss(real: Tensor, made: Tensor, other: Tensor) -> Tensor:
     return ((real - made).norm(dim=1) + (real - other).norm(dim=1) - (made - other).norm(dim=1)).mean()

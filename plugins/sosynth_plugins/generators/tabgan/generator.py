@@ -45,7 +45,7 @@ class Tabgan(RecordGenerator, NeuralGenerator):
         marginals, gappy, shares = state["marginals"], state["gappy"], state["shares"]
         classes = rng.multinomial(1, shares, count) if len(shares) else np.empty((count, 0))
         rows = gan.draw(state["weights"], len(marginals) + len(gappy), classes, self.options, rng)
-        values = np.column_stack([from_scores(each, rows[:, at]) for at, each in enumerate(marginals)])
+        values = np.column_stack([from_scores(each, rows[:, column]) for column, each in enumerate(marginals)])
         values[:, gappy] = np.where(ndtr(rows[:, len(marginals) :]) > state["present"], np.nan, values[:, gappy])
         return values
 

@@ -18,15 +18,15 @@ from sosynth.plugin import (
     State,
     TooLittleDataError,
     Training,
-    Vocabulary,
     pack,
     period_length,
 )
 from sosynth_plugins.generators.common.arrays import group_means
 from sosynth_plugins.generators.common.calendar import Calendar, day_features
 from sosynth_plugins.generators.common.groups import Group, GroupedGenerator
-from sosynth_plugins.generators.common.layout import tables
+from sosynth_plugins.generators.common.layout import find_schemas, tabulate
 from sosynth_plugins.generators.common.neural import NeuralGenerator
+from sosynth_plugins.generators.common.recordings import Recordings, Subjects
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS, MICRO, microseconds
 
 from .grid import HOURS, GridTable
@@ -40,7 +40,7 @@ LEAST_TRAIT_SPREAD = 0.1
 
 class GriddedDays(ModelPart, tag="gridded-days"):
     calendar: Calendar
-    lanes: list[GridTable]
+    tables: list[GridTable]
     """The one with the most days comes last, and gives a row to a day that would have none."""
     units: int
     weights: list[Array]
@@ -49,26 +49,29 @@ class GriddedDays(ModelPart, tag="gridded-days"):
     @property
     def biosignals(self) -> Array:
         """Which of an hour's cells are of biosignals."""
-        return np.concatenate([np.repeat(lane.biosignals, lane.slots) for lane in self.lanes])
+        return np.concatenate([np.repeat(table.biosignals, table.slots) for table in self.tables])
 
     def planes(self, days: Array, rng: np.random.Generator) -> list[Array]:
-        """Each lane's, for days that `_facts` describes."""
+        """Each table's, for days that `_conditions` describes."""
         from . import training
 
         cells = training.draw(self.weights, self.biosignals, self.units, days, rng)
-        parts = np.split(cells, np.cumsum([len(lane.biosignals) * lane.slots for lane in self.lanes])[:-1], axis=2)
+        parts = np.split(cells, np.cumsum([len(table.biosignals) * table.slots for table in self.tables])[:-1], axis=2)
         return [
-            np.array(np.split(each, len(lane.biosignals), axis=2)).reshape(-1, len(days), HOURS * lane.slots)
-            for lane, each in zip(self.lanes, parts, strict=True)
+            np.array(np.split(each, len(table.biosignals), axis=2)).reshape(-1, len(days), HOURS * table.slots)
+            for table, each in zip(self.tables, parts, strict=True)
         ]
 
-    def sample(self, traits: Array, lengths: Array, own: Array | None, rng: np.random.Generator) -> pd.DataFrame:
+    def sample(self, subjects: Subjects, rng: np.random.Generator) -> pd.DataFrame:
+        traits, lengths = subjects.traits, subjects.days
         subject = np.repeat(np.arange(len(lengths)), lengths)
-        date = self.calendar.sample(subject, rng)
-        days, chance = pd.Series(date * DAY_SECONDS, subject), rng.random(len(lengths))[subject]
+        date = self.calendar.sample(subject, traits[:, :0], rng)
+        days, phase_draw = pd.Series(date * DAY_SECONDS, subject), rng.random(len(lengths))[subject]
         pieces, empty = [], np.ones(len(date), bool)
-        for lane, planes in zip(self.lanes, self.planes(_facts(subject, date, traits[subject]), rng), strict=True):
-            rows = lane.read(planes, days, chance, empty & (lane is self.lanes[-1]), self.by_rank, rng)
+        for table, planes in zip(
+            self.tables, self.planes(_conditions(subject, date, traits[subject]), rng), strict=True
+        ):
+            rows = table.read(planes, days, phase_draw, empty & (table is self.tables[-1]), self.by_rank, rng)
             filled = [rows["subject"], microseconds(rows["time"]) // (DAY_SECONDS * MICRO)]
             empty &= ~pd.MultiIndex.from_arrays([subject, date]).isin(pd.MultiIndex.from_arrays(filled))
             pieces.append(rows)
@@ -103,51 +106,49 @@ class TcMultigan(NeuralGenerator, GroupedGenerator):
         group.model.by_rank = self.options.marginals == "ranks"
         return [group]
 
-    def _learn(
-        self, progress: Progress, frame: pd.DataFrame, person: Array, vocabulary: Vocabulary, rng: np.random.Generator
-    ) -> tuple[GriddedDays, Array]:
-        """The model and each person's traits. `person` numbers each observation's person."""
+    def _learn(self, progress: Progress, recordings: Recordings, rng: np.random.Generator) -> tuple[GriddedDays, Array]:
+        """The model and each person's traits."""
         from . import training
 
-        date, clock = np.divmod(microseconds(frame["time"]), DAY_SECONDS * MICRO)
-        subject = pd.factorize(frame["subject"])[0]
+        frame, vocabulary, min_group = recordings.frame, recordings.vocabulary, recordings.min_group
+        subject_days, found = tabulate(frame, recordings.person, find_schemas(frame, vocabulary, min_group))
+        subject, date, person = subject_days.subject, subject_days.date, subject_days.person
         # With ten days from one subject to the next, nothing is interpolated between them.
-        apart, first, day = np.unique(subject * (np.ptp(date) + 10) + date, return_index=True, return_inverse=True)
-        subject, date, person, starts = subject[first], date[first], person[first], apart * DAY_SECONDS
-        found = tables(frame.assign(moment=day * DAY_SECONDS * MICRO + clock), vocabulary)
+        starts = (subject * (np.ptp(date) + 10) + date) * DAY_SECONDS
         found.sort(key=lambda rows: len(np.unique(rows.day)))
-        days = pd.Series(starts, frame["subject"].iloc[first])
-        lanes = [GridTable.fit(rows, days, vocabulary, self.options.marginals != "none") for rows in found]
-        planes, known = zip(*(lane.lay(rows, starts) for lane, rows in zip(lanes, found, strict=True)), strict=True)
+        days = pd.Series(starts, frame["subject"].unique()[subject])
+        tables = [GridTable.fit(rows, days, vocabulary, self.options.marginals != "none") for rows in found]
+        planes, known = zip(*(table.lay(rows, starts) for table, rows in zip(tables, found, strict=True)), strict=True)
         traits = np.hstack([_traits(*each, person) for each in zip(planes, known, strict=True)])
-        facts = _facts(subject, date, traits[person])
+        conditions = _conditions(subject, date, traits[person])
 
-        model = GriddedDays(Calendar.fit(subject, date, rng), lanes, self.options.units, [])
+        calendar, _ = Calendar.fit(subject_days, recordings.people, min_group, rng, personal=False)
+        model = GriddedDays(calendar, tables, self.options.units, [])
         model.weights = training.fit(
-            (_by_hour(planes), _by_hour(known), facts), model.biosignals, self.options, progress, rng
+            (_by_hour(planes), _by_hour(known), conditions), model.biosignals, self.options, progress, rng
         )
-        again = np.tile(np.arange(len(facts)), -(-MATCHED_DAYS // len(facts)))
-        for lane, real, drawn in zip(lanes, planes, model.planes(facts[again], rng), strict=True):
-            lane.match(real, drawn, starts[again])
+        again = np.tile(np.arange(len(conditions)), -(-MATCHED_DAYS // len(conditions)))
+        for table, real, drawn in zip(tables, planes, model.planes(conditions[again], rng), strict=True):
+            table.match(real, drawn, starts[again])
         return model, traits
 
 
-def _by_hour(lanes: tuple[Array, ...]) -> Array:
+def _by_hour(tables: tuple[Array, ...]) -> Array:
     """All planes as (day, hour, cell)."""
-    return np.concatenate([plane.reshape(len(plane), HOURS, -1) for planes in lanes for plane in planes], axis=2)
+    return np.concatenate([plane.reshape(len(plane), HOURS, -1) for planes in tables for plane in planes], axis=2)
 
 
 def _traits(planes: Array, known: Array, person: Array) -> Array:
-    """Each person's mean on each of a lane's planes. Told more, the networks learn each real person's timetable."""
-    who = np.broadcast_to(person[:, None], planes.shape[1:])
+    """Each person's mean on each of a table's planes. Told more, the networks learn each real person's timetable."""
+    owner = np.broadcast_to(person[:, None], planes.shape[1:])
     means = [
-        group_means(who[where], plane[where], person.max() + 1, plane[where].mean(), plane.shape[1])
+        group_means(owner[where], plane[where], person.max() + 1, plane[where].mean(), plane.shape[1])
         for plane, where in zip(planes, known, strict=True)
     ]
     traits = np.column_stack(means)
     return (traits - traits.mean(axis=0)) / np.maximum(traits.std(axis=0), LEAST_TRAIT_SPREAD)
 
 
-def _facts(subject: Array, date: Array, traits: Array) -> Array:
+def _conditions(subject: Array, date: Array, traits: Array) -> Array:
     """Whether the days before and after have data, whether it is the weekend, and the person's traits."""
     return np.column_stack([day_features(subject, date)[:, [2, 3, 1]], traits])

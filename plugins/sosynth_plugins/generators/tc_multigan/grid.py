@@ -10,7 +10,7 @@ from sosynth.plugin import Array, ModelPart, NormalScores, Vocabulary, resolutio
 from sosynth_plugins.generators.common.column_spec import ColumnSpec
 from sosynth_plugins.generators.common.layout import LENGTH, TableSchema, WideTable
 from sosynth_plugins.generators.common.records import fit_marginal
-from sosynth_plugins.generators.common.schedule import SamplingSchedule
+from sosynth_plugins.generators.common.schedule import are_disjoint
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS, HOUR
 
 HOURS = 24
@@ -33,19 +33,19 @@ class Channel(ModelPart, tag="channel"):
     """From the grid to values: plainly and, once it is known, by rank."""
 
     @classmethod
-    def fit(cls, values: pd.Series, rules: ColumnSpec, as_scores: bool) -> Self:
+    def fit(cls, values: pd.Series, spec: ColumnSpec, as_scores: bool) -> Self:
         """`values` is indexed by subject."""
         known = values.dropna().to_numpy()
         scale, marginal = NormalScores.fit(known), NormalScores(**fit_marginal(values))
-        if rules.is_choice:  # Each choice gets its whole share, however few people have it.
+        if spec.categorical:  # Each category gets its whole share, however few people have it.
             marginal = NormalScores.fit(known + np.linspace(-0.49, 0.49, len(known)))
         if not as_scores:
             ends = np.array([known.min(), known.max()])
             scale = NormalScores(ends, (ends - known.mean()) / (known.std() or 1))
         # The paper counts energy among the biosignals, though it fills it like an activity.
-        is_biosignal = rules.unit == "kcal" or not (rules.cumulative or rules.is_choice)
-        fill = float(scale.score(np.zeros(1))[0]) * rules.cumulative
-        step = 1.0 if rules.is_choice else resolution(known)
+        is_biosignal = spec.unit == "kcal" or not (spec.cumulative or spec.categorical)
+        fill = float(scale.score(np.zeros(1))[0]) * spec.cumulative
+        step = 1.0 if spec.categorical else resolution(known)
         return cls(is_biosignal, fill, step, scale, marginal, [marginal if as_scores else scale])
 
     def match(self, drawn: Array) -> None:
@@ -63,7 +63,7 @@ class GridTable(ModelPart, tag="grid-table"):
     A plane has a row for each day and a column for each slot. Presence is 1 or -1.
     """
 
-    layout: TableSchema
+    schema: TableSchema
     timing: Literal["signal", "period", "event"]
     """A signal is interpolated, a period holds its value throughout, and an event fills the slot that it starts in."""
     slots: int
@@ -71,7 +71,7 @@ class GridTable(ModelPart, tag="grid-table"):
     """Seconds from one sampled row to the next."""
     phases: Array
     """Quantiles of where in their step the real rows lie."""
-    in_turn: bool
+    disjoint: bool
     channels: list[Channel]
     presence: Array
     """Each channel's plane of presence. Series that always come together share one."""
@@ -81,43 +81,47 @@ class GridTable(ModelPart, tag="grid-table"):
     @classmethod
     def fit(cls, rows: WideTable, days: pd.Series, vocabulary: Vocabulary, as_scores: bool) -> Self:
         """`days` is indexed by subject, and has each day's start in seconds, with the subjects far apart."""
-        layout, table = rows.layout, pd.DataFrame(rows.values, days.index[rows.day])
-        channels = [Channel.fit(table[at], rules, as_scores) for at, rules in enumerate(layout.rules(vocabulary))]
+        schema, table = rows.schema, pd.DataFrame(rows.values, days.index[rows.day])
+        channels = [Channel.fit(table[index], spec, as_scores) for index, spec in enumerate(schema.specs(vocabulary))]
         gaps = np.diff(days.to_numpy()[rows.day] + rows.clock).round(3)
-        usual = layout.seconds or max(float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else np.inf, 1)
+        usual = schema.seconds or max(float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else np.inf, 1)
         slots = int(SLOTS[np.abs(np.log(SLOTS * min(usual, HOUR) / HOUR)).argmin()])
         steady = usual <= DAY_SECONDS and np.sum(np.abs(gaps / usual - 1) < 0.02) > len(gaps) / 2
-        timing: Literal["signal", "period", "event"] = "period" if layout.seconds else "event"
-        if layout.period == "instant" and any(it.is_biosignal for it in channels) and (steady or usual < 1.5 * HOUR):
+        timing: Literal["signal", "period", "event"] = "period" if schema.seconds else "event"
+        if (
+            schema.period == "instant"
+            and any(each.is_biosignal for each in channels)
+            and (steady or usual < 1.5 * HOUR)
+        ):
             timing = "signal"
         keeps_step = timing == "period" or (timing == "signal" and (steady or usual < 60))
         step = usual if keeps_step else HOUR / slots
         phases = np.quantile(rows.clock % step, np.linspace(0.02, 0.98, 49), method="nearest")
         patterns, presence = np.unique(np.isfinite(rows.values.T), axis=0, return_inverse=True)
-        in_turn = bool(SamplingSchedule.of(rows).in_turn)
-        return cls(layout, timing, slots, step, phases, in_turn, channels, presence.ravel(), np.zeros(len(patterns)))
+        disjoint = are_disjoint(rows)
+        return cls(schema, timing, slots, step, phases, disjoint, channels, presence.ravel(), np.zeros(len(patterns)))
 
     @property
     def biosignals(self) -> list[bool]:
         """Which planes are of biosignals. Presence goes with activity where it is also an activity's."""
-        own = np.array([each.is_biosignal for each in self.channels])
-        return [*own, *(own[self.presence == at].all() for at in range(len(self.thresholds)))]
+        flags = np.array([each.is_biosignal for each in self.channels])
+        return [*flags, *(flags[self.presence == index].all() for index in range(len(self.thresholds)))]
 
     def lay(self, rows: WideTable, starts: Array) -> tuple[Array, Array]:
         """The planes of real rows, and which of their cells are known."""
         edges, moments = self._edges(starts), starts[rows.day] + rows.clock
         middle, planes, present = edges + self._width / 2, [], []
-        for at, channel in enumerate(self.channels):
-            known = np.isfinite(rows.values[:, at])
-            times, scores = moments[known], channel.scale.score(rows.values[known, at])
+        for index, channel in enumerate(self.channels):
+            known = np.isfinite(rows.values[:, index])
+            times, scores = moments[known], channel.scale.score(rows.values[known, index])
             first = np.searchsorted(times, edges)
             before, after = np.append(-np.inf, times)[first], np.append(times, np.inf)[first]
             inside, plane = after < edges + self._width, scores[first - 1]
             if self.timing == "signal":
                 bridged = after - before <= max(SHORT_GAP, SHORT_GAP_STEPS * self.step)
-                plane = plane if self.layout.choices[at] else np.interp(middle, times, scores)
+                plane = plane if self.schema.categories[index] else np.interp(middle, times, scores)
             else:
-                bridged = middle < before + self.layout.seconds
+                bridged = middle < before + self.schema.seconds
             planes.append(np.select([inside, bridged], [np.append(scores, 0)[first], plane], channel.fill))
             present.append(inside | bridged)
         patterns = np.array(present)[np.unique(self.presence, return_index=True)[1]]
@@ -128,22 +132,22 @@ class GridTable(ModelPart, tag="grid-table"):
         due, count = self._due(starts, np.full(len(starts), 0.5))[1] > 0, len(self.channels)
         shares = (real[count:, :, due.any(axis=0)] < 0).mean(axis=(1, 2))
         self.thresholds = np.array(
-            [_threshold(it[due], share) for it, share in zip(drawn[count:], shares, strict=True)]
+            [_threshold(each[due], share) for each, share in zip(drawn[count:], shares, strict=True)]
         )
-        for channel, plane, at in zip(self.channels, drawn, self.presence, strict=False):
-            channel.match(plane[due & (drawn[count + at] > self.thresholds[at])])
+        for channel, plane, index in zip(self.channels, drawn, self.presence, strict=False):
+            channel.match(plane[due & (drawn[count + index] > self.thresholds[index])])
 
     def read(
-        self, planes: Array, days: pd.Series, chance: Array, needed: Array, by_rank: bool, rng: np.random.Generator
+        self, planes: Array, days: pd.Series, phase_draw: Array, needed: Array, by_rank: bool, rng: np.random.Generator
     ) -> pd.DataFrame:
         """The observations on drawn planes. `days` is indexed by the subjects' numbers, and has the days' starts.
 
-        `chance` is a number from 0 to 1 for each day, which picks its phase. Days that are `needed` get a row.
+        `phase_draw` is a number from 0 to 1 for each day, which picks its phase. Days that are `needed` get a row.
         """
         starts, count = days.to_numpy(), len(self.channels)
-        first, counts = self._due(starts, chance)
+        first, counts = self._due(starts, phase_draw)
         lead = planes[count:] - (self.thresholds * by_rank)[:, None, None]
-        lead = np.where(counts > 0, lead[self.presence], -np.inf)[self.layout.observed]
+        lead = np.where(counts > 0, lead[self.presence], -np.inf)[self.schema.observed]
         present = lead > 0
         present[0, needed, lead[0, needed].argmax(axis=1)] |= ~present[:, needed].any(axis=(0, 2))
 
@@ -154,17 +158,19 @@ class GridTable(ModelPart, tag="grid-table"):
             seconds += rng.choice(self.phases, len(cell)) - seconds % self.step
         elif self.timing == "signal" and self.step < 60:
             place = cell + seconds % self._width / self._width - 0.5
-            for at in self.layout.observed:
-                drawn[at] = np.interp(place, np.arange(counts.size), planes[at].ravel())
-        values = np.column_stack([it.values(each, by_rank) for it, each in zip(self.channels, drawn, strict=True)])
-        for at, shown in zip(self.layout.observed, present, strict=True):
-            values[~shown.ravel()[cell], at] = np.nan
+            for index in self.schema.observed:
+                drawn[index] = np.interp(place, np.arange(counts.size), planes[index].ravel())
+        values = np.column_stack(
+            [channel.values(plane, by_rank) for channel, plane in zip(self.channels, drawn, strict=True)]
+        )
+        for index, shown in zip(self.schema.observed, present, strict=True):
+            values[~shown.ravel()[cell], index] = np.nan
         subject = days.index.to_numpy()[cell // counts.shape[1]]
-        if self.in_turn:
+        if self.disjoint:
             room = np.where(np.diff(subject, append=-1) == 0, np.diff(seconds, append=0), np.inf)
-            length = self.layout.names.index(LENGTH)
+            length = self.schema.names.index(LENGTH)
             values[:, length] = np.minimum(values[:, length], room / 60)
-        return self.layout.frame(subject, seconds, values)
+        return self.schema.frame(subject, seconds, values)
 
     @property
     def _width(self) -> float:
@@ -173,9 +179,9 @@ class GridTable(ModelPart, tag="grid-table"):
     def _edges(self, starts: Array) -> Array:
         return starts[:, None] + np.arange(HOURS * self.slots) * self._width
 
-    def _due(self, starts: Array, chance: Array) -> tuple[Array, Array]:
+    def _due(self, starts: Array, phase_draw: Array) -> tuple[Array, Array]:
         """For each slot the time of its first row, and how many rows it has, where rows come a step apart."""
-        phases = self.phases[(chance * len(self.phases)).astype(int), None]
+        phases = self.phases[(phase_draw * len(self.phases)).astype(int), None]
         edges = self._edges(starts) - phases
         first, after = np.ceil(edges / self.step), np.ceil((edges + self._width) / self.step)
         return first * self.step + phases, (after - first).astype(int)

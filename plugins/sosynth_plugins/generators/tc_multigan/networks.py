@@ -48,7 +48,7 @@ class GeneratorNetwork(nn.Module):
         self.head = dense(units + given + 2 * latent, 2 * units, 2 * units, latent)
         self.carry = nn.Linear(latent, latent, bias=False)
 
-    def guided(self, given: Tensor, real: Tensor) -> Tensor:
+    def teacher_forced(self, given: Tensor, real: Tensor) -> Tensor:
         """Two draws of each of the day's hours, from the real hours before it."""
         inputs = torch.cat([given[:, 1:], real[:, :-1]], -1)
         memory = self.dropout(self.lstm(inputs)[0])
@@ -78,8 +78,8 @@ class Gan(nn.Module):
         self.order = np.argsort(np.concatenate(self.columns)).tolist()
         self.widths = [int(np.clip(2 * len(each), *LATENT)) for each in self.columns]
         self.embedding, self.reconstruction, self.generator, self.discriminator = (nn.ModuleList() for _ in range(4))
-        for at, (columns, latent) in enumerate(zip(self.columns, self.widths, strict=True)):
-            earlier = sum(self.widths[:at])
+        for index, (columns, latent) in enumerate(zip(self.columns, self.widths, strict=True)):
+            earlier = sum(self.widths[:index])
             self.embedding.append(Recurrent(earlier + len(columns), HOURS, latent, EMBEDDING_LAYERS))
             self.reconstruction.append(Recurrent(latent, HOURS, len(columns)))
             self.generator.append(GeneratorNetwork(conditions + earlier, latent, units))
@@ -96,9 +96,9 @@ class Gan(nn.Module):
         parts = [network(each) for network, each in zip(self.reconstruction, latents, strict=True)]
         return torch.cat(parts, -1)[:, -HOURS:, self.order]
 
-    def guided(self, conditions: Tensor, real: list[Tensor]) -> Iterator[Tensor]:
-        for at, network in enumerate(self.generator):
-            yield network.guided(torch.cat([conditions, *real[:at]], -1), real[at])
+    def teacher_forced(self, conditions: Tensor, real: list[Tensor]) -> Iterator[Tensor]:
+        for index, network in enumerate(self.generator):
+            yield network.teacher_forced(torch.cat([conditions, *real[:index]], -1), real[index])
 
     def generate(self, conditions: Tensor, contexts: list[Tensor]) -> list[Tensor]:
         made: list[Tensor] = []
@@ -106,7 +106,7 @@ class Gan(nn.Module):
             made.append(network(torch.cat([conditions, *(each.detach() for each in made)], -1), context))
         return made
 
-    def judge(self, conditions: Tensor, latents: list[Tensor]) -> Tensor:
+    def discriminate(self, conditions: Tensor, latents: list[Tensor]) -> Tensor:
         """For each of the day's hours, and each discriminator, the log odds that it is real."""
-        odds = [network(conditions, *latents[: at + 1]) for at, network in enumerate(self.discriminator)]
+        odds = [network(conditions, *latents[: index + 1]) for index, network in enumerate(self.discriminator)]
         return torch.cat(odds, -1)[:, -HOURS:]

@@ -41,17 +41,19 @@ class RealDays:
     cells: Tensor
     """(day, hour, column)"""
     known: Tensor
-    facts: Tensor
+    day_conditions: Tensor
     """For each day `FLAGS` flags, of which the first says that it follows the day before, then the person's traits."""
 
     def embedded(self, gan: Gan, days: Tensor) -> list[Tensor]:
         """The windows that end in these days. A day that follows none has a context of zeros."""
-        follows = self.facts[days, :1, None]
+        follows = self.day_conditions[days, :1, None]
         latents = gan.embed(torch.cat([self.cells[days - 1, -CONTEXT:] * follows, self.cells[days]], 1))
         return [torch.cat([each[:, :CONTEXT] * follows, each[:, CONTEXT:]], 1) for each in latents]
 
     def conditions(self, days: Tensor) -> Tensor:
-        return _conditions(torch.cat([self.facts[days, :FLAGS], _blurred(self.facts[days, FLAGS:], TRAIT_NOISE)], 1))
+        return _conditions(
+            torch.cat([self.day_conditions[days, :FLAGS], _blurred(self.day_conditions[days, FLAGS:], TRAIT_NOISE)], 1)
+        )
 
 
 class Trainer:
@@ -60,7 +62,7 @@ class Trainer:
     def __init__(self, gan: Gan, real: RealDays, options: TcMultiganOptions, progress: Progress) -> None:
         self.gan, self.real, self.options, self.progress = gan, real, options, progress
         self.average = deepcopy(gan).requires_grad_(False)
-        self.optimizers = self.coding, self.making, self.judging = [
+        self.optimizers = self.autoencoder_optimizer, self.generator_optimizer, self.discriminator_optimizer = [
             torch.optim.AdamW(nn.ModuleList(each).parameters(), betas=(0.8, 0.99), weight_decay=0.05, fused=True)
             for each in ([gan.embedding, gan.reconstruction], [gan.generator], [gan.discriminator])
         ]
@@ -80,7 +82,7 @@ class Trainer:
 
         self._stage(self._supervise, seen, most, 1, SETTLED, score)
         helped = min((int(np.argmin(scores)) + 1) * ROUND, most)
-        self._stage(self._play, days, helped * LAST_STAGE, SETTLED, 0.05)
+        self._stage(self._adversarial_step, days, helped * LAST_STAGE, SETTLED, 0.05)
         return self.average
 
     def _stage(
@@ -112,24 +114,24 @@ class Trainer:
         """A step on the reconstruction loss. It gives the latent vectors."""
         latents = self.real.embedded(self.gan, days)
         error = self.gan.reconstruct([_blurred(each, LATENT_NOISE) for each in latents]) - self.real.cells[days]
-        descend(self.coding, (error.square() * self.real.known[days]).sum(-1).mean())
+        descend(self.autoencoder_optimizer, (error.square() * self.real.known[days]).sum(-1).mean())
         return [each.detach() for each in latents]
 
     def _supervise(self, days: Tensor) -> None:
         with torch.no_grad():
             latents = self.real.embedded(self.gan, days)
-        descend(self.making, _supervised_loss(self.gan, self.real.conditions(days), latents))
+        descend(self.generator_optimizer, _supervised_loss(self.gan, self.real.conditions(days), latents))
 
-    def _play(self, days: Tensor) -> None:
+    def _adversarial_step(self, days: Tensor) -> None:
         """A step on all three losses."""
         latents, conditions = self._reconstruct(days), self.real.conditions(days)
         loss = _supervised_loss(self.gan, conditions, latents)
         if self.options.adversarial:
             made = self.gan.generate(conditions, [each[:, :CONTEXT] for each in latents])
-            descend(self.judging, _discriminator_loss(self.gan, conditions, latents, made))
-            odds = self.gan.judge(conditions, [_blurred(each, LATENT_NOISE) for each in made])
+            descend(self.discriminator_optimizer, _discriminator_loss(self.gan, conditions, latents, made))
+            odds = self.gan.discriminate(conditions, [_blurred(each, LATENT_NOISE) for each in made])
             loss = loss + self.options.adversarial * softplus(-odds).sum(-1).mean()
-        descend(self.making, loss)
+        descend(self.generator_optimizer, loss)
 
 
 def fit(
@@ -143,12 +145,12 @@ def fit(
     device = training_device()
     days = RealDays(*(tensor(each, device) for each in real))
     with seeded(rng):
-        gan = Gan(is_biosignal, CLOCK + days.facts.shape[1], options.units).to(device)
+        gan = Gan(is_biosignal, CLOCK + days.day_conditions.shape[1], options.units).to(device)
         return list(weights_of(Trainer(gan, days, options, progress).run()).values())
 
 
 def draw(weights: list[Array], is_biosignal: Array, units: int, days: Array, rng: np.random.Generator) -> Array:
-    """Cells for days with these facts.
+    """Cells for days with these conditions.
 
     Each day's LSTMs start afresh from its context, just as in training, so that no length makes them drift.
     """
@@ -158,20 +160,24 @@ def draw(weights: list[Array], is_biosignal: Array, units: int, days: Array, rng
         gan = with_weights(gan, dict(zip(gan.state_dict(), weights, strict=True)))
         contexts = [torch.zeros(len(days) + 1, CONTEXT, width) for width in gan.widths]
         for rows in lockstep(np.cumsum(days[:, 0] == 0) - 1):
-            facts = tensor(days[rows])
-            made = gan.generate(_conditions(facts), [each[rows] * facts[:, :1, None] for each in contexts])
+            day_conditions = tensor(days[rows])
+            made = gan.generate(
+                _conditions(day_conditions), [each[rows] * day_conditions[:, :1, None] for each in contexts]
+            )
             for context, latent in zip(contexts, made, strict=True):
                 context[rows + 1] = latent[:, -CONTEXT:]
             cells[rows] = gan.reconstruct(made).numpy()
     return cells
 
 
-def _conditions(facts: Tensor) -> Tensor:
-    """For each hour of the windows: the hour, as a category and as a point on a circle, and the day's facts."""
-    hours = torch.arange(-CONTEXT, HOURS, device=facts.device) % HOURS
+def _conditions(day_conditions: Tensor) -> Tensor:
+    """For each hour of the windows: the hour, as a category and as a point on a circle, and the day's conditions."""
+    hours = torch.arange(-CONTEXT, HOURS, device=day_conditions.device) % HOURS
     angle = hours[:, None] * (2 * math.pi / HOURS)
-    clock = torch.cat([torch.eye(HOURS, device=facts.device)[hours], angle.sin(), angle.cos()], -1)
-    return torch.cat([clock.expand(len(facts), -1, -1), facts[:, None].expand(-1, len(hours), -1)], -1)
+    clock = torch.cat([torch.eye(HOURS, device=day_conditions.device)[hours], angle.sin(), angle.cos()], -1)
+    return torch.cat(
+        [clock.expand(len(day_conditions), -1, -1), day_conditions[:, None].expand(-1, len(hours), -1)], -1
+    )
 
 
 def _blurred(values: Tensor, deviation: float) -> Tensor:
@@ -182,12 +188,12 @@ def _supervised_loss(gan: Gan, conditions: Tensor, real: list[Tensor]) -> Tensor
     """The energy score. The distance alone would be least for a generator that ignores its noise."""
     scores = [
         (draws - target[:, -HOURS:]).norm(dim=-1).mean() - (draws[0] - draws[1]).norm(dim=-1).mean() / 2
-        for draws, target in zip(gan.guided(conditions, real), real, strict=True)
+        for draws, target in zip(gan.teacher_forced(conditions, real), real, strict=True)
     ]
     return torch.stack(scores).sum()
 
 
 def _discriminator_loss(gan: Gan, conditions: Tensor, real: list[Tensor], made: list[Tensor]) -> Tensor:
     both = [_blurred(torch.cat([one, other.detach()]), LATENT_NOISE) for one, other in zip(real, made, strict=True)]
-    real_odds, made_odds = gan.judge(conditions.repeat(2, 1, 1), both).chunk(2)
+    real_odds, made_odds = gan.discriminate(conditions.repeat(2, 1, 1), both).chunk(2)
     return (softplus(-real_odds) + softplus(made_odds)).sum(-1).mean()

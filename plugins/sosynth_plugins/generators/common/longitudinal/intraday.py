@@ -1,6 +1,8 @@
-"""Series within a day, drawn in blocks. A block has a plan, which says how high they run and when they start and stop.
+"""Series within a day, drawn in blocks. A block's plan says when its rows start and stop, and how many it has.
 
-A block is a day. For a series of many rows a day it is an hour, and the hours' plans are a stream in their turn.
+A block is a day. For a series of very many rows it is an hour, and the hours' plans are such a series in their turn.
+The values of a sparse series are drawn afterwards, along all of a subject's rows. Those of a dense one are drawn block
+by block, and its plan also says how high its leading column runs, which is drawn together with the times.
 """
 
 from dataclasses import dataclass, field
@@ -9,71 +11,95 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Array, ModelPart, NormalScores, round_to, subsample_indices
-from sosynth_plugins.generators.common.arrays import group_means
+from sosynth.plugin import Array, ModelPart, NormalScores, round_to
+from sosynth_plugins.generators.common.arrays import balanced_subsample, group_means, positions
 from sosynth_plugins.generators.common.column_spec import ColumnSpec
-from sosynth_plugins.generators.common.layout import TableSchema, WideTable
+from sosynth_plugins.generators.common.layout import LENGTH, TableSchema, WideTable
 from sosynth_plugins.generators.common.schedule import SamplingSchedule
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS, HOUR
 
-from .column import CODES
-from .table import TableModel
-from .tracks import EncodedTable, Sum, find_sums
+from .column import Draft
+from .memory import CODES, MEMORY, remember
+from .nesting import EncodedTable, NestedSum, find_nested_sums
+from .panel import DayGrid, FitSettings, Panel
+from .table import TableModel, context
 
 PLAN = ["(size)", "(busy)", "(first)", "(span)", "(holes)"]
-"""The means of `_marks`, then in beats: the first row's time, from there to the last, and those with no row."""
-FIRST, SPAN, HOLES = 2, 3, 4
-DENSE = 400
+SIZE, BUSY, FIRST, SPAN, HOLES = range(len(PLAN))
+"""The leading column's mean and its share of rows that are not zero; then in slots, the first row's time, from there to
+the last, and those with no row. A sparse series' size is its number of rows, and it has only the first and the span."""
+_DENSE_SUBJECT, _SPARSE_DAY = 250, 3
+"""A series is dense where a typical subject has more rows than the first, and a typical day more than the second."""
+_HOURLY_BLOCKS = 400
 """With more rows in a day, blocks are hours."""
-SEEN_STREAMS = 2
-"""A stream follows this many of the streams before it."""
-EASING = 24
+_SEEN_TABLES = 2
+"""A series follows this many of the tables before it."""
+_EASING = 24
 """Rows over which a jump between blocks is spread."""
 
 
 @dataclass
-class Setting:
-    """What a stream is fitted or drawn in."""
+class Surroundings:
+    """What a series is fitted or drawn in."""
 
     blocks: WideTable
     """With their plans as values."""
-    days: Array
-    """The features of each day."""
+    grid: DayGrid
     earlier: list[EncodedTable]
 
 
 class IntradayModel(ModelPart, tag="intraday-model"):
-    layout: TableSchema
-    beat: SamplingSchedule
+    schema: TableSchema
+    schedule: SamplingSchedule
     block: int
     """In seconds."""
     unit: float
-    """The spread of the leading series, which the plan is about."""
+    """The spread of the leading column."""
     sizes: NormalScores
     """Of the real plans."""
     smooth: list[int]
     """Columns that change little from one row to the next."""
+    is_dense: bool = True
     table: TableModel | None = None
-    sums: list[Sum] = field(default_factory=list)
+    sums: list[NestedSum] = field(default_factory=list)
 
     @classmethod
-    def outline(cls, rows: WideTable) -> Self:
+    def outline(cls, rows: WideTable, grid: DayGrid, settings: FitSettings) -> Self:
         """Enough of it to work out the real plans."""
-        layout, follows = rows.layout, np.diff(rows.day) == 0
+        schema, follows = rows.schema, np.diff(rows.day) == 0
+        per_day, per_subject = (
+            np.unique(each, return_counts=True)[1] for each in (rows.day, grid.days.subject[rows.day])
+        )
+        is_dense = (
+            np.median(per_day) > 1
+            if LENGTH in schema.names
+            else np.median(per_day) > _SPARSE_DAY and (bool(schema.seconds) or np.median(per_subject) > _DENSE_SUBJECT)
+        )
         change = pd.DataFrame(np.diff(rows.values, axis=0)[follows]).std() / pd.DataFrame(rows.values).std()
-        smooth = [at for at in layout.observed if change[at] < 0.5 and not layout.seconds and not layout.choices[at]]
-        block = HOUR if np.quantile(np.bincount(rows.day)[rows.day], 0.25) > DENSE else DAY_SECONDS
-        unit = np.nan_to_num(rows.values[:, layout.observed[0]]).std() or 1
-        return cls(layout, SamplingSchedule.of(rows), block, unit, NormalScores.fit(np.empty(0)), smooth)
+        smooth = [column for column in schema.observed if change[column] < 0.5 and not schema.categories[column]]
+        return cls(
+            schema=schema,
+            schedule=SamplingSchedule.outline(rows, grid.days.person[rows.day], settings.min_group, settings.rng),
+            block=HOUR if is_dense and np.quantile(per_day.repeat(per_day), 0.25) > _HOURLY_BLOCKS else DAY_SECONDS,
+            unit=np.nan_to_num(rows.values[:, schema.observed[0]]).std() or 1,
+            sizes=NormalScores.fit(np.empty(0)),
+            smooth=smooth if is_dense and not schema.seconds else [],
+            is_dense=bool(is_dense),
+        )
 
-    def plan_rules(self, first: int = 0) -> list[ColumnSpec]:
+    @property
+    def holds_plans(self) -> bool:
+        """Whether its rows are the plans of the next series' hours."""
+        return self.schema.names == PLAN
+
+    def plan_specs(self, first: int = 0) -> list[ColumnSpec]:
         """For a plan that stands after `first` other columns."""
-        room = int(np.ceil(self.block / self.beat.seconds)) - 1
+        last = int(np.ceil(self.block / self.schedule.interval)) - 1
         return [
-            ColumnSpec(),
-            ColumnSpec(low=0, room=1),
-            ColumnSpec(low=0, high=room, whole=True),
-            ColumnSpec(low=0, whole=True, room=room, shares=[first + FIRST]),
+            ColumnSpec() if self.is_dense else ColumnSpec(low=1, whole=True),
+            ColumnSpec(low=0, capacity=1),
+            ColumnSpec(low=0, high=last, whole=True),
+            ColumnSpec(low=0, whole=True, capacity=last, budget=[first + FIRST]),
             ColumnSpec(whole=True, below=[first + SPAN]),
         ]
 
@@ -81,126 +107,182 @@ class IntradayModel(ModelPart, tag="intraday-model"):
         """The blocks that hold real rows."""
         starts, block = np.unique(self._starts(rows), return_inverse=True)
         day, start = np.divmod(starts, DAY_SECONDS)
-        own = pd.Series(self._beats(rows.clock, start[block])).groupby(block).agg(["min", "max", "size"])
-        span, means = (
-            own["max"] - own["min"],
-            [group_means(block, each, len(day)) for each in self._marks(rows.values).T],
-        )
-        plans = np.column_stack([*np.round(means, 5), own["min"], span, span + 1 - own["size"]])
-        return WideTable(TableSchema("hour", "", PLAN, [[] for _ in PLAN]), day.astype(int), start, plans)
+        slots = pd.Series(self.schedule.slots(rows.clock, start[block])).groupby(block).agg(["min", "max", "size"])
+        plans = np.zeros((len(day), len(PLAN)))
+        plans[:, FIRST], plans[:, SPAN] = slots["min"], slots["max"] - slots["min"]
+        if self.is_dense:
+            plans[:, :FIRST] = np.round(
+                [group_means(block, mark, len(day)) for mark in self._marks(rows.values).T], 5
+            ).T
+            plans[:, HOLES] = plans[:, SPAN] + 1 - slots["size"]
+        else:
+            plans[:, SIZE] = slots["size"]
+        schema = TableSchema("hour", "", PLAN, [[] for _ in PLAN], self.schema.day_start)
+        return WideTable(schema, day.astype(int), start, plans)
 
     def fit(
-        self, rows: WideTable, rules: list[ColumnSpec], setting: Setting, person: Array, rng: np.random.Generator
+        self, rows: WideTable, specs: list[ColumnSpec], around: Surroundings, settings: FitSettings
     ) -> tuple[EncodedTable, Array]:
-        """Learn the table and the gaps. `person` has a row a day. Also gives people's traits."""
-        block = np.unique(self._starts(rows), return_inverse=True)[1]
-        self.sizes = NormalScores.fit(setting.blocks.values[:, 0])
-        clock, count = rows.clock, np.arange(len(block)) - np.searchsorted(block, block)
-        drift = self._drift(rows.values, setting.blocks.values[block])
+        """Learn the table and the gaps. Also gives people's traits."""
+        block, plans = self._blocks(rows), around.blocks.values
+        self.sizes = NormalScores.fit(plans[:, SIZE])
+        clock, count = rows.clock, positions(block)
+        drift = self._drift(rows.values, plans[block])
         drifted = pd.DataFrame(drift).groupby(block).cumsum().to_numpy() - drift
         gap = np.where(count > 0, np.diff(clock, prepend=0), 0)
-        given = self._given(setting, block, clock, gap, drifted)
-        self.table, traits, codes = TableModel.fit(
-            rows.values, rules, given, person[rows.day], person.max() + 1, block, rng, essential=self.layout.observed
-        )
+        features = self._features(around, block, clock, gap, drifted)
+        panel = self._panel(rows, around.grid, features)
+        self.table, traits, codes = TableModel.fit(rows.values, specs, panel, settings, essential=self.schema.observed)
         before = np.flatnonzero(count > 0) - 1
-        if len(before := before[subsample_indices(len(before), rng)]):
-            features = self._pace(setting.blocks, *(each[before] for each in (block, clock, count, given, codes)))
-            self.beat.fit(features, clock[before], gap[before + 1], rng)
-        track = EncodedTable(self.layout, rows.day, clock, rows.values, codes, self._reach)
-        self.sums = find_sums(track, self.table, setting.earlier)
-        return track, traits
+        if len(before := before[balanced_subsample(panel.person[before], settings.rng)]):
+            pace = self._pace(around.blocks, *(each[before] for each in (block, clock, count, features, codes)))
+            self.schedule.fit(pace, clock[before], gap[before + 1], self._lengths(rows.values[before]), settings.rng)
+        encoded = EncodedTable(self.schema, rows.day, clock, rows.values, codes, self._reach)
+        self.sums = find_nested_sums(encoded, self.table, around.earlier)
+        return encoded, traits
 
-    def sample(self, setting: Setting, traits: Array, rng: np.random.Generator) -> EncodedTable:
-        """All blocks advance together. `traits` has a row a day."""
+    def summarize(self, rows: WideTable, grid: DayGrid) -> Array:
+        """Each person's traits."""
         assert self.table
-        blocks = setting.blocks
-        plans = blocks.values = np.nan_to_num(blocks.values)
-        block, last = np.arange(len(plans)), blocks.clock + self.block - self.beat.tick
-        clock = np.minimum(self.beat.first(blocks.clock, plans[:, FIRST], rng), last)
-        gap, drifted, memory = 0 * clock, np.zeros((len(block), FIRST)), self.table.blank_memory(len(block))
-        made: list[tuple[Array, ...]] = []
-        while len(block) or not made:
-            given = self._given(setting, block, clock, gap, drifted)
-            values, codes, memory = self.table.step(given[:, :0], given, traits[blocks.day[block]], memory, rng)
-            made.append((block, clock, values, codes))
-            after = self.beat.next(self._pace(blocks, block, clock, len(made) - 1, given, codes), clock, values, rng)
-            plan = plans[block]
-            going = (self._beats(after, blocks.clock[block]) <= plan[:, FIRST] + plan[:, SPAN]) & (after <= last[block])
-            state = block, after, after - clock, drifted + self._drift(values, plan), memory
-            block, clock, gap, drifted, memory = (each[going] for each in state)
-        block, clock, values, codes = (np.concatenate(each) for each in zip(*made, strict=True))
+        return self.table.summarize(rows.values, self._panel(rows, grid, rows.values[:, :0]))
+
+    def sample(self, around: Surroundings, traits: Array, calibrated: Array, rng: np.random.Generator) -> EncodedTable:
+        assert self.table
+        around.blocks.values = np.nan_to_num(around.blocks.values)
+        block, clock, features, drafts = self._draw_times(around, traits, rng)
+        rows = WideTable(self.schema, around.blocks.day[block], clock, features[:, :0])
+        panel = self._panel(rows, around.grid, features)
+        # Other lengths would no longer fit between the times.
+        fixed = int(self.is_dense and LENGTH in self.schema.names)
+        values, codes = self.table.sample(rows.values, panel, traits, calibrated, rng, drafts, fixed)
+        encoded = EncodedTable(self.schema, rows.day, clock, values, codes, self._reach)
+        for nested in self.sums:
+            nested.restore(encoded, around.earlier, rng)
+        self._mend_seams(encoded, panel)
+        return encoded
+
+    def _draw_times(
+        self, around: Surroundings, traits: Array, rng: np.random.Generator
+    ) -> tuple[Array, Array, Array, list[Draft]]:
+        """Each row's block, time and features, and the drafts of the leading columns. All blocks advance together."""
+        assert self.table
+        blocks, schedule = around.blocks, self.schedule
+        leading = self.table.columns[: self.schema.observed[0] + 1] if self.is_dense else []
+        column_traits = self.table.split_traits(traits)
+        block: Array = np.arange(len(blocks.day))
+        last = blocks.clock + self.block - schedule.tick
+        clock = np.minimum(schedule.first(blocks.clock, blocks.values[:, FIRST], rng), last)
+        gap: Array = np.zeros(len(block))
+        drifted: Array = np.zeros((len(block), FIRST))
+        memory: Array = np.zeros((len(block), len(leading), MEMORY), np.float32)
+        steps: list[tuple[Array, Array, Array]] = []
+        drafts: list[list[Draft]] = [[] for _ in leading]
+        while len(block) or not steps:
+            features, plan = self._features(around, block, clock, gap, drifted), blocks.values[block]
+            values = np.zeros((len(block), len(self.table.columns)))
+            codes = np.zeros((len(block), max(len(leading), 1) * CODES), np.float32)
+            panel = around.grid.panel(blocks.day[block], clock + self.schema.day_start, features, block)
+            for index, column in enumerate(leading):
+                personal = column.personal_features(column_traits[index], values, panel)
+                draft, values[:, index], new_codes = column.draw_rows(
+                    values, context(features, codes, index), personal, memory[:, index], rng
+                )
+                codes[:, index * CODES : (index + 1) * CODES] = new_codes
+                memory[:, index] = remember(memory[:, index], new_codes)
+                drafts[index].append(draft)
+            pace = self._pace(blocks, block, clock, len(steps), features, codes)
+            steps.append((block, clock, features))
+            after = schedule.next(pace, clock, self._lengths(values), rng)
+            if self.is_dense:
+                going = schedule.slots(after, blocks.clock[block]) <= plan[:, FIRST] + plan[:, SPAN]
+            else:  # The planned number of rows holds, so those that are left share the rest of the block.
+                left = plan[:, SIZE] - len(steps)
+                latest = clock + np.maximum((last[block] - clock) / np.maximum(left, 1), schedule.shortest)
+                too_late = after > last[block] - (left - 1) * schedule.shortest
+                squeezed = np.maximum(
+                    clock + (latest - clock) * rng.uniform(0.5, 1, len(block)), clock + schedule.shortest
+                )
+                after, going = np.where(too_late, round_to(squeezed, schedule.tick), after), left > 0
+            going &= after <= last[block]
+            gap, drifted = (after - clock)[going], (drifted + self._drift(values, plan))[going]
+            block, clock, memory = block[going], after[going], memory[going]
+        block, clock, features = (np.concatenate(each) for each in zip(*steps, strict=True))
         order = np.argsort(block, kind="stable")
-        track = EncodedTable(
-            self.layout, blocks.day[block[order]], clock[order], values[order], codes[order], self._reach
-        )
-        for each in self.sums:
-            each.keep(track, setting.earlier, rng)
-        return track
+        return block[order], clock[order], features[order], [Draft.joined(each, order) for each in drafts]
 
-    def join(self, track: EncodedTable, subject: Array, seconds: Array) -> None:
-        """Blocks are drawn apart, so mend their seams: a jump in a smooth series, or bouts that overlap."""
+    def _mend_seams(self, rows: EncodedTable, panel: Panel) -> None:
+        """Blocks are drawn apart, which can leave a jump in a smooth series, or bouts that overlap."""
         assert self.table
-        values, gap = track.values, np.where(np.diff(subject) == 0, np.diff(seconds), np.inf)
-        opens = np.searchsorted(starts := self._starts(track), starts)
-        easing = np.clip(1 - (np.arange(len(values)) - opens + 1) / EASING, 0, 1)
-        easing *= np.append(np.inf, gap)[opens] <= self._reach
-        for at in self.smooth:
-            column = self.table.columns[at]
-            eased = values[:, at] + np.nan_to_num(values[opens - 1, at] - values[opens, at]) * easing
+        values, gap = rows.values, np.where(np.diff(panel.subject) == 0, np.diff(panel.seconds), np.inf)
+        position = positions(self._starts(rows))
+        opens = np.arange(len(values)) - position
+        easing = np.clip(1 - (position + 1) / _EASING, 0, 1) * (np.append(np.inf, gap)[opens] <= self._reach)
+        for index in self.smooth:
+            column = self.table.columns[index]
+            eased = values[:, index] + np.nan_to_num(values[opens - 1, index] - values[opens, index]) * easing
             eased = np.clip(eased, *column.overall.values[[0, -1]])
-            values[:, at] = round_to(np.clip(eased, *column.rules.bounds(values, column.step)), column.step)
-        if self.beat.in_turn:
+            values[:, index] = round_to(np.clip(eased, *column.spec.bounds(values, column.step)), column.step)
+        if self.schedule.disjoint:
             cut = np.flatnonzero(gap < values[:-1, 0] * 60 - 1e-3)
             kept = gap[cut] / 60 / values[cut, 0]
-            for at, column in enumerate(self.table.columns):
-                if at and column.rules.cumulative:
-                    values[cut, at] = round_to(values[cut, at] * kept // column.step * column.step, column.step)
+            for index, column in enumerate(self.table.columns):
+                if index and column.spec.cumulative:
+                    values[cut, index] = round_to(values[cut, index] * kept // column.step * column.step, column.step)
             values[cut, 0] *= kept
 
     @property
     def _reach(self) -> float:
-        return self.layout.seconds or 2 * self.beat.seconds
+        return self.schema.seconds or 2 * self.schedule.interval
 
     def _starts(self, rows: WideTable) -> Array:
         return rows.day * DAY_SECONDS + rows.clock // self.block * self.block
 
-    def _beats(self, clock: Array, start: Array) -> Array:
-        return np.floor(clock / self.beat.seconds + 1e-9) - start // self.beat.seconds
+    def _blocks(self, rows: WideTable) -> Array:
+        return np.unique(self._starts(rows), return_inverse=True)[1]
+
+    def _panel(self, rows: WideTable, grid: DayGrid, features: Array) -> Panel:
+        sequence_id = self._blocks(rows) if self.is_dense else None
+        return grid.panel(rows.day, rows.clock + self.schema.day_start, features, sequence_id)
+
+    def _lengths(self, values: Array) -> Array | None:
+        """In seconds, of bouts whose length is drawn with their time."""
+        return values[:, 0] * 60 if self.is_dense and LENGTH in self.schema.names else None
 
     def _marks(self, values: Array) -> Array:
-        """Of the leading series: its size, and whether it is other than zero."""
-        lead = np.nan_to_num(values[:, self.layout.observed[0]])
+        """Of the leading column: its size, and whether it is other than zero."""
+        lead = np.nan_to_num(values[:, self.schema.observed[0]])
         return np.array([lead / self.unit, lead != 0]).T
+
+    def _rows(self, plan: Array) -> Array:
+        return plan[:, SPAN] + 1 - plan[:, HOLES] if self.is_dense else plan[:, SIZE]
 
     def _drift(self, values: Array, plan: Array) -> Array:
         """How far each row takes its block from the plan."""
-        return (self._marks(values) - plan[:, :FIRST]) / np.maximum(plan[:, [SPAN]] + 1 - plan[:, [HOLES]], 1)
+        return self.is_dense * (self._marks(values) - plan[:, :FIRST]) / np.maximum(self._rows(plan), 1)[:, None]
 
-    def _given(self, setting: Setting, block: Array, clock: Array, gap: Array, drifted: Array) -> Array:
-        angle, day = clock * (2 * np.pi / DAY_SECONDS), setting.blocks.day[block]
+    def _features(self, around: Surroundings, block: Array, clock: Array, gap: Array, drifted: Array) -> Array:
+        angle, day = clock * (2 * np.pi / DAY_SECONDS), around.blocks.day[block]
         waves = np.sin(angle), np.cos(angle), np.sin(2 * angle), np.cos(2 * angle)
-        own = np.array([angle, *waves, np.log1p(gap / self.beat.seconds), setting.days[day, 1]], np.float32).T
-        seen = [each for each in setting.earlier if 4 * each.reach >= self._reach and each.layout.names != PLAN]
-        seen = seen if self.layout.names != PLAN else [each for each in setting.earlier if each.reach >= HOUR]
-        plan = setting.blocks.values[block, :FIRST]
-        size = self.sizes.score(plan[:, :1])
-        features = [
-            own,
-            size,
-            size * (gap[:, None] == 0),
-            plan[:, 1:],
-            drifted.clip(-1, 1),
-            *(each.features(day, clock) for each in seen[-SEEN_STREAMS:]),
-        ]
+        is_weekend = around.grid.features[day, 1]
+        timing = np.array([angle, *waves, np.log1p(gap / self.schedule.interval), is_weekend], np.float32).T
+        if self.holds_plans:
+            seen = [table for table in around.earlier if table.reach >= HOUR]
+        else:
+            seen = [table for table in around.earlier if 4 * table.reach >= self._reach and table.schema.names != PLAN]
+        plan = around.blocks.values[block]
+        size = self.sizes.score(plan[:, [SIZE]])
+        others = (table.features(day, clock + self.schema.day_start) for table in seen[-_SEEN_TABLES:])
+        features = [timing, size, size * (gap[:, None] == 0), plan[:, [BUSY]], drifted.clip(-1, 1), *others]
         return np.concatenate(features, axis=1, dtype=np.float32)
 
     def _pace(
-        self, blocks: WideTable, block: Array, clock: Array, count: Array | int, given: Array, codes: Array
+        self, blocks: WideTable, block: Array, clock: Array, count: Array | int, features: Array, codes: Array
     ) -> Array:
-        """What the gap after a row depends on, above all how many of the planned holes are still to come."""
+        """What the gap after a row depends on, above all how many of the planned empty slots are still to come."""
         plan = blocks.values[block]
-        passed = self._beats(clock, blocks.clock[block]) - plan[:, FIRST]
-        left, holes = plan[:, SPAN] - passed, plan[:, HOLES] - (passed - count)
-        pace = np.array([left, holes, holes / np.maximum(left, 1), clock % self.beat.seconds]).T
-        return np.concatenate([pace, given, codes[:, :CODES]], axis=1, dtype=np.float32)
+        left = plan[:, FIRST] + plan[:, SPAN] - self.schedule.slots(clock, blocks.clock[block])
+        rows_left = self._rows(plan) - 1 - count
+        holes = left - rows_left
+        ratio = holes / np.maximum(left, 1) if self.is_dense else left / np.maximum(rows_left, 1)
+        pace = np.array([left, holes, ratio, clock % self.schedule.interval]).T
+        return np.concatenate([pace, features, codes[:, :CODES] * self.is_dense], axis=1, dtype=np.float32)

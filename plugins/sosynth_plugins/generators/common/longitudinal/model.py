@@ -1,138 +1,226 @@
 """People's days: a plan for each, then the series within it, then its daily values, which may be their totals."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Self
 
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Array, ModelPart, NormalScores, TooLittleDataError, Vocabulary
+from sosynth.plugin import Array, ModelPart, NormalScores, TooLittleDataError
 from sosynth_plugins.generators.common.arrays import group_means
-from sosynth_plugins.generators.common.calendar import Calendar, day_features
+from sosynth_plugins.generators.common.calendar import Calendar
 from sosynth_plugins.generators.common.column_spec import ColumnSpec
-from sosynth_plugins.generators.common.layout import TableSchema, WideTable, tables
-from sosynth_plugins.generators.common.time_axis import DAY_SECONDS, MICRO, microseconds
+from sosynth_plugins.generators.common.layout import SubjectDays, TableSchema, WideTable, find_schemas, tabulate
+from sosynth_plugins.generators.common.recordings import Recordings, Subjects
+from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
-from .intraday import PLAN, IntradayModel, Setting
+from .intraday import PLAN, IntradayModel, Surroundings
+from .nesting import EncodedTable
+from .panel import DayGrid, FitSettings, Panel
+from .subsample import batches, training_rows
 from .table import TableModel
-from .tracks import EncodedTable
 
 LEAST_ROWS = 10
 
 
 class LongitudinalModel(ModelPart, tag="longitudinal-model"):
+    """A person's traits are those of the calendar, the plan, the series within the day and the daily tables."""
+
     calendar: Calendar
     plan: TableModel
-    """The day's plan for each stream that has one, then for each daily table a column that is present when it is."""
-    streams: list[IntradayModel]
-    """One whose blocks are hours comes right after the stream of its plans."""
-    layouts: list[TableSchema]
+    """The day's plan for each series that has one, then for each daily table a column that is present when it is."""
+    intraday: list[IntradayModel]
+    """One whose blocks are hours comes right after the series of its plans."""
+    daily_schemas: list[TableSchema]
     daily: list[TableModel]
     totals: list[NormalScores]
+    night_share: float = 1
+    """Calendar days with data for each day that is drawn. Two nights may start on one date, and none on the next."""
 
     @classmethod
-    def fit(
-        cls, frame: pd.DataFrame, person: Array, vocabulary: Vocabulary, rng: np.random.Generator
-    ) -> tuple[Self, Array]:
-        """The model and each person's traits. `person` numbers each observation's person."""
+    def fit(cls, recordings: Recordings, rng: np.random.Generator) -> tuple[Self, Array]:
+        """Learns from a bounded subsample, and then summarises all people, batch by batch."""
+        frame, person, people = recordings.frame, recordings.person, recordings.people
         _require_rows(len(frame))
-        date, clock = np.divmod(microseconds(frame["time"]), DAY_SECONDS * MICRO)
-        subject = pd.factorize(frame["subject"])[0]
-        _, first, day = np.unique(subject * (np.ptp(date) + 1) + date, return_index=True, return_inverse=True)
-        subject, date, person, people = subject[first], date[first], person[first], person.max() + 1
-        found = tables(frame.assign(moment=day * DAY_SECONDS * MICRO + clock), vocabulary)
-        _require_rows(max(len(each.day) for each in found))
-        days, whole = day_features(subject, date), [each for each in found if each.are_days]
-        outlines = [it for rows in found if not rows.are_days for it in _outlines(rows, rows.layout.rules(vocabulary))]
+        rows = training_rows(frame, person, recordings.min_group, rng)
+        subsample = recordings if rows is None else replace(recordings, frame=frame.iloc[rows], person=person[rows])
+        self, days, traits = cls._fit_tables(subsample, rng)
+        if rows is not None:
+            days, traits = self._summarize_all(recordings)
+        self.calendar, sparsity = Calendar.fit(days, people, recordings.min_group, rng)
+        if self._has_nights:
+            self.night_share = frame.groupby(["subject", frame["time"].dt.normalize()]).ngroups / len(days.date)
+        return self, np.hstack([sparsity, traits])
 
-        planned = [(stream, blocks) for stream, _, _, blocks in outlines if stream.block == DAY_SECONDS]
-        rules = [rule for at, (stream, _) in enumerate(planned) for rule in stream.plan_rules(at * len(PLAN))]
-        essential = [*range(0, len(rules), len(PLAN)), *range(len(rules), len(rules) + len(whole))]
-        columns = [pd.DataFrame(each.values, each.day) for _, each in planned] + [pd.Series(0, it.day) for it in whole]
-        plans = np.column_stack([each.reindex(range(len(days))) for each in columns]).astype(float)
-        rules += [ColumnSpec() for _ in whole]
-        plan, own, _ = TableModel.fit(plans, rules, days, person, people, subject, rng, essential=essential)
+    @classmethod
+    def _fit_tables(cls, recordings: Recordings, rng: np.random.Generator) -> tuple[Self, SubjectDays, Array]:
+        vocabulary, settings = recordings.vocabulary, FitSettings(recordings.covariates, recordings.min_group, rng)
+        schemas = find_schemas(recordings.frame, vocabulary, recordings.min_group, nights=True)
+        days, tables = tabulate(recordings.frame, recordings.person, schemas)
+        _require_rows(max(len(rows.day) for rows in tables))
+        grid, daily = DayGrid(days, recordings.people), [rows for rows in tables if rows.is_daily]
+        outlines = [
+            outline
+            for rows in tables
+            if not rows.is_daily
+            for outline in _outlines(rows, rows.schema.specs(vocabulary), grid, settings)
+        ]
 
-        traits, tracks = [own], list[EncodedTable]()
-        for stream, rows, rules, blocks in outlines:
-            track, own = stream.fit(rows, rules, Setting(blocks, days, tracks), person, rng)
-            tracks.append(track)
-            traits.append(own)
+        planned = [(model, blocks) for model, _, _, blocks in outlines if model.block == DAY_SECONDS]
+        specs = [spec for index, (model, _) in enumerate(planned) for spec in model.plan_specs(index * len(PLAN))]
+        essential = [*range(0, len(specs), len(PLAN)), *range(len(specs), len(specs) + len(daily))]
+        plans = _plans([blocks for _, blocks in planned], daily, len(grid))
+        specs += [ColumnSpec() for _ in daily]
+        plan, plan_traits, _ = TableModel.fit(plans, specs, _every_day(grid), settings, essential=essential)
 
-        streams, layouts = [each[0] for each in outlines], [each.layout for each in whole]
-        self = cls(Calendar.fit(subject, date, rng), plan, streams, layouts, [], [])
-        totals, known = self._totals(tracks, len(days))
-        self.totals = [NormalScores.fit(each) for each in totals.T]
-        given = self._given(days, totals, subject)
-        for rows in whole:
-            at, rules = rows.day, [*known, *rows.layout.rules(vocabulary)]
-            values, observed = np.column_stack([totals[at], rows.values]), rows.layout.observed
-            table, own, _ = TableModel.fit(
-                values, rules, given[at], person[at], people, subject[at], rng, known=len(known), essential=observed
+        traits, encoded = [plan_traits], list[EncodedTable]()
+        for model, rows, specs, blocks in outlines:
+            table, table_traits = model.fit(rows, specs, Surroundings(blocks, grid, encoded), settings)
+            encoded.append(table)
+            traits.append(table_traits)
+
+        self = cls(Calendar.empty(), plan, [model for model, *_ in outlines], [rows.schema for rows in daily], [], [])
+        totals, known = self._totals(encoded, len(grid))
+        self.totals = [NormalScores.fit(column) for column in totals.T]
+        features = self._daily_features(grid, totals)
+        for rows in daily:
+            values, specs = np.column_stack([totals[rows.day], rows.values]), [*known, *rows.schema.specs(vocabulary)]
+            panel = grid.daily_panel(rows.day, features[rows.day])
+            daily_model, table_traits, _ = TableModel.fit(
+                values, specs, panel, settings, known=len(known), essential=rows.schema.observed
             )
-            self.daily.append(table)
-            traits.append(own)
-        return self, np.hstack(traits)
+            self.daily.append(daily_model)
+            traits.append(table_traits)
+        return self, days, np.hstack(traits)
 
-    def sample(self, traits: Array, lengths: Array, own: Array | None, rng: np.random.Generator) -> pd.DataFrame:
-        """Observations of people with these traits and numbers of days. `subject` is each one's position."""
-        subject = np.repeat(np.arange(len(lengths)), lengths)
-        date = self.calendar.sample(subject, rng)
-        days = day_features(subject, date)
-        widths = [each.traits for each in (self.plan, *(stream.table for stream in self.streams), *self.daily) if each]
-        shares = iter(np.split(traits, np.cumsum(widths)[:-1], axis=1))
-        plans = self.plan.sample(days[:, :0], days, next(shares), subject, rng)
+    def _summarize_all(self, recordings: Recordings) -> tuple[SubjectDays, Array]:
+        """Everyone's days and traits."""
+        schemas = [*(model.schema for model in self.intraday if not model.holds_plans), *self.daily_schemas]
+        all_days, traits, subjects, people = [], [], 0, 0
+        for rows in batches(recordings.person):
+            person = recordings.person[rows] - people
+            days, tables = tabulate(recordings.frame.iloc[rows], person, schemas)
+            traits.append(self._summarize(DayGrid(days, person.max() + 1), tables))
+            all_days.append([days.subject + subjects, days.date, days.person + people])
+            subjects, people = subjects + days.subject.max(initial=-1) + 1, people + person.max() + 1
+        return SubjectDays(*np.hstack(all_days)), np.vstack(traits)
 
-        pieces, tracks = [], list[EncodedTable]()
-        for stream in self.streams:
-            if stream.block == DAY_SECONDS:
-                plan, plans = np.hsplit(plans, [len(PLAN)])
-                at = np.flatnonzero(np.isfinite(plan[:, 0]))
-                blocks = WideTable(stream.layout, at, 0.0 * at, plan[at])
-            else:
-                blocks = tracks[-1]
-            track = stream.sample(Setting(blocks, days, tracks), next(shares)[subject], rng)
-            tracks.append(track)
-            if stream.layout.names != PLAN:
-                seconds = date[track.day] * DAY_SECONDS + track.clock
-                stream.join(track, subject[track.day], seconds)
-                pieces.append(stream.layout.frame(subject[track.day], seconds, track.values))
+    def _summarize(self, grid: DayGrid, tables: list[WideTable]) -> Array:
+        daily, intraday = tables[len(tables) - len(self.daily) :], tables[: len(tables) - len(self.daily)]
+        for index, model in enumerate(self.intraday):
+            if model.holds_plans:
+                intraday.insert(index, self.intraday[index + 1].plans(intraday[index]))
+        pairs = list(zip(self.intraday, intraday, strict=True))
+        plans = _plans([model.plans(rows) for model, rows in pairs if model.block == DAY_SECONDS], daily, len(grid))
+        traits = [self.plan.summarize(plans, _every_day(grid)), *(model.summarize(rows, grid) for model, rows in pairs)]
+        totals, _ = self._totals(intraday, len(grid))
+        for table, rows in zip(self.daily, daily, strict=True):
+            values = np.column_stack([totals[rows.day], rows.values])
+            traits.append(table.summarize(values, grid.daily_panel(rows.day, values[:, :0])))
+        return np.hstack(traits)
 
-        totals, _ = self._totals(tracks, len(days))
-        given = self._given(days, totals, subject)
-        for layout, table, rows in zip(self.layouts, self.daily, np.isfinite(plans).T, strict=True):
-            values = table.sample(totals[rows], given[rows], next(shares), subject[rows], rng)
-            pieces.append(layout.frame(subject[rows], date[rows] * DAY_SECONDS, values))
+    @property
+    def _tables(self) -> list[TableModel]:
+        return [self.plan, *(model.table for model in self.intraday if model.table), *self.daily]
+
+    @property
+    def roles(self) -> list[str]:
+        return [""] * self.calendar.trait_count + [
+            role for table in self._tables for column in table.columns for role in column.roles
+        ]
+
+    @property
+    def _has_nights(self) -> bool:
+        return any(model.schema.day_start for model in self.intraday)
+
+    def sample(self, subjects: Subjects, rng: np.random.Generator) -> pd.DataFrame:
+        if not self._has_nights:
+            return self._sample(subjects, rng)
+        pieces, pending = [], np.arange(len(subjects))
+        drawn_days = np.ceil(subjects.days / self.night_share).astype(int)
+        while len(pending):
+            made = self._sample(replace(subjects, days=drawn_days).take(pending), rng)
+            made["subject"] = pending[made["subject"]]
+            spare = (
+                made["time"].dt.normalize().groupby(made["subject"]).rank(method="dense")
+                - subjects.days[made["subject"]]
+            )
+            complete = made.loc[spare == 0, "subject"].unique()
+            pieces.append(made[made["subject"].isin(complete) & (spare <= 0)])
+            pending = np.setdiff1d(pending, complete)
+            drawn_days[pending] += drawn_days[pending] // 8 + 1
         return pd.concat(pieces, ignore_index=True)
 
-    def _totals(self, tracks: list[EncodedTable], days: int) -> tuple[Array, list[ColumnSpec]]:
-        """Each day's number of rows in each stream, and sum or mean of each series."""
-        columns, known = list[Array]([np.empty((days, 0))]), []
-        for stream, track in zip(self.streams, tracks, strict=True):
-            if stream.table and stream.layout.names != PLAN:
-                columns.append(np.bincount(track.day, minlength=days))
-                known.append(ColumnSpec())
-                for at in stream.layout.observed:
-                    own, rules = pd.Series(track.values[:, at]).groupby(track.day), stream.table.columns[at].rules
-                    columns.append((own.sum() if rules.cumulative else own.mean()).reindex(range(days)).to_numpy())
-                    known.append(ColumnSpec(rules.unit if rules.cumulative else "", cumulative=rules.cumulative))
-        return np.column_stack(columns), known
+    def _sample(self, subjects: Subjects, rng: np.random.Generator) -> pd.DataFrame:
+        widths = [self.calendar.trait_count, *(table.trait_count for table in self._tables)]
+        traits = iter(np.hsplit(subjects.traits, np.cumsum(widths)[:-1]))
+        subject, calibrated = np.repeat(np.arange(len(subjects)), subjects.days), subjects.whole_recording
+        date = self.calendar.sample(subject, next(traits), rng)
+        grid = DayGrid(SubjectDays(subject, date, subject), len(subjects))
+        plans, _ = self.plan.sample(np.empty((len(grid), 0)), _every_day(grid), next(traits), calibrated, rng)
 
-    def _given(self, days: Array, totals: Array, subject: Array) -> Array:
-        scores = [scale.score(each) for scale, each in zip(self.totals, totals.T, strict=True)]
-        unusual = [each - group_means(subject, each, subject.max() + 1)[subject] for each in scores]
-        return np.nan_to_num(np.column_stack([days, *scores, *unusual]))
+        pieces, encoded = [], list[EncodedTable]()
+        for model in self.intraday:
+            if model.block == DAY_SECONDS:
+                plan, plans = np.hsplit(plans, [len(PLAN)])
+                day = np.flatnonzero(np.isfinite(plan[:, 0]))
+                blocks = WideTable(model.schema, day, np.zeros(len(day)), plan[day])
+            else:
+                blocks = encoded[-1]
+            rows = model.sample(Surroundings(blocks, grid, encoded), next(traits), calibrated, rng)
+            encoded.append(rows)
+            if not model.holds_plans:
+                pieces.append(
+                    model.schema.frame(subject[rows.day], date[rows.day] * DAY_SECONDS + rows.times, rows.values)
+                )
+
+        totals, _ = self._totals(encoded, len(grid))
+        features = self._daily_features(grid, totals)
+        for schema, table, present in zip(self.daily_schemas, self.daily, np.isfinite(plans).T, strict=True):
+            day = np.flatnonzero(present)
+            values, _ = table.sample(totals[day], grid.daily_panel(day, features[day]), next(traits), calibrated, rng)
+            pieces.append(schema.frame(subject[day], date[day] * DAY_SECONDS, values))
+        return pd.concat(pieces, ignore_index=True)
+
+    def _totals(self, tables: Sequence[WideTable], days: int) -> tuple[Array, list[ColumnSpec]]:
+        """Each day's number of rows in each table, and sum or mean of each series."""
+        columns, specs = list[Array]([np.empty((days, 0))]), []
+        for model, rows in zip(self.intraday, tables, strict=True):
+            if model.table and not model.holds_plans:
+                columns.append(np.bincount(rows.day, minlength=days))
+                specs.append(ColumnSpec())
+                for column in model.schema.observed:
+                    by_day, spec = pd.Series(rows.values[:, column]).groupby(rows.day), model.table.columns[column].spec
+                    columns.append((by_day.sum() if spec.cumulative else by_day.mean()).reindex(range(days)).to_numpy())
+                    specs.append(ColumnSpec(spec.unit if spec.cumulative else "", cumulative=spec.cumulative))
+        return np.column_stack(columns), specs
+
+    def _daily_features(self, grid: DayGrid, totals: Array) -> Array:
+        subject = grid.days.subject
+        scores = [scale.score(column) for scale, column in zip(self.totals, totals.T, strict=True)]
+        unusual = [column - group_means(subject, column, subject.max() + 1)[subject] for column in scores]
+        return np.nan_to_num(np.column_stack([grid.features, *scores, *unusual]))
+
+
+def _every_day(grid: DayGrid) -> Panel:
+    return grid.daily_panel(np.arange(len(grid)), grid.features)
+
+
+def _plans(blocks: list[WideTable], daily: list[WideTable], days: int) -> Array:
+    columns = [pd.DataFrame(rows.values, rows.day) for rows in blocks] + [pd.Series(0, rows.day) for rows in daily]
+    return np.column_stack([column.reindex(range(days)) for column in columns]).astype(float)
 
 
 def _outlines(
-    rows: WideTable, rules: list[ColumnSpec]
+    rows: WideTable, specs: list[ColumnSpec], grid: DayGrid, settings: FitSettings
 ) -> Iterator[tuple[IntradayModel, WideTable, list[ColumnSpec], WideTable]]:
-    """The streams that `rows` call for, each with its rows, rules and blocks."""
-    stream = IntradayModel.outline(rows)
-    blocks = stream.plans(rows)
-    if stream.block != DAY_SECONDS:
-        yield from _outlines(blocks, stream.plan_rules())
-    yield stream, rows, rules, blocks
+    """The models that `rows` call for, each with its rows, specs and blocks."""
+    model = IntradayModel.outline(rows, grid, settings)
+    blocks = model.plans(rows)
+    if model.block != DAY_SECONDS:
+        yield from _outlines(blocks, model.plan_specs(), grid, settings)
+    yield model, rows, specs, blocks
 
 
 def _require_rows(rows: int) -> None:

@@ -1,95 +1,160 @@
-"""Sequences of rows, drawn column by column. All sequences advance together, one row at a time."""
+"""Rows of series that are measured together, drawn a whole column at a time."""
 
+from collections.abc import Sequence
+from dataclasses import field, replace
 from typing import Self
 
 import numpy as np
 
-from sosynth.plugin import Array, ModelPart
-from sosynth_plugins.generators.common.arrays import lockstep
-from sosynth_plugins.generators.common.column_spec import ColumnSpec, discover
+from sosynth.plugin import Array, Constraints, ModelPart, Quantity, find_constraints, reconcile
+from sosynth_plugins.generators.common.column_spec import ColumnSpec, steady_base
 
-from .column import CODES, MEMORY, TRAITS, ColumnModel, remember
+from .cases import ABSENT, FREE, SUM
+from .column import ColumnModel, Draft
+from .memory import CODES
+from .panel import FitSettings, Panel
 
 SEEN = 12
 """A column depends on so many first columns and so many just before it, which keeps wide tables fast."""
 
 
 class TableModel(ModelPart, tag="table-model"):
+    """The first columns of a table may be known from elsewhere. They are not drawn, but others may be tied to them."""
+
     columns: list[ColumnModel]
     essential: list[int]
     """Every row has a value in one of these columns. The first is the most often present."""
+    constraints: Constraints = field(default_factory=Constraints)
 
     @classmethod
     def fit(
         cls,
         values: Array,
-        rules: list[ColumnSpec],
-        given: Array,
-        person: Array,
-        people: int,
-        lanes: Array,
-        rng: np.random.Generator,
+        specs: list[ColumnSpec],
+        panel: Panel,
+        settings: FitSettings,
         *,
         known: int = 0,
-        essential: list[int] | None = None,
+        essential: list[int],
     ) -> tuple[Self, Array, Array]:
-        """The table, each person's traits, and each row's codes.
-
-        `lanes` numbers each row's sequence, in order. The first `known` columns are not drawn: others may be tied to
-        them. `given` holds the features that come from outside.
-        """
-        discover(values, rules, person, known)
+        """The table, each person's traits, and each row's codes."""
+        quantities = [Quantity(spec.unit, spec.cumulative) for spec in specs]
+        minutes = max((spec.capacity or 0 for spec in specs if spec.unit), default=0)
+        constraints = find_constraints(values, quantities, minutes, panel.subject, known)
         columns, traits = [], []
-        codes = np.empty((len(values), (len(rules) - known) * CODES), np.float32)
-        for at, own in enumerate(rules[known:]):
-            table, context = values[:, : known + at + 1], _context(given, codes, at)
-            column, traits_of_column, codes[:, at * CODES : (at + 1) * CODES] = ColumnModel.fit(
-                own, table[:, -1], table[:, :-1], context, person, people, lanes, rng
+        codes = np.empty((len(values), (len(specs) - known) * CODES), np.float32)
+        for index, spec in enumerate(specs[known:]):
+            own, earlier = values[:, known + index], values[:, : known + index]
+            spec.constrain(known + index, constraints)
+            if spec.cumulative and not spec.parts:
+                amounts = [other for other in range(known + index) if specs[other].cumulative]
+                spec.parts = steady_base(own, earlier, amounts, panel.person)
+            column, column_traits, codes[:, index * CODES : (index + 1) * CODES] = ColumnModel.fit(
+                spec, own, earlier, context(panel.features, codes, index), panel, settings
             )
             columns.append(column)
-            traits.append(traits_of_column)
+            traits.append(column_traits)
         absences = np.isnan(values[:, known:]).sum(axis=0)
-        essential = sorted(essential or range(len(columns)), key=absences.__getitem__)
-        return cls(columns, essential), np.hstack(traits), codes
+        return cls(columns, sorted(essential, key=absences.__getitem__), constraints), np.hstack(traits), codes
 
     @property
-    def traits(self) -> int:
-        return len(self.columns) * TRAITS
+    def trait_count(self) -> int:
+        return sum(column.trait_count for column in self.columns)
 
-    def blank_memory(self, lanes: int) -> Array:
-        return np.zeros((lanes, len(self.columns), MEMORY), np.float32)
+    def split_traits(self, traits: Array) -> list[Array]:
+        return np.hsplit(traits, np.cumsum([column.trait_count for column in self.columns])[:-1])
 
-    def step(
-        self, known: Array, given: Array, traits: Array, memory: Array, rng: np.random.Generator
+    def summarize(self, values: Array, panel: Panel) -> Array:
+        """Each person's traits."""
+        known = values.shape[1] - len(self.columns)
+        return np.hstack(
+            [
+                column.summarize(values[:, index], values[:, :index], panel)
+                for index, column in enumerate(self.columns, known)
+            ]
+        )
+
+    def sample(
+        self,
+        known: Array,
+        panel: Panel,
+        traits: Array,
+        calibrated: Array,
+        rng: np.random.Generator,
+        drafts: Sequence[Draft] = (),
+        fixed: int = 0,
+    ) -> tuple[Array, Array]:
+        """The values and their codes. Those people's series are `calibrated` for whom that is true.
+
+        The first columns may have `drafts` already, and the first `fixed` of those stay as they are.
+        """
+        if not len(panel):
+            return np.empty((0, len(self.columns))), np.empty((0, len(self.columns) * CODES), np.float32)
+        values, codes, cases = self._columns(known, panel, traits, calibrated, rng, drafts, fixed)
+        empty = np.flatnonzero((cases[:, self.essential] == ABSENT).all(axis=1))
+        if len(empty):
+            alone = replace(panel.take(empty), sequence_id=empty)
+            values[empty], codes[empty], cases[empty] = self._columns(
+                known[empty],
+                alone,
+                traits,
+                calibrated & False,
+                rng,
+                [Draft.joined([each], empty) for each in drafts],
+                fixed,
+                self.essential[0],
+            )
+        if self.constraints.sums or self.constraints.formulas:
+            values = self._reconciled(values, cases, panel)
+        return values[:, known.shape[1] :], codes
+
+    def _columns(
+        self,
+        known: Array,
+        panel: Panel,
+        traits: Array,
+        calibrated: Array,
+        rng: np.random.Generator,
+        drafts: Sequence[Draft],
+        fixed: int,
+        needed: int | None = None,
     ) -> tuple[Array, Array, Array]:
-        """The next row of each sequence, its codes, and the memory after it."""
-        values, codes = self._row(known, given, traits, memory, None, rng)
-        empty = np.isnan(values[:, self.essential]).all(axis=1)
-        if empty.any():
-            again = known[empty], given[empty], traits[empty], memory[empty]
-            values[empty], codes[empty] = self._row(*again, self.essential[0], rng)
-        return values, codes, remember(memory.reshape(-1, MEMORY), codes.reshape(-1, CODES)).reshape(memory.shape)
+        first = known.shape[1]
+        values = np.column_stack([known, np.empty((len(panel), len(self.columns)))])
+        codes = np.empty((len(panel), len(self.columns) * CODES), np.float32)
+        cases = np.empty((len(panel), len(self.columns)), int)
+        for index, (column, own) in enumerate(zip(self.columns, self.split_traits(traits), strict=True)):
+            earlier = values[:, : first + index]
+            personal = column.personal_features(own, earlier, panel)
+            if index < len(drafts):
+                draft = drafts[index]
+            else:
+                draft = column.draw(earlier, context(panel.features, codes, index), personal, panel, rng)
+            if index >= fixed and calibrated.any():
+                column.calibrate(draft, np.where(calibrated[:, None], own, np.nan), earlier, personal, panel, rng)
+            if index == needed:
+                draft.cases[draft.cases == ABSENT] = column.usual_case
+            values[:, first + index], codes[:, index * CODES : (index + 1) * CODES] = column.decode(
+                draft, earlier, personal
+            )
+            cases[:, index] = draft.cases
+        return values, codes, cases
 
-    def sample(self, known: Array, given: Array, traits: Array, lanes: Array, rng: np.random.Generator) -> Array:
-        """A row for each entry of `lanes`, which also says whose `traits` it has."""
-        values, memory = np.empty((len(lanes), len(self.columns))), self.blank_memory(len(traits))
-        for rows in lockstep(lanes):
-            own = lanes[rows]
-            values[rows], _, memory[own] = self.step(known[rows], given[rows], traits[own], memory[own], rng)
+    def _reconciled(self, values: Array, cases: Array, panel: Panel) -> Array:
+        """With the formulas worked out, and with parts that add up to a total that something else has fixed."""
+        first = values.shape[1] - len(self.columns)
+        mobility = np.zeros_like(values)
+        mobility[:, first:] = np.isin(cases, (FREE, SUM)) * np.abs(np.nan_to_num(values[:, first:]))
+        for formula in self.constraints.formulas:
+            mobility[:, formula.terms] = 0
+        steps = np.array([1.0] * first + [column.step for column in self.columns])
+        always = Constraints(sums=self.constraints.sums, formulas=self.constraints.formulas)
+        values = reconcile(values, always, mobility, steps, panel.subject)
+        for index, column in enumerate(self.columns, first):
+            values[:, index] = np.clip(values[:, index], column.spec.low, column.spec.high)
         return values
 
-    def _row(
-        self, known: Array, given: Array, traits: Array, memory: Array, needed: int | None, rng: np.random.Generator
-    ) -> tuple[Array, Array]:
-        first = known.shape[1]
-        values = np.column_stack([known, np.empty((len(given), len(self.columns)))])
-        codes = np.empty((len(given), len(self.columns) * CODES), np.float32)
-        for at, column in enumerate(self.columns):
-            own, context = traits[:, at * TRAITS : (at + 1) * TRAITS], _context(given, codes, at)
-            drawn = column.draw(values, context, own, memory[:, at], np.full(len(given), at == needed), rng)
-            values[:, first + at], codes[:, at * CODES : (at + 1) * CODES] = drawn
-        return values[:, first:], codes
 
-
-def _context(given: Array, codes: Array, at: int) -> list[Array]:
-    return [given, codes[:, : min(at, SEEN) * CODES], codes[:, max(at - SEEN, SEEN) * CODES : at * CODES]]
+def context(features: Array, codes: Array, index: int) -> list[Array]:
+    """What the column at `index` is drawn given, from outside and from its row."""
+    return [features, codes[:, : min(index, SEEN) * CODES], codes[:, max(index - SEEN, SEEN) * CODES : index * CODES]]

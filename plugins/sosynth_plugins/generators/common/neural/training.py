@@ -25,8 +25,8 @@ def train(
     With `loss`, which judges the network after each epoch, it ends up with its best weights. With `patience` too,
     training stops once so many epochs in a row have not bettered them.
     """
-    best, lowest, best_at = None, math.inf, 0
-    for at in progress.track(range(epochs), "Training", epochs):
+    best, lowest, best_epoch = None, math.inf, 0
+    for number in progress.track(range(epochs), "Training", epochs):
         network.train()
         epoch()
         network.eval()
@@ -35,8 +35,8 @@ def train(
         with torch.no_grad():
             current = loss()
         if current < lowest:
-            best, lowest, best_at = weights_of(network), current, at
-        elif patience is not None and at - best_at >= patience:
+            best, lowest, best_epoch = weights_of(network), current, number
+        elif patience is not None and number - best_epoch >= patience:
             break
     if best is not None:
         with_weights(network, best)
