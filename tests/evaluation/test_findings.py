@@ -118,6 +118,12 @@ def test_batches_of_people_give_the_same_findings(monkeypatch):
     assert vars(judged(TRIAL, studies.trial(1))[2][BY_ARM].real) == pytest.approx(vars(whole.real))
 
 
+def test_a_subsample_takes_the_same_first_days_of_both():
+    found = subsample.subsampled(compared(TRIAL, studies.trial(1, people=20)), max_rows=300)
+    assert [set(each.groupby("subject").size()) for each in (found.real, found.synthetic)] == [{10}, {10}]
+    assert [each["subject"].nunique() for each in (found.real, found.synthetic)] == [30, 20]
+
+
 def test_summaries_of_a_worked_example():
     rising, zigzag = np.arange(9.0), np.array([0.0, 2, 0, 2, 0, 2, 0, 2, 1])
     study = studies.from_arrays(0, {"glucose": rising[None], "heart-rate": zigzag[None]})

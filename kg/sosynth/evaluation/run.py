@@ -46,5 +46,5 @@ def _with_test_data(comparison: Comparison, features: RecordFeatures) -> RecordF
     left_out = refits.real["subject"].isin(sample.left_out)
     real, unseen = refits.real[~left_out], refits.real[left_out]
     refit = replace(comparison, real=real, synthetic=sample.observations, unseen=unseen, implausible=None)
-    panels = to_panels(refit.bounded)
+    panels = to_panels(subsampled(refit.bounded))
     return RecordFeatures(panels) if panels and panels.has_holdout else features

@@ -2,17 +2,21 @@
 
 import re
 import shlex
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from typing import Any
 
+from sosynth.catalog.catalog import parts_of
 from sosynth.catalog.listing import lineage
+from sosynth.catalog.resource import Resource
 from sosynth.disclosure import in_words
 from sosynth.disclosure.rounding import rounded_count
+from sosynth.disclosure.words import SubjectNames, reads_as_name
 from sosynth.evaluation import Evaluation
 from sosynth.observations.frame import SERIES, count_people
 from sosynth.report import About, Step, render
 from sosynth.report.statement import SampleFacts, render_statement
 from sosynth.services.evaluate import Assessment
+from sosynth.services.export import layouts_of
 from sosynth.services.replay import fit_command, sample_command
 
 
@@ -37,13 +41,34 @@ def report(assessment: Assessment, command: str | None = None, data_withheld: bo
     else:
         steps.append(Step("Data made elsewhere", _extent(facts)))
     steps.append(Step("Evaluation", dict(assessment.evaluation.verdict)))
-    about = About(
-        steps,
-        command or _commands(facts, len(assessment.references) > 1),
-        facts.get("withheld", ()),
-        data_withheld,
-    )
+    withheld = [*sorted(facts["withheld"]), *_left_out(assessment)] if model else []
+    about = About(steps, command or _commands(facts, len(assessment.references) > 1), withheld, data_withheld)
     return render(assessment.comparison, published(assessment, data_withheld), about)
+
+
+def _left_out(assessment: Assessment) -> Iterator[str]:
+    """What a sample lacks or moves beyond what its model's policy records."""
+    comparison, real = assessment.comparison, assessment.references[0]
+    if not comparison.same_subjects:
+        yield "names of subjects and episodes: replaced by numbers"
+        yield "dates: moved to a made-up calendar that keeps the weekday and the time of day; time zones are dropped"
+    bounded = comparison.bounded
+    kept = [name for name, values in bounded.synthetic_attributes.items() if (values != "").any()]
+    if attributes := [name for name in bounded.real_attributes if name not in kept]:
+        yield f"attributes that the sample lacks: {', '.join(attributes)}"
+    if count := len(_properties(real) - _properties(assessment.dataset)):
+        yield f"{count} of the real data's properties: not in the sample"
+    subjects = SubjectNames(comparison.real["subject"].unique())
+    columns = dict.fromkeys(name for layout in layouts_of(real) for name in layout.get("left_out", ()))
+    if columns:
+        shown = [
+            "one named like a person" if subjects.occur_in(name) or reads_as_name(name) else name for name in columns
+        ]
+        yield f"columns of the source that were not imported: {', '.join(dict.fromkeys(shown))}"
+
+
+def _properties(dataset: Resource) -> set[str]:
+    return {each.iri for part in parts_of(dataset) for each in part.all("dct:subject")}
 
 
 def published(assessment: Assessment, data_withheld: bool = False) -> Evaluation:

@@ -12,7 +12,7 @@ from sosynth.evaluation.result import Metric
 from sosynth.evaluation.statistics import lagged
 
 _GAPS = Criterion("sampling-gaps", "Time between observations (Kolmogorov-Smirnov distance)", 0.15, 0.4)
-_TOO_SOON = Criterion("short-gaps", "Share of observations that come too soon after the last (difference)", 0.02, 0.05)
+_TOO_SOON = Criterion("short-gaps", "Share of observations that come too soon after the last (difference)", 0.03, 0.06)
 _ONCE = Criterion("measured-once", "Share of people with exactly one reading (difference)", 0.1, 0.25)
 _SHORTEST_QUANTILE, _TOO_SOON_FACTOR = 0.02, 0.5
 """An observation comes too soon within this share of the gap that only so many real gaps fall short of."""
@@ -38,7 +38,7 @@ def schedule_metrics(bootstrap: ClusterBootstrap, series: Series) -> Iterator[Me
         yield share_metric(bootstrap, _ONCE, has_one_reading, series.name)
         return
     yield duration_metric(bootstrap, _GAPS, gaps, series)
-    if len(gaps(real).value) and not series.daily and bootstrap.panels.kind != "gait":
+    if len(gaps(real).value) and not series.daily and bootstrap.panels.kind == "series":
         shortest = _TOO_SOON_FACTOR * np.quantile(sorted_sample(real, gaps(real)), _SHORTEST_QUANTILE)
         yield share_metric(
             bootstrap, _TOO_SOON, lambda panel: Items(gaps(panel).value < shortest, gaps(panel).record), series

@@ -159,7 +159,9 @@ def _between_people(summaries: Sequence[Summary]) -> Iterator[Hypothesis]:
     for one, other in combinations(summaries, 2):
         measures = {one.measure, other.measure}
         coupled = one.variable == other.variable and measures.isdisjoint(("change", "count"))
-        if (len(measures) == 1 or "level" in measures) and not coupled and measures.isdisjoint(("low", "high")):
+        # Lows and highs repeat the levels, and two counts mostly the follow-up.
+        redundant = coupled or measures == {"count"} or not measures.isdisjoint(("low", "high"))
+        if (len(measures) == 1 or "level" in measures) and not redundant:
             topic = "dropout" if "follow-up" in measures else "associations between people"
             primary = measures <= {"level", "follow-up"}
             yield Hypothesis(

@@ -12,7 +12,7 @@ import pandas as pd
 from scipy import special, stats
 
 from sosynth.evaluation.findings.effects import p_values
-from sosynth.evaluation.findings.hypotheses import Hypothesis
+from sosynth.evaluation.findings.hypotheses import CORRELATION, Hypothesis
 from sosynth.evaluation.findings.people import People
 from sosynth.evaluation.result import Estimate, Finding, Metric, Verdict
 
@@ -35,6 +35,8 @@ _HETEROGENEITY = 0.05
 """Findings are pooled as in a random-effects meta-analysis, so that the most precise do not decide alone."""
 _MAX_LISTED = 12
 """Of one topic."""
+_TRIVIAL = 0.9
+"""A higher correlation is of two measures of one thing, such as steps and distance, and is listed last."""
 _CHANGED = ["lost", "reversed", "weakened", "exaggerated", "invented"]
 
 
@@ -176,7 +178,9 @@ def _retained(findings: pd.DataFrame, real: People, synthetic: People) -> tuple[
 def _listed(effects: pd.DataFrame) -> Iterator[Finding]:
     """Changed findings first, and among them the primary and the large ones."""
     changed = effects["status"].isin(_CHANGED)
-    size = effects["gap"].where(changed, (effects["real"] * effects["scale"]).abs())
+    size = (effects["real"] * effects["scale"]).abs()
+    is_correlation = np.array([each.unit == CORRELATION for each in effects["hypothesis"]], bool)
+    size = effects["gap"].where(changed, size.mask(is_correlation & (size > _TRIVIAL), 0))
     pairs = [(each.x, each.y) for each in effects["hypothesis"]]
     # An adjusted effect comes after the crude one, and is listed only where it fared differently.
     distinct = effects.assign(changed=changed, size=size, pair=pairs).drop_duplicates(["pair", "changed"])

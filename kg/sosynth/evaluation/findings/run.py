@@ -44,5 +44,5 @@ def assess_findings(comparison: Comparison, panels: Panels) -> tuple[list[Metric
     first, second = columns_of(real, real_attributes, chosen), columns_of(synthetic, synthetic_attributes, chosen)
     tested = hypotheses(list(first), units, min(len(real), len(synthetic)))
     metrics, findings = replicate(tested, People(first, second, min_group), People(second, first, min_group), min_group)
-    why = "the real data shows no effect that stands out from chance"
+    why = "the real data shows no effect that stands out from chance, and the sample invents none"
     return metrics or [Metric("findings", "utility", _TITLE, unknown=why)], findings

@@ -68,7 +68,7 @@ def attribute_figures(sources: Sources) -> list[Figure]:
             sources,
             title,
             "Share of people (%)",
-            lambda each: each.attribute(name).replace("", "unknown"),
+            lambda each: each.attribute(name).replace("", "unknown or rare"),
             in_order=True,
         )
 

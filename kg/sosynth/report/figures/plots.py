@@ -146,9 +146,10 @@ def curves(
         marker: dict[str, Any] = POINTS[origin] | {"markersize": 3.5, "markevery": list(marked)} if marked.any() else {}
         axes.plot(places, values, **_LINES[origin] | marker)
         error = np.nan_to_num(errors[origin]) if origin in errors else 0
+        lower = np.maximum(values - error, 0 if np.nanmin(values) >= 0 else -np.inf)
         if np.any(error):
-            axes.fill_between(places, values - error, values + error, color=COLOURS[origin], alpha=0.14, linewidth=0)
-        extent += [np.nanmin(values - error), np.nanmax(values + error)]
+            axes.fill_between(places, lower, values + error, color=COLOURS[origin], alpha=0.14, linewidth=0)
+        extent += [np.nanmin(lower), np.nanmax(values + error)]
     low, high = np.nanmin(extent), np.nanmax(extent)
     margin = 0.06 * (high - low) if high - low > 1e-6 * abs(high) else abs(high) / 10 or 1
     low, high = 0 if 0 <= low < margin else low - margin, high + margin

@@ -14,7 +14,8 @@ from sosynth.report.figures.svg import WIDTH, Figure, Plot, to_plot
 from sosynth.report.names import capitalised, printable
 from sosynth.report.palette import BAD, DOUBTFUL, GOOD, MUTED, RULE
 
-_MAX_TOPICS, _ROWS = 6, 3
+_MAX_TOPICS, _ROWS, _ROWS_OF_FEW = 6, 3, 5
+_TOPICS_IN_A_ROW = 3
 _LINE, _WRAP = 14, 56
 _ZERO, _HALF_WIDTH = 246, 82
 """Where no effect lies, and how far an interval may reach to each side of it, in pixels."""
@@ -25,8 +26,9 @@ _CONFUSED = {"tstr": "Trained on synthetic data", "trtr": "Trained on real data"
 
 def findings_figures(findings: Sequence[Finding], topics: Sequence[str]) -> list[Figure]:
     """A plot for each of the first topics."""
+    rows = _ROWS if len(topics) > _TOPICS_IN_A_ROW else _ROWS_OF_FEW
     drawn = [
-        _forest(topic, [each for each in findings if each.topic == topic][:_ROWS]) for topic in topics[:_MAX_TOPICS]
+        _forest(topic, [each for each in findings if each.topic == topic][:rows]) for topic in topics[:_MAX_TOPICS]
     ]
     caption = (
         "The largest findings of each topic, changed ones first, with their 95% intervals. "

@@ -12,10 +12,10 @@ from xml.etree import ElementTree
 
 import matplotlib
 import matplotlib.figure
-import numpy as np
 from markupsafe import Markup, escape
 from matplotlib.backends.backend_svg import FigureCanvasSVG
 
+from sosynth.evaluation.numerics import quietly
 from sosynth.report.names import printable
 from sosynth.report.palette import INK, MUTED, RULE
 
@@ -106,10 +106,8 @@ class Figure:
 def drawing() -> Iterator[None]:
     """All figures are made inside this, so that the user's own matplotlib settings neither apply nor change."""
     defaults = {name: value for name, value in matplotlib.rcParamsDefault.items() if name != "backend"}
-    # Empty cells give NaN, which is drawn as hidden. Text stays text, so a glyph that matplotlib lacks does no harm.
-    with matplotlib.rc_context(defaults | _STYLE), np.errstate(all="ignore"), warnings.catch_warnings():
-        warnings.simplefilter("ignore", RuntimeWarning)
-        warnings.filterwarnings("ignore", "Glyph .* missing")
+    with matplotlib.rc_context(defaults | _STYLE), quietly():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # Text stays text, for the reader's own fonts.
         yield
 
 
