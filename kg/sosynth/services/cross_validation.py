@@ -19,8 +19,11 @@ from sosynth.plugin import Generator, Training
 from sosynth.progress import Progress
 
 FOLDS = 4
-_NON_MEMBER_CASES = 80
-"""A small cohort is sampled several times a fold, until the attacks have been tried on so many people left out."""
+_NON_MEMBER_CASES = 100
+"""A small cohort is sampled several times a fold, until the attacks have been tried on about so many people left out.
+
+That is for one value a day. With more, luck moves an attack less, and the number falls with their square root.
+"""
 _ENOUGH_NON_MEMBERS = 200
 """A large cohort needs only as many folds as leave out so many."""
 _MAX_PEOPLE, _MAX_ROWS = 400, 150_000
@@ -103,7 +106,8 @@ class Refitter:
         affordable = int(_MAX_SAMPLED_ROWS / len(self._folds) / rows_per_subject)
         in_proportion = round(len(model.days) * (config.subjects or 0) / self._n_subjects)
         subjects = max(len(model.days), min(in_proportion, affordable))
-        repeats = math.ceil(_NON_MEMBER_CASES / max(sum(map(len, self._folds)), 1))
+        cases = _NON_MEMBER_CASES / math.sqrt(model.rows_per_day)
+        repeats = round(cases / max(sum(map(len, self._folds)), 1))
         return replace(config, subjects=subjects, days=days), max(1, min(repeats, affordable // subjects))
 
 
