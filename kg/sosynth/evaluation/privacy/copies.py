@@ -147,8 +147,9 @@ def _near_copies(features: RecordFeatures, versions: list[Panels], informative: 
     # One number is near some real one by chance, the more often the wider the gaps between people are.
     if not blocks or np.median(np.bincount(panels.real.record)) < 2:
         return
-    centres = [np.nanmean(block, axis=0) for block in blocks]
-    scales = [np.sqrt(np.nanmean(np.nanvar(block, axis=0))) or np.inf for block in blocks]
+    typical = balanced_indices(panels.real.record_subject)
+    centres = [np.nanmean(block[typical], axis=0) for block in blocks]
+    scales = [np.sqrt(np.nanmean(np.nanvar(block[typical], axis=0))) or np.inf for block in blocks]
 
     def table(blocks: list[Array]) -> Array:
         scaled = [(block - centre) / scale for block, centre, scale in zip(blocks, centres, scales, strict=True)]

@@ -4,6 +4,7 @@ Real data repeats itself too, so each share is set against that of unseen days a
 """
 
 from collections.abc import Callable, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -50,13 +51,22 @@ def copy_rate_metric(
     margin: float,
     series: str | None = None,
 ) -> Metric:
-    """`versions` differ in their sample, which the later ones have with a disguise undone. The worst counts."""
-    title, panels = f"Share of {what}", versions[0]
-    everything = max((find(each.synthetic) for each in versions), key=lambda each: each.copied.sum())
-    if not len(everything.copied):
-        why = "the data has nothing long or varied enough to test"
-        return Metric(name, "privacy", title, series=series, unknown=why)
-    synthetic, own, unseen = everything.balanced(), find(panels.real).balanced(), find(panels.unseen_days).balanced()
+    """`versions` differ in their sample, which the later ones have with a disguise undone."""
+    panels = versions[0]
+    own, unseen = find(panels.real).balanced(), find(panels.unseen_days).balanced()
+    metrics = [_tested(name, what, find(each.synthetic), own, unseen, margin) for each in versions]
+    return replace(first_failing(metrics), series=series)
+
+
+def first_failing(metrics: Sequence[Metric]) -> Metric:
+    """Of one test on each version of the sample. Where none fails, it is that of the sample as it is."""
+    return next((each for each in metrics if each.verdict == "fail"), metrics[0])
+
+
+def _tested(name: str, what: str, everything: Matches, own: Matches, unseen: Matches, margin: float) -> Metric:
+    title, synthetic = f"Share of {what}", everything.balanced()
+    if not len(synthetic.copied):
+        return Metric(name, "privacy", title, unknown="the data has nothing long or varied enough to test")
     baseline = Matches(*map(np.concatenate, zip(own, unseen, strict=True)))
     count, total, share = int(synthetic.copied.sum()), len(synthetic.copied), synthetic.copied.mean()
     base_rate = _base_rate(baseline)
@@ -78,7 +88,7 @@ def copy_rate_metric(
         "problem": "{} ({} of {}, where chance gives {})".format(what, *counts),
     }
     reference = (unseen if len(unseen.copied) else own).copied.mean()
-    return Metric(name, "privacy", title, share, reference, series, details=details, verdict=verdict)
+    return Metric(name, "privacy", title, share, reference, details=details, verdict=verdict)
 
 
 def _base_rate(baseline: Matches) -> float:

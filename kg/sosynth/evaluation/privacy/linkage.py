@@ -10,6 +10,7 @@ from scipy.stats import mannwhitneyu
 
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.panels import Panels
+from sosynth.evaluation.privacy.copy_rate import first_failing
 from sosynth.evaluation.privacy.signatures import discriminants, feature_scores, signatures
 from sosynth.evaluation.result import Metric, Verdict
 from sosynth.evaluation.statistics import Array, auc, auc_interval, subsample_indices
@@ -32,16 +33,16 @@ _MIN_DOMINANT_SHARE = 0.05
 
 
 def linkage_metrics(features: RecordFeatures, versions: list[Panels], refitted: bool) -> Iterator[Metric]:
-    """`versions` are the sample as it is and with disguises undone. The one that matches best counts."""
+    """`versions` are the sample as it is and with disguises undone."""
     real = feature_scores(features, features.panels.real)
     samples = [feature_scores(features, each.synthetic) for each in versions]
     # A mean of more records is surer, so everybody is matched on equally many.
     max_records = int(min(each.groupby(level=0).size().median() for each in (real, samples[0])))
     matcher = _Matcher(real, min(_NEIGHBOURS, real.index.nunique() - 2))
     non_members = matcher.cross_validated(_probes(real, max_records))
-    found = [matcher.confidence(_probes(each, max_records)) for each in samples]
-    yield _linkage(
-        max(found, key=lambda each: each.mean()), non_members, _LINKAGE_AUC_AFTER_REFITS if refitted else _LINKAGE_AUC
+    limit = _LINKAGE_AUC_AFTER_REFITS if refitted else _LINKAGE_AUC
+    yield first_failing(
+        [_linkage(matcher.confidence(_probes(each, max_records)), non_members, limit) for each in samples]
     )
     yield _dominance(*matcher.nearest(_probes(samples[0], max_records)), real.index.nunique())
 
