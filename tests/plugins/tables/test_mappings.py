@@ -116,4 +116,4 @@ def test_inference_agrees_with_the_example_mapping(path, mapping, observed):
 
 def test_the_manuals_mappings_are_valid(save):
     examples = re.findall(r"```toml\n(.*?)```", (ROOT / "docs/tables.md").read_text("utf-8"), re.DOTALL)
-    assert [len(load_mapping(save(each, "mapping.toml")).table) for each in examples] == [1, 1, 2]
+    assert [len(load_mapping(save(each, "mapping.toml")).table) for each in examples] == [1, 2]

@@ -8,6 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 import numpy as np
+import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.plugin import Source
@@ -19,7 +20,6 @@ HEADER_LINES = 7
 COLUMNS = ("Activity", "Channel", "Marker")
 EPOCH_SECONDS = {"1": 15, "2": 30, "4": 60, "8": 120, "20": 300, "81": 2, "C1": 5, "C2": 10}
 _START = re.compile(r".*\n *\d\d?-\w{3}-\d{2,4} *\n *\d\d?:\d\d.*\n *\w\w? *\n")
-_EPOCH = r"^\s*(?P<activity>[^,]*?)\s*(?:,\s*(?P<channel>.*?))?\s*(?P<marker>M?)\s*$"
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,10 +40,11 @@ class AwdReader:
             line = skip + 1
             while text := stream.read(CHUNK_CHARACTERS):
                 lines = pc.split_pattern((text + stream.readline(MAX_LINE)).removesuffix("\n"), "\n").values
-                encoded = lines.dictionary_encode()
-                activity, channel, marker = pc.extract_regex(encoded.dictionary, _EPOCH).flatten()
-                marker = pc.if_else(pc.equal(activity, ""), "", pc.if_else(pc.equal(marker, ""), "0", "1"))
-                columns = [each.take(encoded.indices) for each in (activity, channel, marker)]
+                lines = pc.ascii_rtrim_whitespace(lines)
+                marker = pc.if_else(pc.equal(lines, ""), "", pc.ends_with(lines, "M").cast(pa.int8()).cast(pa.string()))
+                padded = pc.binary_join_element_wise(pc.ascii_rtrim(lines, "M"), "", ",")
+                halves = pc.split_pattern(padded, ",", max_splits=1).values
+                columns = [halves[::2], pc.ascii_rtrim(halves[1::2], ","), marker]
                 yield CellChunk(columns, np.arange(line, line + len(lines)))
                 line += len(lines)
 

@@ -52,9 +52,13 @@ class ChannelSelector:
         """Those met so far, as the table spells them."""
         self.unit_cells: dict[str, str] = {}
         """The first unit of each property, as the table spells it."""
-        self._known = {name_key(name): CodeMapping(property=name) for name in self.vocabulary}
-        self._known |= {name_key(name): code for name, code in mapping.codes.items()}
         self._units_by_column: dict[str, set[str]] = {}
+
+    @cached_property
+    def _known(self) -> dict[str, CodeMapping]:
+        """A property's own name is a code too."""
+        own = {name_key(name): CodeMapping(property=name) for name in self.vocabulary}
+        return own | {name_key(name): code for name, code in self._mapping.codes.items()}
 
     def select(self, rows: RowBatch, skipped: Counter[str]) -> Iterator[tuple[Channel, np.ndarray | None]]:
         """Each channel with the positions of its rows, or `None` for all. Values of no channel are counted."""

@@ -106,6 +106,16 @@ def _decimals(plain: pa.Array) -> np.ndarray:
     return np.where(point < 0, 0, np.asarray(pc.binary_length(cells)) - point - 1)
 
 
+def _has_plain_bytes(cells: pa.Array) -> np.ndarray:
+    """Which cells have no letter, comma or space. In ASCII, the minus and the point come just before the digits."""
+    data, is_plain = text_bytes(cells), np.ones(len(cells), bool)
+    others = np.flatnonzero((data > ord("9")) | (data < ord("-")))
+    if len(others):
+        ends = np.cumsum(np.asarray(pc.binary_length(cells).fill_null(0)))
+        is_plain[np.searchsorted(ends, others, side="right")] = False
+    return is_plain
+
+
 class NumberParser:
     """Reads the numbers of one table. `1,234` is read as the table's other numbers are written."""
 
@@ -122,13 +132,20 @@ class NumberParser:
 
         Where they are `counts`, a mark before three digits separates thousands unless the table shows otherwise.
         """
-        if cells.null_count:
-            given = np.asarray(cells.is_valid())
-            numbers, unread = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
-            numbers[given], unread[given] = self.parse(cells.drop_null(), lines[given], format, counts)
-            return numbers, unread
-        if (quick := self._parse_plain(cells, format)) is not None:
-            return quick, np.zeros(len(cells), bool)
+        numbers, unread = np.full(len(cells), np.nan), np.zeros(len(cells), bool)
+        is_given = np.asarray(cells.is_valid())
+        is_plain = is_given & _has_plain_bytes(cells)
+        quick = self._parse_plain(cells if is_plain.all() else cells.filter(is_plain), format)
+        if quick is not None:
+            numbers[is_plain] = quick
+        rest = is_given if quick is None else is_given & ~is_plain
+        if rest.any():
+            numbers[rest], unread[rest] = self._parse_any(cells.filter(rest), lines[rest], format, counts)
+        return numbers, unread
+
+    def _parse_any(
+        self, cells: pa.Array, lines: np.ndarray, format: NumberFormat, counts: bool
+    ) -> tuple[np.ndarray, np.ndarray]:
         encoded = cells.dictionary_encode()
         codes, distinct = np.asarray(encoded.indices), pc.replace_substring(encoded.dictionary, "\u2212", "-")
         fits = {mark: written_with(distinct, mark) for mark in self._given or _OTHER}
@@ -156,8 +173,7 @@ class NumberParser:
 
     def _parse_plain(self, cells: pa.Array, format: NumberFormat) -> np.ndarray | None:
         """The quick way, for cells that hold nothing but digits, signs and a point that is beyond doubt."""
-        data = text_bytes(cells)
-        if len(data) and (data.max() > ord("9") or data.min() < ord("-") or (self._given == "," and ord(".") in data)):
+        if self._given == "," and ord(".") in text_bytes(cells):
             return None
         empty = pc.equal(cells, "")
         plain = pc.if_else(empty, None, cells) if empty.true_count else cells

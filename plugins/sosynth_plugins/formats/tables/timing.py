@@ -125,7 +125,10 @@ class TimeParser:
     def _row_positions(self, rows: RowBatch) -> np.ndarray:
         """Counted through the table or, with a `time_unit`, through each subject's rows."""
         mapping = self._mapping
-        subjects = rows[mapping.subject] if mapping.subject and mapping.time_unit else pd.Series("", range(len(rows)))
+        if not (mapping.subject and mapping.time_unit):
+            self._rows_read += len(rows)
+            return np.arange(self._rows_read - len(rows), self._rows_read, dtype=float)
+        subjects = rows[mapping.subject]
         positions = subjects.groupby(subjects).cumcount() + subjects.map(self._rows_of).fillna(0)
         self._rows_of |= (positions.groupby(subjects).max() + 1).to_dict()
         return positions.to_numpy(float)

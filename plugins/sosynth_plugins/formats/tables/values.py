@@ -114,7 +114,7 @@ class ValueParser:
         if marked is not None and marked.any():
             format.note_absent(cells.filter(marked))
             # Null, since an empty cell would count as the column's way to write no value.
-            cells = pc.if_else(marked, None, cells)
+            cells = cells.take(pa.array(np.arange(len(cells)), mask=marked))
         if spec.suffix:
             cells = pc.replace_substring_regex(cells, rf" ?{re.escape(spec.suffix.strip())}$", "")
         if spec.clock:
