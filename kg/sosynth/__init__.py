@@ -6,8 +6,9 @@ from sosynth.errors import SosynthError
 
 if TYPE_CHECKING:
     from sosynth.workspace import Workspace
+    from sosynth.workspace import synthesize_dataframe as synthesize
 
-__all__ = ["SosynthError", "Workspace"]
+__all__ = ["SosynthError", "Workspace", "synthesize"]
 
 
 def __getattr__(name: str) -> Any:
@@ -16,4 +17,8 @@ def __getattr__(name: str) -> Any:
         from sosynth.workspace import Workspace
 
         return Workspace
+    if name == "synthesize":
+        from sosynth.workspace import synthesize_dataframe
+
+        return synthesize_dataframe
     raise AttributeError(f"module 'sosynth' has no attribute {name!r}")

@@ -1,4 +1,4 @@
-"""The contract that every generator must keep, as one call for its author's tests."""
+"""The contracts that every generator and importer must keep, each as one call for its author's tests."""
 
 import hashlib
 import importlib
@@ -23,6 +23,7 @@ from sosynth.errors import SosynthError, TooLittleDataError
 from sosynth.generation.model import Model, configured, fit_model, random_stream
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import checked_sample, draw
+from sosynth.ingest.contract import check_importer
 from sosynth.observations.frame import Kind
 from sosynth.plugin import Generator, Progress, Request, Training
 from sosynth.repository.backend import Backend
@@ -33,7 +34,7 @@ from sosynth.services.fit import read_training
 from sosynth.services.importing.command import import_files
 from sosynth.sparql import library
 
-__all__ = ["check_generator"]
+__all__ = ["check_generator", "check_importer"]
 
 
 def check_generator(generator: type[Generator], **options: Any) -> None:

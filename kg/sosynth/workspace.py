@@ -44,6 +44,7 @@ from sosynth.services.query import query_text, run_query
 from sosynth.services.report import report
 from sosynth.services.sample import sample
 from sosynth.services.synthesize import Synthesis, SynthesisConfig, synthesize
+from sosynth.services.synthetic_table import SyntheticTable, synthesize_table
 from sosynth.services.validate import validate
 from sosynth.sparql import library
 from sosynth.store.remote.endpoint import Endpoint
@@ -158,10 +159,7 @@ class Workspace:
         Unless the sample passes privacy, only the report is written and `PrivacyError` is raised. With `own_use` or
         `same_subjects` the data is written anyway, marked as not for sharing.
         """
-        rest: dict[str, Any] = dict(options)
-        fit_config = FitConfig(generator, **_take(rest, FitOptions))
-        sample_config = SampleConfig(**_take(rest, SampleOptions))
-        config = SynthesisConfig(fit_config, sample_config, own_use, chooses_holdout="holdout" not in options)
+        config, rest = _synthesis_config(generator, own_use, options)
         out = self._backend.folder.outside(out)
         return synthesize(self._backend, paths, out, config, formats, skip_invalid, **rest)
 
@@ -175,7 +173,7 @@ class Workspace:
         append: bool = False,
         **options: Unpack[ReadOptions],
     ) -> ImportSummary:
-        """Store files and folders as one data set."""
+        """Store files, folders and DataFrames as one data set."""
         return import_files(self._backend, paths, name, origin, skip_invalid, append, **options)
 
     def declare(self, name: str, unit: str | None, **facts: Any) -> None:
@@ -313,6 +311,34 @@ class Workspace:
     def restore(self, file: File) -> None:
         """Load a dump into this workspace, which must be new."""
         restore(self._backend, Path(file))
+
+
+def synthesize_dataframe(
+    table: Paths,
+    *,
+    generator: str = DEFAULT_GENERATOR,
+    formats: Sequence[str] | None = None,
+    skip_invalid: bool = False,
+    own_use: bool = False,
+    **options: Unpack[SynthesizeOptions],
+) -> SyntheticTable:
+    """Make new people from a DataFrame, as `sosynth synthesize` does from a file. It is `sosynth.synthesize`.
+
+    Unless the sample passes privacy, or is for `own_use`, `PrivacyError` is raised. The real data stays in a private
+    temporary folder for as long as the result exists.
+    """
+    config, rest = _synthesis_config(generator, own_use, options)
+    return synthesize_table(Workspace(MEMORY, endpoint="")._backend, table, config, formats, skip_invalid, **rest)
+
+
+def _synthesis_config(
+    generator: str, own_use: bool, options: SynthesizeOptions
+) -> tuple[SynthesisConfig, dict[str, Any]]:
+    """With the options that remain, which are for reading."""
+    rest: dict[str, Any] = dict(options)
+    fit_config = FitConfig(generator, **_take(rest, FitOptions))
+    sample_config = SampleConfig(**_take(rest, SampleOptions))
+    return SynthesisConfig(fit_config, sample_config, own_use, chooses_holdout="holdout" not in options), rest
 
 
 def _setting(name: str) -> str | None:

@@ -6,8 +6,8 @@ from itertools import islice
 import pandas as pd
 import pytest
 
-from sosynth.ingest.contract import check_importer
 from sosynth.plugin import Batch, Importer, registry
+from sosynth.testing import check_importer
 from support import ROOT, device_files, shared, study_tables
 
 EXCERPTS = {

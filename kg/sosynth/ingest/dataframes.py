@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from sosynth.errors import InputError
 from sosynth.io.csv_writer import number_text
-from sosynth.observations.frame import COLUMNS, TEXT
+from sosynth.observations.frame import COLUMNS, DAY, TEXT
 from sosynth.observations.times import format_iso
 from sosynth.plugin import Source
 
@@ -58,8 +58,19 @@ def _as_tidy(frame: pd.DataFrame) -> pd.DataFrame:
 
 def _as_arrow(column: pd.Series) -> pa.Array:
     if column.dtype.kind == "m":
-        return pa.array(column.dt.total_seconds(), from_pandas=True)
+        return pa.array(_duration_text(column), pa.large_string(), from_pandas=True)
     if column.dtype.kind in "biufM":
         return pa.array(column, from_pandas=True)
     # Objects may be of mixed types, which Arrow refuses.
     return pa.array(column.astype(TEXT), pa.large_string(), from_pandas=True)
+
+
+def _duration_text(column: pd.Series) -> pd.Series:
+    """Whole days as a number, and other durations as h:mm:ss."""
+    seconds = column.dt.total_seconds().round().astype("Int64")
+    if (column.dropna() % DAY == pd.Timedelta(0)).all():
+        return column.dt.days.astype("Int64").astype(TEXT)
+    hours, minutes, rest = (
+        part.astype(TEXT).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)
+    )
+    return hours + ":" + minutes + ":" + rest

@@ -34,8 +34,10 @@ class ImportSummary:
     notes: list[str]
     assumed: list[str] = field(default_factory=list)
     """What was assumed of tables that came with no mapping."""
+    inferred_mapping: str = ""
+    """The same as the text of a mapping file."""
     mapping_file: str | None = None
-    """Where that was saved, as a mapping to edit."""
+    """Where that was saved, to edit."""
 
     def to_dict(self) -> dict[str, Any]:
         return asdict(self)

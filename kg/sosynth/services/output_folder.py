@@ -78,6 +78,8 @@ def _write_data(backend: Backend, name: str, formats: Sequence[str] | None, fold
         implied = [each.name for each in registry.entries("exporter") if each.name in came_in]
         if any("table" in each for each in content.layouts):
             implied.append("source")
+        if any("sheet" in each for each in content.layouts):
+            implied.append("xlsx")
         wanted = list(dict.fromkeys([DEFAULT_FORMAT, *implied, *(DEFAULT_FORMATS if formats is None else formats)]))
         for format in backend.progress.track(wanted, "Exporting", len(wanted)):
             path = folder / _file_name(format)

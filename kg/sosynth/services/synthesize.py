@@ -15,7 +15,7 @@ from sosynth.errors import SosynthError
 from sosynth.evaluation import Evaluation
 from sosynth.generation.holdout import DEFAULT_SHARE, share_that_leaves_out
 from sosynth.generation.request import SampleConfig
-from sosynth.ingest.reader import Paths, ReadOptions
+from sosynth.ingest.reader import Paths, ReadOptions, as_list
 from sosynth.ingest.summary import ImportSummary
 from sosynth.observations.frame import count_people
 from sosynth.repository import views
@@ -26,7 +26,7 @@ from sosynth.services.evaluate import Assessment
 from sosynth.services.export import layouts_of
 from sosynth.services.fit import FitConfig, fit
 from sosynth.services.importing.check import Checked, read_and_check
-from sosynth.services.importing.publish import store
+from sosynth.services.importing.publish import store, with_saved_mapping
 from sosynth.services.output_folder import REPORT, check_folder, write_folder
 from sosynth.services.replay import as_flags
 from sosynth.services.report import harmless
@@ -80,33 +80,40 @@ def synthesize(
     **options: Unpack[ReadOptions],
 ) -> Synthesis:
     config.check()
-    paths = [paths] if isinstance(paths, str | PathLike) else list(paths)
-    check_folder(out, backend, [Path(each) for each in paths], formats)
+    paths = as_list(paths)
+    check_folder(out, backend, [Path(each) for each in paths if isinstance(each, str | PathLike)], formats)
     with Undo(backend) as undo:
-        imported = store_source(backend, read_and_check(backend, paths, skip_invalid, **options), undo)
+        imported = import_source(backend, paths, skip_invalid, undo, **options)
         assessment = synthesize_dataset(backend, imported.name, config, undo)
-        command = _command(config, formats, skip_invalid, options)
+        command = command_line(config, formats, skip_invalid, options)
         files, notes = write_folder(backend, assessment, out, formats, command, config.is_for_own_use)
-    evaluation = assessment.evaluation
+    advice = f"See {out / REPORT}; --own-use writes the data, marked as not for sharing."
+    require_shareable(assessment.evaluation, config, advice)
+    return Synthesis(imported, assessment.dataset.name, assessment.evaluation, files, notes)
+
+
+def require_shareable(evaluation: Evaluation, config: SynthesisConfig, advice: str) -> None:
     if not (evaluation.decision.may_be_shared or config.is_for_own_use):
         outcome = "failed" if evaluation.verdict["privacy"] == "fail" else "did not pass"
         raise PrivacyError(
             f"the synthetic data was not written, because it {outcome} privacy. {evaluation.decision.reason} "
-            f"{evaluation.decision.remedy} See {out / REPORT}; --own-use writes the data, marked as not for sharing.",
+            f"{evaluation.decision.remedy} {advice}",
             evaluation,
         )
-    return Synthesis(imported, assessment.dataset.name, evaluation, files, notes)
 
 
-def store_source(backend: Backend, checked: Checked, undo: Undo) -> ImportSummary:
+def import_source(
+    backend: Backend, paths: Paths, skip_invalid: bool, undo: Undo, **options: Unpack[ReadOptions]
+) -> ImportSummary:
     """Data that an earlier run stored is used again."""
-    catalog = backend.catalog()
-    if same := next((each for each in catalog.live(DATASET) if _holds(each, checked)), None):
+    checked = read_and_check(backend, paths, skip_invalid, keep_unknown=True, **options)
+    if same := next((each for each in backend.catalog().live(DATASET) if _holds(each, checked)), None):
         imported = checked.account.summary(same.name, same.get("sos:origin"))
     else:
         with backend.reserved_name("source") as name:
             imported = store(backend, checked, name, None)
         undo.dataset(imported.name)
+    imported = with_saved_mapping(backend, imported)
     backend.progress.note(str(imported))
     return imported
 
@@ -139,7 +146,9 @@ def _holds(dataset: Resource, checked: Checked) -> bool:
     return hashes == [checked.part.digest] and layouts_of(dataset) == sorted(checked.parsed.layouts, key=json.dumps)
 
 
-def _command(config: SynthesisConfig, formats: Sequence[str] | None, skip_invalid: bool, options: ReadOptions) -> str:
+def command_line(
+    config: SynthesisConfig, formats: Sequence[str] | None, skip_invalid: bool, options: ReadOptions
+) -> str:
     plain = ("format", "date_order", "decimal", "encoding")
     reading = {name: value if name in plain else name.upper() for name, value in options.items() if value}
     making = {

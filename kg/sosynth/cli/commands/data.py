@@ -48,7 +48,7 @@ def export(
         str | None,
         Option(
             metavar="F",
-            help="tidy, wide, source, parquet, fhir, fhir-ndjson, casas, turtle or ntriples. "
+            help="tidy, wide, source, xlsx, parquet, fhir, fhir-ndjson, casas, turtle or ntriples. "
             "Default: by the file's ending.",
         ),
     ] = None,

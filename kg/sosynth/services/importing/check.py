@@ -18,6 +18,9 @@ from sosynth.repository.backend import Backend
 from sosynth.repository.gate import Flags
 from sosynth.repository.staging import StagedPart
 
+_FEW_PROBLEMS, _STRAY_SHARE = 10, 0.05
+"""Beyond both, unreadable values are a kind of row and not slips, and skipping them would distort the data."""
+
 
 class Account:
     """What an import stores and leaves out, summed over its partitions. It keeps no rows but the flagged ones."""
@@ -49,6 +52,7 @@ class Account:
             ignored=parsed.ignored,
             notes=parsed.notes,
             assumed=parsed.assumptions,
+            inferred_mapping=parsed.inferred_mapping,
         )
 
 
@@ -116,6 +120,9 @@ def refuse_problems(parsed: ParsedInput, skip_invalid: bool) -> None:
     if not count or skip_invalid:
         return
     remedy = next((each.remedy for each in parsed.problems if each.remedy), None)
+    share = count / (count + len(parsed.frame))
+    if not remedy and count >= _FEW_PROBLEMS and share > _STRAY_SHARE:
+        remedy = f"that is {share:.0%} of them, and too many to leave out. Fix them, or say what they mean in a mapping"
     if count == 1:
         raise InputError(f"{parsed.problems[0]}; {remedy or 'fix it or pass --skip-invalid'}")
     lines = shortened([str(each) for each in parsed.problems])
@@ -125,7 +132,7 @@ def refuse_problems(parsed: ParsedInput, skip_invalid: bool) -> None:
 
 def _nothing_to_store(parsed: ParsedInput) -> InputError:
     reasons = [f"skipped {count:,}: {reason}" for reason, count in parsed.skipped.most_common()]
-    details = shortened([*reasons, *map(str, parsed.problems), *parsed.notes])
+    details = shortened([*reasons, *map(str, parsed.problems), *parsed.notes]) + parsed.assumptions
     location = next(iter(parsed.sources)).name + (" and the other files" if len(parsed.sources) > 1 else "")
     remedy = "import it with the files that hold them, or `sosynth declare` the properties that are not known"
     return InputError("\n  ".join([f"{location}: no observations to store; {remedy}", *details]))

@@ -10,7 +10,7 @@ from sosynth.plugin import Origin
 from sosynth.repository.backend import Backend
 from sosynth.services.importing.append import append_files
 from sosynth.services.importing.check import read_and_check
-from sosynth.services.importing.publish import store
+from sosynth.services.importing.publish import store, with_saved_mapping
 
 
 def import_files(
@@ -27,9 +27,10 @@ def import_files(
     catalog = backend.catalog()
     if append and catalog.find(name, DATASET):
         with backend.writing() as session:
-            return append_files(session, paths, session.catalog.named(name, DATASET), origin, skip_invalid, options)
+            summary = append_files(session, paths, session.catalog.named(name, DATASET), origin, skip_invalid, options)
+        return with_saved_mapping(backend, summary)
     catalog.require_free(name, DATASET, ", pass --append")
     checked = read_and_check(backend, paths, skip_invalid, **options)
     if append:
         checked.parsed.notes.append(f"there was no data set named {name} to append to, so this is a new one")
-    return store(backend, checked, name, origin)
+    return with_saved_mapping(backend, store(backend, checked, name, origin))

@@ -1,6 +1,8 @@
 """Writes and publishes what has passed the gate."""
 
+import hashlib
 from collections.abc import Iterator
+from dataclasses import replace
 
 import pyoxigraph as ox
 
@@ -10,11 +12,14 @@ from sosynth.errors import InputError
 from sosynth.ingest.reader import ParsedInput
 from sosynth.ingest.summary import ImportSummary
 from sosynth.ingest.versions import withdrawals
+from sosynth.io.atomic import replacing
 from sosynth.plugin import Origin
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.repository.write import describe_dataset, write_part
 from sosynth.services.importing.check import Checked
+
+_DIGEST_CHARACTERS = 8
 
 
 def store(backend: Backend, checked: Checked, name: str, origin: Origin | None) -> ImportSummary:
@@ -30,6 +35,22 @@ def store(backend: Backend, checked: Checked, name: str, origin: Origin | None) 
         facts = [*describe_import(session, run, parsed), *write_part(session, part, run)]
         session.catalog.change([*facts, *describe_dataset(part.iris.dataset, name, origin)])
     return checked.account.summary(name, origin)
+
+
+def with_saved_mapping(backend: Backend, summary: ImportSummary) -> ImportSummary:
+    """Saves an inferred mapping in the workspace, since it may hold cells of the real data.
+
+    The file is named after its text, so that a later import never overwrites the user's edits.
+    """
+    if not summary.inferred_mapping:
+        return summary
+    digest = hashlib.sha256(summary.inferred_mapping.encode()).hexdigest()[:_DIGEST_CHARACTERS]
+    path = backend.folder.path / "mappings" / f"{digest}.toml"
+    if not path.exists():
+        path.parent.mkdir(exist_ok=True)
+        with replacing(path) as draft:
+            draft.write_text(summary.inferred_mapping, "utf-8")
+    return replace(summary, mapping_file=str(path))
 
 
 def describe_import(session: Session, run: str, parsed: ParsedInput) -> Iterator[ox.Triple]:

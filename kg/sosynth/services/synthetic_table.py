@@ -1,0 +1,130 @@
+"""The whole job for a DataFrame: the result is one too, and no file is written until it is saved."""
+
+import html
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+import numpy as np
+import pandas as pd
+
+from sosynth.evaluation import Evaluation
+from sosynth.ingest.dataframes import flattened, index_levels, is_observation_frame
+from sosynth.ingest.reader import Paths, ReadOptions
+from sosynth.ingest.summary import ImportSummary
+from sosynth.io.dtypes import typed_like
+from sosynth.observations.frame import TEXT
+from sosynth.plugin import Export, registry
+from sosynth.repository.backend import Backend
+from sosynth.services.drop import Undo
+from sosynth.services.evaluate import Assessment
+from sosynth.services.export import prepare_export
+from sosynth.services.output_folder import check_folder, write_folder
+from sosynth.services.report import report
+from sosynth.services.synthesize import (
+    SynthesisConfig,
+    command_line,
+    import_source,
+    require_shareable,
+    synthesize_dataset,
+)
+
+_FRAME_HEIGHT = "80vh"
+_LARGEST_EXACT = 2**53
+"""Of the integers that a double holds."""
+
+
+@dataclass(frozen=True, repr=False)
+class SyntheticTable:
+    """What `sosynth.synthesize` made. A notebook shows it as the report."""
+
+    data: pd.DataFrame
+    """With the input's columns, order and types. Columns that cannot travel are empty."""
+    evaluation: Evaluation
+    imported: ImportSummary
+    """With what was `assumed` of the columns, and the same as `inferred_mapping`, to edit."""
+    _backend: Backend = field(compare=False)
+    _assessment: Assessment = field(compare=False)
+    _command: str
+    _formats: Sequence[str] | None
+    _own_use: bool
+
+    def save(self, folder: str | PathLike[str]) -> list[Path]:
+        """Write the folder that the command writes, and return its files."""
+        out = Path(folder)
+        check_folder(out, self._backend, [], self._formats)
+        return write_folder(self._backend, self._assessment, out, self._formats, self._command, self._own_use)[0]
+
+    def __repr__(self) -> str:
+        verdicts = ", ".join(f"{aspect} {verdict}" for aspect, verdict in self.evaluation.verdict.items())
+        standing = "May be shared" if self.evaluation.decision.may_be_shared else "Do not share"
+        return f"{standing}: {len(self.data):,} synthetic rows; {verdicts}\n{self.imported}"
+
+    def _repr_html_(self) -> str:
+        """In a frame, so that the page's styles and the notebook's stay apart."""
+        page = html.escape(report(self._assessment, self._command))
+        style = f"width: 100%; height: {_FRAME_HEIGHT}; border: 0"
+        return (
+            f"<pre>{html.escape(repr(self))}</pre>"
+            f'<iframe title="Report" sandbox style="{style}" srcdoc="{page}"></iframe>'
+        )
+
+
+def synthesize_table(
+    backend: Backend,
+    table: Paths,
+    config: SynthesisConfig,
+    formats: Sequence[str] | None,
+    skip_invalid: bool,
+    **options: Unpack[ReadOptions],
+) -> SyntheticTable:
+    config.check()
+    with Undo(backend) as undo:
+        imported = import_source(backend, table, skip_invalid, undo, **options)
+        assessment = synthesize_dataset(backend, imported.name, config, undo)
+    require_shareable(assessment.evaluation, config, "own_use=True gives the data, which is not for sharing.")
+    with backend.reading() as session:
+        export = prepare_export(session, assessment.dataset)
+    data = _in_shape_of(table, export) if isinstance(table, pd.DataFrame) else export.observations
+    command, summary = command_line(config, formats, skip_invalid, options), replace(imported, mapping_file=None)
+    return SyntheticTable(
+        data, assessment.evaluation, summary, backend, assessment, command, formats, config.is_for_own_use
+    )
+
+
+def _in_shape_of(table: pd.DataFrame, export: Export) -> pd.DataFrame:
+    layout = next((each for each in export.layouts if "table" in each), None)
+    if layout is None or is_observation_frame(table):
+        return export.observations.reindex(columns=table.columns) if layout else export.observations
+    model = flattened(table)
+    parts = registry.entry("exporter", "source").load()().tables(export)
+    text = pd.concat([each for each in parts if list(each) == layout["columns"]], ignore_index=True)
+    columns, names = {}, []
+    for position, (name, column) in enumerate(model.items()):
+        header, cells = text.columns[position], text.iloc[:, position]
+        if header == layout["table"].get("subject") and _holds_numbers(column):
+            cells = _new_numbers(cells, column)
+        columns[position] = typed_like(cells, column)
+        # The layout has another name for a column that is named after a subject.
+        names.append(name if str(name).strip() == header else header)
+    data = pd.DataFrame(columns).set_axis(names, axis="columns")
+    levels = index_levels(table)
+    if not levels:
+        return data
+    return data.set_index(names[: len(levels)]).rename_axis([table.index.names[level] for level in levels])
+
+
+def _holds_numbers(column: pd.Series) -> bool:
+    values = column.cat.categories if isinstance(column.dtype, pd.CategoricalDtype) else column
+    return pd.api.types.infer_dtype(values) in ("integer", "floating", "mixed-integer-float")
+
+
+def _new_numbers(subjects: pd.Series, real: pd.Series) -> pd.Series:
+    """Numbers that no real subject has, as far as the type allows, so that nobody takes a new person for a real one."""
+    codes, distinct = pd.factorize(subjects)
+    taken = real.dropna().astype(float)
+    first = 10 ** len(str(int(taken.max()))) + 1 if taken.min() <= len(distinct) else 1
+    largest = np.iinfo(str(real.dtype).lower()).max if real.dtype.kind in "iu" else _LARGEST_EXACT
+    return pd.Series(codes + (first if first + len(distinct) <= min(largest, _LARGEST_EXACT) else 1)).astype(TEXT)
