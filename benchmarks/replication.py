@@ -67,6 +67,8 @@ def pairs(name: str, seed: int, spoiled: bool) -> Iterator[tuple[str, Study, Stu
         return
     if name == "actigraphy":  # Half of its 55 people seldom show the finding that a control would lose.
         real = second = recording(name)
+    if name == "visits":
+        yield "broken formula", real, studies.visits(2 * seed + 1, error=1)
     for control in CONTROLS.get(name, ()):
         yield control, real, SPOILERS[control](second, rng)
 

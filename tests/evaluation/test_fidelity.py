@@ -5,12 +5,19 @@ import pandas as pd
 import pytest
 
 from sosynth.disclosure.withheld import Withheld
-from sosynth.evaluation import Comparison, evaluate
+from sosynth.evaluation import Comparison, evaluate, run
+from sosynth.evaluation.decision import Decision
+from sosynth.evaluation.privacy.verdict import PrivacyResult
 from sosynth.observations.frame import PHASES, as_frame
 from support import studies
 from support.studies import Study, compared
 
 RNG = np.random.default_rng
+
+
+@pytest.fixture(autouse=True)
+def without_the_slow_privacy_tests(monkeypatch):
+    monkeypatch.setattr(run, "assess_privacy", lambda *_: PrivacyResult([], "unknown", Decision()))
 
 
 def answers(seed):
@@ -55,6 +62,16 @@ def two_sleeps_in_some_nights(study):
     return changed(study, early, time=frame["time"] - pd.Timedelta("21h"), end=frame["end"] - pd.Timedelta("21h"))
 
 
+def with_sums_off(study):
+    frame = study.frame
+    return changed(study, frame["property"] == "time-awake", value=frame["value"] + RNG(0).integers(-9, 9, len(frame)))
+
+
+def asleep_beyond_the_bed(study):
+    frame = study.frame
+    return changed(study, (frame["property"] == "sleep-duration") & (frame.index % 4 == 0), value=frame["value"] + 70)
+
+
 def with_few_ill(study):
     return study._replace(
         attributes=study.attributes.assign(diagnosis=np.where(np.arange(200) < 5, "diabetes", "healthy"))
@@ -66,6 +83,8 @@ SPOILED = [
     (studies.visits, at_any_interval, "sampling-gaps", "body-weight"),
     (studies.visits, with_heights_missing, "measured-once", "body-height"),
     (nights, two_sleeps_in_some_nights, "short-gaps", "time-in-bed (variable)"),
+    (nights, with_sums_off, "formula", "time-in-bed = time-awake + sleep-duration"),
+    (nights, asleep_beyond_the_bed, "order", "series by interval"),
     (studies.diagnosis, with_few_ill, "attribute-shares", "diagnosis"),
 ]
 
@@ -82,6 +101,12 @@ def test_a_second_cohort_passes(study):
     found = evaluate(compared(study(0), study(2)))
     assert found.verdict["fidelity"] == "pass"
     assert found.verdict["utility"] in ("pass", "unknown")
+
+
+def test_a_body_mass_index_that_does_not_follow_from_weight_and_height_fails_utility_too():
+    found = evaluate(compared(studies.visits(0), studies.visits(2, error=1)))
+    assert (found.verdict["fidelity"], found.verdict["utility"]) == ("fail", "fail")
+    assert "Broken: body-mass-index from body-weight and body-height (holds in 100% of" in found.reasons["utility"]
 
 
 def test_withholding_that_changes_a_distribution_is_said_with_its_size():

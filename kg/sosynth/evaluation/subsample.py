@@ -48,7 +48,7 @@ def _plan(frame: pd.DataFrame, max_rows: int) -> tuple[int, int] | None:
     """How many people stay, and how many records of each. `None` where all do."""
     if len(frame) <= max_rows:
         return None
-    records = _record_numbers(frame).groupby(frame["subject"].to_numpy()).max()
+    records = _record_numbers(frame).groupby(pd.factorize(frame["subject"])[0]).max()
     affordable = max_rows * records.sum() / len(frame)
     people = min(len(records), max(_MIN_PEOPLE, int(affordable / min(records.mean(), _WANTED_RECORDS))))
     return people, max(_MIN_RECORDS, int(np.ceil(affordable / people)))

@@ -96,10 +96,11 @@ def _topics(evaluation: Evaluation) -> list[str]:
 
 
 def size_of(frame: pd.DataFrame) -> Size:
-    records = record_starts(frame.reset_index(drop=True)).groupby(frame["subject"].to_numpy()).agg(["nunique", "size"])
-    known = not (people_of(frame["subject"].drop_duplicates()) == UNKNOWN_PREFIX).any()
+    subject, subjects = pd.factorize(frame["subject"])
+    records = record_starts(frame.reset_index(drop=True)).groupby(subject).agg(["nunique", "size"])
+    known = not (people_of(pd.Series(subjects)) == UNKNOWN_PREFIX).any()
     medians = records.median().fillna(0)
-    return Size(len(records) if known else None, medians["nunique"], medians["size"], frame.groupby(SERIES).ngroups)
+    return Size(len(subjects) if known else None, medians["nunique"], medians["size"], frame.groupby(SERIES).ngroups)
 
 
 def _impossible(comparison: Comparison) -> dict[str, int]:

@@ -8,6 +8,7 @@ import pandas as pd
 from sosynth.evaluation.bootstrap import ClusterBootstrap
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.fidelity.composition import composition_metrics
+from sosynth.evaluation.fidelity.constraints import constraint_metrics
 from sosynth.evaluation.fidelity.correlations import correlation_metrics, ols_fit
 from sosynth.evaluation.fidelity.detection import detection
 from sosynth.evaluation.fidelity.distributions import distribution_metrics, missingness
@@ -47,10 +48,12 @@ def fidelity_metrics(comparison: Comparison, features: RecordFeatures) -> Iterat
 
 def exactness_metrics(comparison: Comparison, bounded: Panels) -> Iterator[Metric]:
     """What clipping would hide or break, and so is tested on the data as it is. Each gives only a share of readings."""
-    if bounded.kind == "gait" or not comparison.withheld:
+    if bounded.kind == "gait" or not (comparison.withheld or len(bounded.numeric) > 1):
         return
     if panels := to_panels(subsampled(comparison.narrowed)):
         yield from withholding_metrics(comparison, panels)
+        names = [each.name for each in bounded.numeric]
+        yield from constraint_metrics(ClusterBootstrap(panels), names, comparison.vocabulary)
 
 
 def implausible_metrics(comparison: Comparison) -> Iterator[Metric]:
