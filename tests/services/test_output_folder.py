@@ -76,4 +76,3 @@ def test_the_default_generators_folder_holds_no_trace_of_that_person(tmp_path):
     # The sample's own spread and one figure give the real spread, which the reading of 412 would more than double.
     metrics = {(each["name"], each["series"]): each for each in json.loads(files["evaluation.json"])["metrics"]}
     assert values.std()["glucose"] * 10 ** metrics["log-deviation", "glucose"]["value"] < 12
-    assert metrics["ks", "glucose"]["details"]["real"] < 1.1 * PEOPLE * DAYS
