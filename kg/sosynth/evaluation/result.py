@@ -53,6 +53,8 @@ class Comparison:
     lineage: SampleLineage = field(default_factory=SampleLineage)
     withheld: Sequence[Withheld] = ()
     """What the rules for sharing kept out of the sample."""
+    withheld_rows: pd.DataFrame | None = None
+    """The generator saw these too, but they are not in `real`, since the sample must have nothing like them."""
 
     @cached_property
     def narrowed(self) -> "Comparison":

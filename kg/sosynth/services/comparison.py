@@ -72,6 +72,7 @@ def gather(session: Session, question: Question) -> Gathered:
     attributes = pd.concat([views.attributes(session, parts_of(each)) for each in references]).fillna("")
     attributes = attributes[~attributes.index.duplicated()]
     policy = model.policy if model and not dataset.get("sos:sameSubjects") else None
+    withheld_rows = real[policy.is_withheld(real)] if policy else None
     if policy:
         frames = [policy.relabelled(each[~policy.is_withheld(each)]) for each in frames]
     real, unseen, synthetic = _with_sensor_aliases([*frames, views.observations(session, parts_of(dataset))])
@@ -98,6 +99,7 @@ def gather(session: Session, question: Question) -> Gathered:
             failed_attempts=failed_attempts(session.catalog, dataset, references[0]),
         ),
         withheld=policy.withheld() if policy else (),
+        withheld_rows=withheld_rows,
     )
     refitter = None
     if fit and model and generator and generator.refittable and policy:

@@ -108,6 +108,8 @@ def test_one_persons_time_of_day_fails_only_where_it_is_repeated():
     repeated = with_person(HONEST, "2-5", time=HONEST["time"] - pd.Timedelta("04:35:00"))
     assert judged(real=real).verdict == "pass"
     assert failing(judged(repeated, real)) == {"clock-times"}
+    at_night = real["subject"] == "0-3"
+    assert failing(judged(repeated, real[~at_night], withheld_rows=real[at_night])) == {"clock-times"}
 
 
 def test_a_real_persons_label_does_not_pass_and_is_not_quoted():

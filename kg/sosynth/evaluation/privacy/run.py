@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
+import pandas as pd
+
 from sosynth.disclosure import in_words
 from sosynth.disclosure.contributions import value_fences
 from sosynth.evaluation.features import RecordFeatures
@@ -66,9 +68,15 @@ def _tests_of_people(
         return
     yield outliers.repeated_outliers(panels)
     if panels.kind == "series":
-        yield outliers.clock_times(panels)
+        yield outliers.clock_times(_with_withheld_rows(comparison) or panels)
     yield from linkage_metrics(features, versions, refitted=comparison.cross_validation is not None)
     yield from _attacks(comparison, fences)
+
+
+def _with_withheld_rows(comparison: Comparison) -> Panels | None:
+    if comparison.withheld_rows is None or comparison.withheld_rows.empty:
+        return None
+    return to_panels(replace(comparison, real=pd.concat([comparison.real, comparison.withheld_rows])))
 
 
 def _why_people_cannot_be_tested(comparison: Comparison, features: RecordFeatures) -> str | None:
