@@ -16,6 +16,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pyoxigraph as ox
 import pyshacl
 import rdflib
@@ -23,14 +24,13 @@ import rdflib
 from sosynth import Workspace
 from sosynth.mapping.iris import PartIris
 from sosynth.mapping.tables import SubjectRows, node_tables
-from sosynth.mapping.triples import table_blocks
+from sosynth.mapping.triples import table_blocks, table_ntriples
 from sosynth.observations.frame import as_frame
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.rdf.namespaces import PREFIXES, SHAPES_FILE, data_folder, ontology
-from sosynth.rdf.triples import Block, ntriples
 from sosynth.validation import check, read_blocks
 
-PART = "https://example.org/dataset/0123456789ab/1"
+IRIS = PartIris.standalone("https://example.org/dataset/0123456789ab/1")
 SHAPES = (data_folder("sosynth_ontology") / SHAPES_FILE).read_text("utf-8")
 PARTS = ("hasFeatureOfInterest", "observedProperty", "madeBySensor", "resultTime", "hasSimpleResult")
 FIVE_SHAPES = f"PREFIX sh: <{PREFIXES['sh']}> PREFIX sosa: <{PREFIXES['sosa']}> " + "".join(
@@ -51,13 +51,13 @@ def steps(count: int) -> pd.DataFrame:
     )
 
 
-def described(count: int) -> list[Block]:
-    return table_blocks(node_tables(SubjectRows(as_frame(steps(count)))), PartIris.standalone(PART))
+def tables(count: int) -> dict[str, pa.Table]:
+    return node_tables(SubjectRows(as_frame(steps(count))))
 
 
-def with_ontology(blocks: list[Block]) -> bytes:
+def with_ontology(count: int) -> bytes:
     background = ontology().dump(format=ox.RdfFormat.N_TRIPLES, from_graph=ox.DefaultGraph())
-    return b"".join([background or b"", *ntriples(blocks)])
+    return b"".join([background or b"", *table_ntriples(tables(count), IRIS)])
 
 
 def timed(count: int, job: Callable[[], int], clock: Callable[[], float] = time.process_time) -> tuple[float, int]:
@@ -78,12 +78,12 @@ def main() -> None:
     parser.add_argument("--sample", type=int, default=2_000)
     options = parser.parse_args()
     count, vocabulary = options.observations, Vocabulary()
-    blocks, sample = described(count), with_ontology(described(options.sample))
-    pieces = [bytes(piece) for piece in ntriples(blocks)]
+    columns, sample = tables(count), with_ontology(options.sample)
+    chunks = list(table_ntriples(columns, IRIS))
 
     rates = {
-        "sosynth, the gate": timed(count, lambda: len(check(blocks, vocabulary).results)),
-        "sosynth, N-Triples": timed(count, lambda: len(check(read_blocks(pieces), vocabulary).results)),
+        "sosynth, the gate": timed(count, lambda: len(check(table_blocks(columns, IRIS), vocabulary).results)),
+        "sosynth, N-Triples": timed(count, lambda: len(check(read_blocks(chunks), vocabulary).results)),
         "pySHACL": timed(options.sample, lambda: by_pyshacl(sample, SHAPES)),
         "pySHACL, five shapes": timed(options.sample, lambda: by_pyshacl(sample, FIVE_SHAPES)),
     }
@@ -95,7 +95,7 @@ def main() -> None:
             count, lambda: len(workspace.validate("steps").results), time.perf_counter
         )
     if find_spec("shifty"):
-        shifty, text = import_module("shifty"), with_ontology(blocks)
+        shifty, text = import_module("shifty"), with_ontology(count)
         for name, shapes in (("pyshifty", SHAPES), ("pyshifty, five shapes", FIVE_SHAPES)):
             rates[name] = timed(
                 count, lambda shapes=shapes: len(shifty.validate_algebra(text, shapes.encode(), infer=False).violations)

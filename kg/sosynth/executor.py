@@ -2,8 +2,10 @@
 
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from importlib.metadata import version
 from typing import Any, TypeVar
 
@@ -14,6 +16,8 @@ Result = TypeVar("Result")
 
 _CONNECT_SECONDS = 30
 _WORKERLESS_SECONDS = 60
+_MAX_THREADS = 4
+"""Each holds a batch in memory, and more would mostly wait for the interpreter."""
 
 
 @dataclass(frozen=True)
@@ -27,17 +31,36 @@ class Executor:
             yield from map(job, items)
             return
         with _connected(self.scheduler) as client:
-            # Only a few items are under way at a time, which bounds memory on both sides.
-            window, running = 2 * sum(client.nthreads().values()), deque[Any]()
-            for item in items:
-                running.append(client.submit(job, item, pure=False))
-                if len(running) >= window:
-                    yield _result(client, running.popleft())
-            while running:
-                yield _result(client, running.popleft())
+            submit, window = partial(client.submit, job, pure=False), 2 * sum(client.nthreads().values())
+            yield from _windowed(submit, partial(_result, client), items, window)
+
+    def map_in_threads(self, job: Callable[[Item], Result], items: Iterable[Item]) -> Iterator[Result]:
+        """As `map`, for a job that is safe in threads and spends its time in NumPy or Arrow."""
+        import pyarrow
+
+        # Arrow's count heeds OMP_NUM_THREADS.
+        threads = min(pyarrow.cpu_count(), _MAX_THREADS)
+        if self.scheduler or threads == 1:
+            yield from self.map(job, items)
+            return
+        with ThreadPoolExecutor(threads) as pool:
+            yield from _windowed(lambda item: pool.submit(job, item), Future.result, items, threads + 1)
 
 
 LOCAL = Executor()
+
+
+def _windowed(
+    submit: Callable[[Item], Any], wait: Callable[[Any], Result], items: Iterable[Item], window: int
+) -> Iterator[Result]:
+    """Only a few items are under way at a time, which bounds memory."""
+    running = deque[Any]()
+    for item in items:
+        running.append(submit(item))
+        if len(running) >= window:
+            yield wait(running.popleft())
+    while running:
+        yield wait(running.popleft())
 
 
 @contextmanager

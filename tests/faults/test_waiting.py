@@ -107,3 +107,13 @@ def test_a_generate_that_was_killed_after_fitting_goes_on_with_its_model(study):
         study.generate(dataset="real", name="model", holdout=0, seed=1)
     fitted = study.lineage("model")
     assert study.generate(dataset="real", name="model", holdout=0)["model"] == fitted
+
+
+def test_two_runs_of_synthesize_in_one_workspace_both_finish(study):
+    def run(workspace, out):
+        made.append(workspace.synthesize(study.path.with_name("real.csv"), study.path.with_name(out), **options))
+
+    made, options = [], {"own_use": True, "holdout": 0, "formats": []}
+    run(during_training(study, lambda: None if made else run(study, "second")), "first")
+    assert [each.sample for each in made] == ["synthetic-2", "synthetic"]
+    assert {"synthetic", "synthetic-2"} <= {each["name"] for each in study.models()}

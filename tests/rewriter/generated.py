@@ -158,6 +158,7 @@ FORMS = {
         *(
             "({any} IN ({any}, {any}))",
             "({number} NOT IN (60, 7))",
+            "({any} NOT IN (1, 2, 3, 7e0, 60.5, 'ON', 'P01', prop:steps, true, '2024-03-30T21:00:00Z'^^xsd:dateTime))",
             "sameTerm({any}, {any})",
             "REGEX({text}, '^p|o', 'i')",
         ),

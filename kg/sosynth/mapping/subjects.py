@@ -6,16 +6,24 @@ import pandas as pd
 import pyarrow as pa
 
 from sosynth.mapping.columns import foot_iris, node_table, optional_texts, texts
+from sosynth.mapping.rendering import distinct_rows
 from sosynth.observations.frame import UNKNOWN_PREFIX, foot_of, homes, people_of
 from sosynth.rdf.namespaces import iri
 from sosynth.rdf.triples import distinct
 
+_SOURCE = ["subject", "sensor", "episode", "property"]
+
 
 def subject_tables(
-    frame: pd.DataFrame, earlier: pd.DataFrame, attributes: pd.DataFrame, nominal: Collection[str]
+    frame: pd.DataFrame,
+    observations: pa.Table,
+    earlier: pd.DataFrame,
+    attributes: pd.DataFrame,
+    nominal: Collection[str],
 ) -> dict[str, pa.Table]:
-    """What the frame has and the data set's `earlier` rows have not."""
-    own, known = (distinct(each[["subject", "sensor", "episode", "property"]])[1] for each in (frame, earlier))
+    """What the frame has and the data set's `earlier` rows have not. `observations` is the frame's table."""
+    own = frame.iloc[distinct_rows([observations[name].combine_chunks() for name in _SOURCE])[1]]
+    known = distinct(earlier[_SOURCE])[1] if len(earlier) else earlier
 
     def new(*columns: str) -> pd.DataFrame:
         rows = own[list(columns)].drop_duplicates()

@@ -5,31 +5,34 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from sosynth.mapping.columns import doubles, node_table, property_iris
+from sosynth.mapping.kinds import TEXT
 from sosynth.observations.frame import SERIES
+from sosynth.rdf.namespaces import iri
+
+_COMBINED = {"count": "sum", "sum": "sum", "sum_of_squares": "sum", "lowest": "min", "highest": "max"}
+"""The statistics of a series, and how those of several batches combine."""
 
 
-def series_statistics(rows: pd.DataFrame) -> pd.DataFrame:
-    """Indexed by series. Those of several batches can be combined."""
-    groups = rows[[*SERIES, "value"]].assign(square=rows["value"] ** 2).groupby(SERIES)
-    return groups["value"].agg(["size", "min", "max"]).join(groups[["value", "square"]].sum(min_count=1))
+def series_statistics(observations: pa.Table) -> pa.Table:
+    """A row for each series. Those of several batches can be combined."""
+    values = observations["value"]
+    rows = (
+        observations.select(SERIES).append_column("value", values).append_column("square", pc.multiply(values, values))
+    )
+    measures = [([], "count_all"), ("value", "sum"), ("square", "sum"), ("value", "min"), ("value", "max")]
+    found = rows.group_by(SERIES, use_threads=False).aggregate(measures)
+    columns = {name: found[name].cast(TEXT) for name in SERIES}
+    return pa.table(columns | dict(zip(_COMBINED, found.drop_columns(SERIES).columns, strict=True)))
 
 
-def series_table(statistics: Sequence[pd.DataFrame]) -> pa.Table:
-    groups = pd.concat(statistics).groupby(SERIES)
-    sums = groups[["size", "value", "square"]].sum(min_count=1).reset_index()
-    columns = {
-        "name": sums["property"],
-        "period": sums["period"],
-        "property": property_iris(sums["property"]),
-        "count": sums["size"],
-        "sum": doubles(sums["value"]),
-        "sum_of_squares": doubles(sums["square"]),
-        "lowest": doubles(groups["min"].min()),
-        "highest": doubles(groups["max"].max()),
-    }
-    return node_table("series", columns)
+def series_table(statistics: Sequence[pa.Table]) -> pa.Table:
+    found = pa.concat_tables(statistics).group_by(SERIES, use_threads=False).aggregate([*_COMBINED.items()])
+    columns = {name: found[name] for name in SERIES} | {name: found[f"{name}_{how}"] for name, how in _COMBINED.items()}
+    names = pc.utf8_slice_codeunits(found["property"], len(iri("prop:")))
+    return node_table("series", {name: each.combine_chunks() for name, each in (columns | {"name": names}).items()})
 
 
 def total_table(totals: pd.DataFrame, first_number: int) -> pa.Table:

@@ -32,13 +32,13 @@ class SubjectRows:
 
 
 def node_tables(rows: SubjectRows, batch: int = 0) -> dict[str, pa.Table]:
-    """All but the summaries, with plausible and implausible observations together. No table is empty."""
+    """All but the summaries, with plausible and implausible observations together. Only those may be empty."""
     during = occurrences(rows.frame, batch * NUMBERS_PER_BATCH)
     observations = observation_table(rows.frame, during.keys)
     tables = {
         "observations": observations,
         **interval_tables(observations),
-        **subject_tables(rows.frame, rows.earlier, rows.attributes, rows.nominal),
+        **subject_tables(rows.frame, observations, rows.earlier, rows.attributes, rows.nominal),
         **during.tables,
     }
-    return {name: table for name, table in tables.items() if len(table)}
+    return {name: table for name, table in tables.items() if len(table) or name == "observations"}

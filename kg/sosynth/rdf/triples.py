@@ -1,6 +1,5 @@
 """Triples as columns of N-Triples terms, so that no Python object is made for a triple."""
 
-from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -12,20 +11,26 @@ STRING = pa.large_string()
 
 
 class Block(NamedTuple):
-    """Triples that share a predicate. The arrays hold N-Triples terms, plain or dictionary-encoded."""
+    """Triples that share a predicate. The arrays hold N-Triples terms, plain or dictionary-encoded.
+
+    Validation also takes `mapping.triples.TypedTerms` in their place.
+    """
 
     subjects: pa.Array
     predicate: str
     objects: pa.Array
 
 
-def ntriples(blocks: Iterable[Block]) -> Iterator[pa.Buffer]:
-    """The blocks as N-Triples, in chunks of whole lines."""
-    for block in blocks:
-        if len(block.subjects):
-            lines = join(block.subjects, f" {block.predicate} ", block.objects, " .\n")
-            end = np.frombuffer(lines.buffers()[1], np.int64)[len(lines)]
-            yield lines.buffers()[2][:end]
+def ntriple_lines(block: Block) -> pa.Array:
+    return join(block.subjects, f" {block.predicate} ", block.objects, " .\n")
+
+
+def as_bytes(texts: pa.Array) -> bytes:
+    """The texts one after another. None may be null."""
+    if not len(texts):
+        return b""
+    offsets = np.frombuffer(texts.buffers()[1], np.int64)
+    return texts.buffers()[2][offsets[texts.offset] : offsets[texts.offset + len(texts)]].to_pybytes()
 
 
 def join(*columns: Any) -> pa.Array:

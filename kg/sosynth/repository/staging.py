@@ -26,7 +26,7 @@ from sosynth.observations.totals import day_totals
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.repository.gate import Flags, gate_tables
 
-FILE_ROWS = 500_000
+FILE_ROWS = 250_000
 """Observations in one file, and in one task of a cluster. A larger subject has a file alone."""
 _SPOOLED_IN_MEMORY = 64 * 2**20
 
@@ -60,12 +60,12 @@ class StagedGraph:
     def __init__(self, iri: str, iris: PartIris, series_table_name: str) -> None:
         self.iri, self.iris, self.observations = iri, iris, 0
         self._series_table_name = series_table_name
-        self._statistics: list[pd.DataFrame] = []
+        self._statistics: list[pa.Table] = []
         self._spans: list[dict[str, tuple[int, int, EncodedTable]]] = []
         self._spool = tempfile.SpooledTemporaryFile(_SPOOLED_IN_MEMORY)  # noqa: SIM115
         weakref.finalize(self, self._spool.close)
 
-    def append(self, batch: EncodedBatch, statistics: pd.DataFrame) -> None:
+    def append(self, batch: EncodedBatch, statistics: pa.Table) -> None:
         try:
             spans = {
                 name: (self._spool.seek(0, 2), self._spool.write(table.content), table._replace(content=b""))
@@ -76,7 +76,7 @@ class StagedGraph:
             raise SosynthError(f"{tempfile.gettempdir()}: cannot write there ({error.strerror}); {remedy}") from error
         self._spans.append(spans)
         self._statistics.append(statistics)
-        self.observations += int(statistics["size"].sum())
+        self.observations += sum(statistics["count"].to_pylist())
 
     def batches(self) -> Iterator[EncodedBatch]:
         """The last holds the series, which sum up the others."""
@@ -101,6 +101,7 @@ class StagedPart:
         self.implausible = StagedGraph(iris.implausible_graph, iris, "implausible_series")
         self.extent = Extent()
         self.properties: set[str] = set()
+        """Their IRIs."""
         self._digests: list[str] = []
         self._batches = 0
 
@@ -126,7 +127,7 @@ class StagedPart:
         labels, first = rows.frame.index, self.observations
         positioned = replace(rows, frame=rows.frame.set_axis(pd.RangeIndex(first, first + len(labels))))
         tasks = enumerate(_split(positioned), self._batches)
-        encoded = list(self._executor.map(partial(_encode, self.iris, self._vocabulary), tasks))
+        encoded = list(self._executor.map_in_threads(partial(_encode, self.iris, self._vocabulary), tasks))
 
         def relabelled(messages: Sequence[pd.Series]) -> pd.Series:
             found = pd.concat(messages).sort_index()
@@ -140,7 +141,7 @@ class StagedPart:
             for each in encoded:
                 for graph, (batch, statistics) in zip((self.main, self.implausible), each.graphs, strict=True):
                     graph.append(batch, statistics)
-                    self.properties.update(statistics.index.get_level_values("property"))
+                    self.properties.update(statistics["property"].to_pylist())
             self._batches += len(encoded)
             self._digests.append(_digest(rows))
             self.extent.add(rows.frame)
@@ -150,7 +151,7 @@ class StagedPart:
 @dataclass(frozen=True)
 class _Encoded:
     flags: Flags
-    graphs: Sequence[tuple[EncodedBatch, pd.DataFrame]] = ()
+    graphs: Sequence[tuple[EncodedBatch, pa.Table]] = ()
     """For the main and the implausible graph: the tables, and the statistics of the series."""
 
 
@@ -186,7 +187,8 @@ def _encode(iris: PartIris, vocabulary: Vocabulary, task: tuple[int, SubjectRows
     if len(flags.violations):
         return _Encoded(flags)
 
-    is_implausible, implausible = frame.index.isin(flags.warnings.index), {}
+    is_implausible = frame.index.isin(flags.warnings.index)
+    implausible = {"observations": tables["observations"].slice(0, 0)}
     plausible = frame[~is_implausible] if is_implausible.any() else frame
     if is_implausible.any():
         flagged = tables["observations"].filter(is_implausible)
@@ -198,14 +200,11 @@ def _encode(iris: PartIris, vocabulary: Vocabulary, task: tuple[int, SubjectRows
         tables["totals"] = total_table(totals, number * NUMBERS_PER_BATCH)
         tables |= interval_tables(*(tables[name] for name in ("intervals", "totals") if name in tables))
 
-    def encoded(own: dict[str, pa.Table]) -> EncodedBatch:
-        return {name: parquet.encode(table) for name, table in own.items() if len(table)}
+    def encoded(own: dict[str, pa.Table]) -> tuple[EncodedBatch, pa.Table]:
+        files = {name: parquet.encode(table) for name, table in own.items() if len(table)}
+        return files, series_statistics(own["observations"])
 
-    graphs = [
-        (encoded(tables), series_statistics(plausible)),
-        (encoded(implausible), series_statistics(frame[is_implausible])),
-    ]
-    return _Encoded(flags, graphs)
+    return _Encoded(flags, [encoded(tables), encoded(implausible)])
 
 
 def _digest(rows: SubjectRows) -> str:

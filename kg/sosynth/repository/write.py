@@ -7,7 +7,6 @@ import pyoxigraph as ox
 from sosynth.catalog.catalog import DATASET, parts_of
 from sosynth.catalog.resource import Resource, now, statements
 from sosynth.plugin import Origin
-from sosynth.rdf.namespaces import node
 from sosynth.repository.session import Session
 from sosynth.repository.staging import Extent, StagedPart
 
@@ -35,7 +34,7 @@ def write_part(session: Session, part: StagedPart, run: str, extent: Extent | No
         "sos:observations": part.observations,
         "sos:implausible": part.implausible.observations,
         "sos:subjects": len(extent.subjects),
-        "dct:subject": [node(f"prop:{name}") for name in part.properties],
+        "dct:subject": [*map(ox.NamedNode, part.properties)],
         "prov:generatedAtTime": now(),
         "prov:wasGeneratedBy": ox.NamedNode(run),
     }

@@ -13,7 +13,7 @@ from sosynth.mapping import kinds
 from sosynth.rewriter.dataset import Dataset
 from sosynth.rewriter.relations import Relation, sealed
 from sosynth.rewriter.results import TypedColumn, instantiate
-from sosynth.rewriter.statement import Statement
+from sosynth.rewriter.statement import Statement, literal_glob
 from sosynth.rewriter.terms import is_null
 from sosynth.rewriter.translation import Translator
 from sosynth.sparql.algebra import Query, Slice, UnsupportedError, variables_in
@@ -65,9 +65,10 @@ def execute(query: Query, names: Sequence[str], dataset: Dataset, spill_folder: 
 @contextmanager
 def connect(readable: Sequence[Path], spill_folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
     settings = {**_LOCKED_DOWN, "memory_limit": MEMORY_LIMIT, "temp_directory": str(spill_folder)}
+    settings["threads"] = pa.cpu_count()  # It heeds OMP_NUM_THREADS.
     with duckdb.connect(config=settings) as connection:  # type: ignore[arg-type]
         connection.execute("SET enable_progress_bar = false")
-        connection.execute("SET allowed_paths = ?", [[str(each) for each in readable]])
+        connection.execute("SET allowed_paths = ?", [[*map(str, readable), *map(literal_glob, readable)]])
         connection.execute("SET enable_external_access = false; SET lock_configuration = true")
         yield connection
 

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import pyoxigraph as ox
 
-from sosynth.mapping.kinds import BOOLEAN, DATE_TIME, DECIMAL, DOUBLE, INTEGER, STRING
+from sosynth.mapping.kinds import BOOLEAN, DATE_TIME, DECIMAL, DOUBLE, INTEGER, STRING, Opaque
 from sosynth.rewriter.delegation import fold
 from sosynth.rewriter.functions import FLOAT, call
 from sosynth.rewriter.relations import Relation, with_named
@@ -15,6 +15,8 @@ from sosynth.sparql.algebra import Call, Exists, Expression, Pattern, Unsupporte
 _INLINE_LENGTH = 120
 """A longer operand gets a column, since an operator may repeat its SQL."""
 _MAX_INLINE_LENGTH = 20_000
+_MAX_INLINE_MEMBERS = 8
+"""A longer list after IN becomes a table, since DuckDB is slow to plan a long OR."""
 _TRUTHS = {
     BOOLEAN: "{0}",
     STRING: "({0} <> '')",
@@ -89,6 +91,16 @@ class ExpressionCompiler:
         return call(self._statement, expression.name, [self.term(each) for each in arguments])
 
     def _membership(self, value: Term, members: tuple[Expression, ...]) -> Term:
-        tests = [call(self._statement, "=", [value, self.term(each)]) for each in members]
-        found = any_of(each.variants.get(BOOLEAN, ("NULL::BOOLEAN",))[0] for each in tests)
+        constants = [self._statement.decode(each) for each in members if isinstance(each, ox.NamedNode | ox.Literal)]
+        kinds = {*value.variants, *(kind for kind, _ in constants)}
+        # Only an opaque literal can make `=` an error.
+        is_plain = len(constants) == len(members) and not any(isinstance(kind, Opaque) for kind in kinds)
+        if is_plain and len(members) > _MAX_INLINE_MEMBERS and self._may_nest:
+            table, columns = self._statement.inline_table(len(constants), {"member": constants})
+            found = f"EXISTS (SELECT TRUE FROM {table} WHERE {self._equal(value, columns['member'])})"
+            return single(BOOLEAN, found).when(value.is_bound())
+        found = any_of([self._equal(value, self.term(each)) for each in members])
         return single(BOOLEAN, found).when(TRUE if members else value.is_bound())
+
+    def _equal(self, left: Term, right: Term) -> str:
+        return call(self._statement, "=", [left, right]).variants.get(BOOLEAN, ("NULL::BOOLEAN",))[0]

@@ -15,7 +15,7 @@ from sosynth.mapping.schema import OBSERVATION
 from sosynth.observations.frame import TEXT
 from sosynth.rdf.triples import coded, join
 from sosynth.sparql.algebra import QuadPattern, Variable
-from sosynth.sparql.columns import POSITIONS_PER_PART, Column, Result
+from sosynth.sparql.columns import POSITIONS_PER_PART, TIME_DATATYPES, Column, Result
 
 _BARE = (kinds.INTEGER, kinds.BOOLEAN)
 """As in the TSV format."""
@@ -40,9 +40,7 @@ class TypedColumn(Column):
         return coded(codes, pa.concat_arrays(dictionaries))
 
     def is_time(self) -> bool:
-        if self._holds_only(kinds.DATE_TIME, kinds.DOUBLE, kinds.INTEGER):
-            return [*self._variants] == [kinds.DATE_TIME]
-        return super().is_time()
+        return bool(self._variants) and all(kind.datatype in TIME_DATATYPES for kind in self._variants)
 
     def times(self) -> tuple[pd.Series, pd.Series]:
         if not self._holds_only(kinds.DATE_TIME):
@@ -64,6 +62,9 @@ class TypedColumn(Column):
         return pc.add(numbers.take(part), position).fill_null(0).to_pandas()
 
     def values(self, shorten: Callable[[pd.Series], pd.Series] | None = None) -> pd.Series:
+        if shorten and self._variants and all(map(_ends_in_name, self._variants)):
+            names = pc.coalesce(*(own[-1] for own in self._variants.values()))
+            return pd.Series(pd.array(names.fill_null(""), TEXT))
         if len(self._variants) > 1:
             return super().values(shorten)
         kind = next(iter(self._variants), kinds.STRING)
@@ -78,6 +79,10 @@ class TypedColumn(Column):
 
     def _arrays(self, kind: Kind) -> Sequence[pa.Array]:
         return self._variants.get(kind) or [pa.nulls(self._rows, type) for type in kind.types]
+
+
+def _ends_in_name(kind: Kind) -> bool:
+    return isinstance(kind, kinds.Template) and kind.slots[-1][1] == "name"
 
 
 def instantiate(template: Sequence[QuadPattern], solutions: Result) -> Result:

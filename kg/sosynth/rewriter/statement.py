@@ -57,7 +57,7 @@ class Statement:
 
     def read_parquet(self, files: Sequence[TableFile]) -> str:
         name = self.name("p")
-        self.parameters[name], self.files[name] = [_literal_glob(each.path) for each in files], files
+        self.parameters[name], self.files[name] = [literal_glob(each.path) for each in files], files
         return f"read_parquet(${name}, hive_partitioning = false)"
 
     def decode(self, term: Any) -> Decoded:
@@ -91,6 +91,6 @@ def typed_arrays(kind: Kind, cells: Sequence[Decoded | None]) -> list[pa.Array]:
     return [pa.array([each and each[index] for each in own], type) for index, type in enumerate(kind.types)]
 
 
-def _literal_glob(path: Path) -> str:
+def literal_glob(path: Path) -> str:
     """DuckDB reads a path as a pattern."""
     return "".join(f"[{each}]" if each in "*?[" else each for each in str(path))

@@ -14,6 +14,7 @@ from sosynth.rdf.namespaces import iri
 from sosynth.sparql.terms import Terms
 
 POSITIONS_PER_PART = 2**40
+TIME_DATATYPES = (iri("xsd:dateTime"), iri("xsd:date"))
 
 
 class Column(ABC):
@@ -25,11 +26,11 @@ class Column(ABC):
         """In Turtle, and null where unbound."""
 
     def values(self, shorten: Callable[[pd.Series], pd.Series] | None = None) -> pd.Series:
-        """Numbers, truth values, or text that is empty where unbound. `shorten` is applied to IRIs."""
+        """Numbers, truth values, or text that is empty where unbound. `shorten` gives IRIs' names."""
         return self._parsed.column(shorten)
 
     def is_time(self) -> bool:
-        return self._parsed.all_are(iri("xsd:dateTime"), iri("xsd:date"))
+        return self._parsed.all_are(*TIME_DATATYPES)
 
     def times(self) -> tuple[pd.Series, pd.Series]:
         """Local clock times, and their offsets in minutes."""

@@ -11,7 +11,7 @@ import pyoxigraph as ox
 
 from sosynth.observations.frame import TEXT
 from sosynth.rdf.namespaces import iri
-from sosynth.rdf.triples import join
+from sosynth.rdf.triples import as_bytes, join
 
 _INTEGERS = [iri(f"xsd:{name}") for name in ("integer", "int", "long")]
 _NUMBERS = [*_INTEGERS, *(iri(f"xsd:{name}") for name in ("double", "float", "decimal"))]
@@ -83,4 +83,4 @@ def as_ntriples(terms: pa.Array) -> pa.Array:
 def triples_text(subjects: pa.ChunkedArray, predicates: pa.ChunkedArray | str, objects: pa.ChunkedArray) -> bytes:
     """Columns of a result as N-Triples."""
     lines = join(subjects, " ", predicates, " ", as_ntriples(join(objects)), " .\n")
-    return "".join(lines.to_pylist()).encode()
+    return as_bytes(lines)

@@ -6,11 +6,11 @@ from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from sosynth.rdf.namespaces import term
 from sosynth.rdf.triples import STRING, Block
+from sosynth.validation.dictionary import TermDictionary
 from sosynth.validation.literals import LiteralTable
 
 Codes = NDArray[np.integer]
@@ -27,7 +27,8 @@ class DataGraph:
         data_blocks, named = list(data), list(constants)
         blocks = [*data_blocks, *background]
         columns = [column for block in blocks for column in (block.subjects, block.objects)]
-        self.terms, codes = _encode([*columns, pa.array(named, STRING)])
+        self.terms = TermDictionary([*columns, pa.array(named, STRING)])
+        codes = self.terms.codes
         self.code: dict[str, int] = dict(zip(named, codes[-1].tolist(), strict=True))
         self._data_edges: dict[str, list[Pairs]] = defaultdict(list)
         self._all_edges: dict[str, list[Pairs]] = defaultdict(list)
@@ -68,11 +69,11 @@ class DataGraph:
         return np.flatnonzero(self.mask(nodes) & ~background)
 
     def text(self, nodes: Codes) -> list[str]:
-        return self.terms.take(nodes).to_pylist()
+        return self.terms.text(nodes)
 
     def find(self, terms: Iterable[str]) -> Codes:
         """The codes of those of the terms that the graph has."""
-        return pc.indices_nonzero(pc.is_in(self.terms, pa.array(list(terms), STRING))).to_numpy().astype(np.int32)
+        return self.terms.find(terms)
 
     def follow(self, predicate: str, nodes: Codes, *, backwards: bool = False) -> Pairs:
         """Each value of each node once: the node's position in `nodes`, ascending, and the value."""
@@ -149,18 +150,3 @@ def merge_join(wanted: Codes, ascending: Codes) -> Pairs:
     counts = np.searchsorted(ascending, wanted, "right") - first
     rows = np.repeat(np.arange(len(wanted)), counts)
     return rows, np.arange(len(rows)) + (first + counts - np.cumsum(counts))[rows]
-
-
-def _encode(columns: list[pa.Array]) -> tuple[pa.Array, list[Codes]]:
-    """The distinct terms and each column's codes. Text that columns share is hashed once."""
-    texts = [column.dictionary if pa.types.is_dictionary(column.type) else column for column in columns]
-    addresses = [(text.offset, len(text), *(buffer.address for buffer in text.buffers() if buffer)) for text in texts]
-    shared = dict(zip(addresses, texts, strict=True))
-    # A dictionary may hold a null that no row refers to.
-    encoded = pc.dictionary_encode(pa.chunked_array([text.fill_null("<>") for text in shared.values()], STRING))
-    flat = np.concatenate([NONE, *(chunk.indices.to_numpy() for chunk in encoded.chunks)])
-    codes = dict(zip(shared, np.split(flat, np.cumsum([len(text) for text in shared.values()])), strict=False))
-    return encoded.chunks[-1].dictionary, [
-        codes[address] if text is column else codes[address][column.indices.to_numpy()]
-        for column, text, address in zip(columns, texts, addresses, strict=True)
-    ]

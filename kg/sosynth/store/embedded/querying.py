@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import partial
 from pathlib import Path
+from typing import IO
 
 import pyoxigraph as ox
 
@@ -44,9 +45,15 @@ def answer(
             for tables in folders[graph].tables():
                 yield from ((graph, text) for text in table_ntriples(tables, folders[graph].iris))
 
+    def limited(output: IO[bytes]) -> Iterator[bytes]:
+        size = 0
+        for chunk in whole_lines(output):
+            control.check_bytes(size := size + len(chunk))
+            yield chunk
+
     rows = sum(file.rows for graph in graphs.values() for files in graph.tables.values() for file in files)
     request = fallback.Request(query, outline.scope, str(spill) if rows > IN_MEMORY_ROWS else None)
-    return Result.of_terms(fallback.run(request, chunks(), lambda output: read_tsv(whole_lines(output)), control))
+    return Result.of_terms(fallback.run(request, chunks(), lambda output: read_tsv(limited(output)), control))
 
 
 def table_graph(graph: str, folder: GraphFolder) -> rewriter.TableGraph:

@@ -1,0 +1,126 @@
+"""DuckDB's confinement, the fallback, and what stops a query."""
+
+import threading
+
+import duckdb
+import pytest
+from rewriter.generated import NAMES, staged_parts
+from rewriter.oracle import assert_same, rows_of
+
+from sosynth.rewriter import execution
+from sosynth.sparql import results
+from sosynth.sparql.control import QueryCancelled, QueryControl
+from sosynth.sparql.guard import QueryError, QueryTimeout
+from sosynth.sparql.scope import Scope
+from sosynth.store.embedded import EmbeddedStore, querying
+
+ENDLESS = "SELECT (COUNT(*) AS ?n) {{ ?a {0} ?b . ?c ?d ?e . ?f ?g ?h . ?i ?j ?k . ?l ?m ?o {1} }}"
+NEEDS_ALL = "FILTER (STR(?b) < CONCAT(STR(?e), STR(?h), STR(?k), STR(?o)))"
+REWRITTEN, ON_OXIGRAPH = "sosa:resultTime", "!sosa:resultTime"
+
+
+@pytest.fixture(scope="module")
+def folder(tmp_path_factory):
+    return tmp_path_factory.mktemp("graphs") / "it's [a] *folder? x=1"
+
+
+@pytest.fixture(scope="module")
+def ask(folder):
+    store, graphs = EmbeddedStore(folder), [graph for part in staged_parts(0) for graph in part.graphs]
+    store.load("urn:small", [])
+    for graph in graphs:
+        store.write_tables(graph.iri, graph.iris, graph.batches())
+    names = tuple(graph.iri for graph in graphs)
+    return lambda query, control=None: store.query(query, Scope(names, names), control)
+
+
+def test_duckdb_reads_only_the_querys_files_and_cannot_be_reconfigured(tmp_path):
+    for name in ("allowed", "other"):
+        (tmp_path / f"{name}.csv").write_text("a\n1\n")
+    with execution.connect([tmp_path / "allowed.csv"], tmp_path / "spill") as connection:
+        assert connection.sql(f"FROM read_csv('{tmp_path}/allowed.csv')").fetchall() == [(1,)]
+        for statement in (
+            f"FROM read_csv('{tmp_path}/other.csv')",
+            f"COPY (SELECT 1) TO '{tmp_path}/new.csv'",
+            "SET enable_external_access = true",
+            "SET autoinstall_known_extensions = true",
+        ):
+            with pytest.raises(duckdb.Error, match=r"disabled by configuration|configuration has been locked"):
+                connection.execute(statement)
+        settings = dict(connection.sql("SELECT name, value FROM duckdb_settings()").fetchall())
+    for name in ("enable_external_access", "autoinstall_known_extensions", "autoload_known_extensions"):
+        assert settings[name] == "false"
+
+
+def test_a_querys_text_reaches_sql_only_as_values(ask, monkeypatch):
+    statements, fetch = [], execution._fetch
+
+    def recording(statement, relation, *rest):
+        statements.append(relation.select([]))
+        return fetch(statement, relation, *rest)
+
+    monkeypatch.setattr(execution, "_fetch", recording)
+    query = f"""SELECT (GROUP_CONCAT(?marked ; SEPARATOR = "'marked") AS ?marked2) {{
+        ?s sos:name "{NAMES[4]}" ; sos:name ?marked . OPTIONAL {{ ?s <urn:marked> "marked"^^<urn:marked> }}
+        FILTER (!REGEX(?marked, "marked'") && ?marked != "marked"@marked) }}"""
+    assert ask(query).to_pandas().to_dict("list") == {"marked2": [NAMES[4]]}
+    [sql] = statements
+    assert "marked" not in sql and "DROP" not in sql
+
+
+def test_a_large_job_spills_into_the_folder_that_it_is_given(tmp_path, monkeypatch):
+    monkeypatch.setattr(execution, "MEMORY_LIMIT", "100MiB")
+    monkeypatch.chdir(tmp_path)
+    with execution.connect([], tmp_path / "spill") as connection:
+        connection.execute("CREATE TABLE rows AS SELECT repeat(range::VARCHAR, 30) FROM range(1000000)")
+        assert {each.parent.name for each in tmp_path.rglob("*.tmp")} == {"spill"}
+    assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("on_disk", [False, True])
+def test_the_fallback_says_so_and_gives_the_same_rows(on_disk, ask, folder, monkeypatch):
+    monkeypatch.setattr(querying, "IN_MEMORY_ROWS", 0 if on_disk else 10**6)
+    notes = []
+    rewritten = ask(
+        "SELECT ?g ?s ?o { GRAPH ?g { ?s sosa:hasSimpleResult|sos:name ?o } }", QueryControl(notify=notes.append)
+    )
+    assert notes == []
+    query = "SELECT ?g ?s ?o { GRAPH ?g { ?s !a ?o ; ?p ?o } FILTER (?p IN (sosa:hasSimpleResult, sos:name)) }"
+    assert_same(set(rows_of(ask(query, QueryControl(notify=notes.append)))), rows_of(rewritten), query)
+    assert notes == ["This query runs on Oxigraph, which is slower, because of a negated property set."]
+    assert not list(folder.glob(".spill*"))
+
+
+@pytest.mark.parametrize("predicate", [REWRITTEN, ON_OXIGRAPH])
+def test_a_stopped_query_leaves_nothing_running(predicate, ask):
+    threads = set(threading.enumerate())
+    with pytest.raises(QueryTimeout):
+        ask(ENDLESS.format(predicate, NEEDS_ALL), QueryControl(1))
+    control = QueryControl()
+    threading.Timer(1, control.cancel).start()
+    with pytest.raises(QueryCancelled):
+        ask(ENDLESS.format(predicate, NEEDS_ALL), control)
+    for each in set(threading.enumerate()) - threads:
+        each.join(30)
+        assert not each.is_alive()
+
+
+def test_a_result_past_a_limit_is_refused_while_it_grows(ask, monkeypatch):
+    product = "SELECT ?b { ?a sos:name ?b . [] sos:name [] . [] sos:name [] . [] sos:name [] . [] sos:name [] }"
+    with pytest.raises(QueryError, match="over 1 MiB"):
+        ask(product, QueryControl(max_bytes=2**20))
+    monkeypatch.setattr(results, "MAX_ROWS", 1000)
+    with pytest.raises(QueryError, match="more than 1,000 rows"):
+        ask(product)
+
+
+def test_queries_that_would_make_huge_sql_are_answered(ask):
+    doubled = " ".join(f"BIND (IF(?v{step} > 0, ?v{step} + ?v{step}, ?v{step}) AS ?v{step + 1})" for step in range(40))
+    rows = ask(
+        f"SELECT DISTINCT ?v40 {{ ?o sosa:hasSimpleResult ?v0 {doubled} FILTER (?v40 = {7 * 2**40}) }}",
+        QueryControl(60),
+    )
+    assert list(rows.to_pandas()["v40"]) == [7 * 2**40]
+    members = ", ".join(map(str, range(61, 3000)))
+    rows = ask(f"SELECT DISTINCT ?v {{ ?o sosa:hasSimpleResult ?v FILTER (?v IN ({members})) }}", QueryControl(60))
+    assert set(rows.to_pandas()["v"]) == {72, 900, 1234}
