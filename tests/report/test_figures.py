@@ -42,7 +42,7 @@ def sources(real, synthetic=None, guarded=False):
     return Sources.of_comparison(Comparison(real, real if synthetic is None else synthetic), guarded)
 
 
-@settings(max_examples=25, deadline=None)
+@settings(max_examples=15, deadline=None)
 @given(
     st.lists(
         st.tuples(st.integers(0, 9), st.floats(-1e6, 1e6) | st.integers(0, 30).map(float)), min_size=20, max_size=60

@@ -11,7 +11,7 @@ def test_every_installed_generator_gets_a_report(entry, workspace, tmp_path):
     if not (facts := entry.describe())["available"]:
         pytest.skip(facts["problem"])
     generator = entry.load()
-    workspace.import_files(simulation.write(generator.kinds[0], tmp_path / "study.csv"), "real")
+    workspace.import_files(simulation.write(generator.kinds[0], tmp_path / "study.csv", 8, 10), "real")
     workspace.generate(entry.name, dataset="real", name="sample", options=generator.quick_options)
     evaluation = workspace.evaluate("sample", html=tmp_path / "report.html")
     html = (tmp_path / "report.html").read_text("utf-8")

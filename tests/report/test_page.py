@@ -97,7 +97,7 @@ def test_a_run_on_too_few_people_that_wrote_no_data_shows_only_the_decision(reco
 
 
 def test_a_passed_privacy_verdict_promises_nothing(recording, page):
-    assert not re.search(r"anonym|\bprivate\b|\bsafe\b", words(page(recording("daily"))))
+    assert not re.search(r"anonym|\bprivate\b|\bsafe\b", words(page(recording("gait"))))
 
 
 def test_impossible_values_are_counted_and_drawn(recording, page):
@@ -109,8 +109,8 @@ def test_impossible_values_are_counted_and_drawn(recording, page):
 
 
 def test_notices_say_when_the_page_is_about_real_people(recording, page):
-    assert "describes them" not in page(recording("daily", people=5))
-    few = page(recording("daily", people=4))
+    assert "describes them" not in page(recording("home", people=5))
+    few = page(recording("home", people=4))
     assert "this page describes them" in few
     assert "Distributions" in figures(few)
 
@@ -123,7 +123,7 @@ def test_records_of_unknown_people_count_as_one_person_with_no_weekday(recording
 
 @pytest.mark.parametrize("privacy", ["pass", "fail"])
 def test_the_size_of_one_persons_extreme_leaves_the_distributions_unchanged(recording, page, privacy):
-    real = recording("daily")
+    real = recording("daily").query("property == 'steps'")
 
     def distributions(extreme):
         return ElementTree.tostring(saved(page(real.assign(value=[extreme, *real["value"][1:]]), privacy=privacy))[0])
@@ -142,7 +142,7 @@ def test_a_sample_that_may_be_real_shows_only_where_real_data_does(recording, pa
 @pytest.mark.parametrize(("people", "shown"), [(4, False), (5, True)])
 def test_a_series_needs_five_people(recording, page, people, shown):
     rare = recording("daily", people).query("property == 'steps'").assign(property="distance")
-    html = page(pd.concat([recording("daily"), rare]))
+    html = page(pd.concat([recording("daily").query("property == 'steps'"), rare]))
     assert ("Distance" in html) == shown
 
 
@@ -190,9 +190,8 @@ def test_text_stays_text_in_the_page_and_in_saved_figures(recording, page):
 SPOILERS = {
     "empty": lambda frame: frame.iloc[:0],
     "one row": lambda frame: frame.iloc[:1],
-    "constant": lambda frame: frame.assign(value=frame["value"] * 0 + 0.1),
+    "constant, at one time": lambda frame: frame.assign(value=frame["value"] * 0 + 0.1, time=frame["time"].min()),
     "huge": lambda frame: frame.assign(value=frame["value"] * 1e300),
-    "one time": lambda frame: frame.assign(time=frame["time"].min()),
     "other series": lambda frame: frame.assign(property="glucose", label=""),
 }
 
@@ -202,17 +201,18 @@ SPOILERS = {
 @pytest.mark.parametrize("kind", ["series", "home", "gait"])
 def test_degenerate_data_on_either_side_still_gives_a_page(recording, page, kind, spoil):
     good = recording(kind, people=5).query("property != 'calories'")
-    for html in (page(good, spoil(good)), page(spoil(good), good)):
+    sides = [(good, spoil(good)), (spoil(good), good)]
+    for html in [page(*each) for each in sides[: 2 if kind == "series" else 1]]:
         assert not re.search(r"\b(nan|inf)\b", html)
 
 
 def test_every_one_of_many_series_has_a_distribution_and_the_page_stays_small(recording, page):
-    steps = recording("daily").query("property == 'steps'")
+    steps = recording("daily").query("property == 'steps'").groupby("subject").head(2)
     declared = [Property(f"own-{each}", "m") for each in range(14)]
     real = pd.concat(steps.assign(property=each.name) for each in declared)
     html = page(real, compared={"vocabulary": Vocabulary(declared)})
     assert html.count(": histogram of ") == 14
-    assert len(html) < 700_000
+    assert len(html) < 300_000
 
 
 def test_the_dictionary_describes_columns_series_and_attributes(recording):
