@@ -94,6 +94,12 @@ def test_a_spoiled_sample_does_not_pass(real, sample, title, status):
     assert verdict == ("warn" if status in ("weakened", "exaggerated") else "fail")
 
 
+def test_a_sample_too_small_for_its_groups_says_what_it_could_not_test():
+    verdict, reason, findings = judged(TRIAL, studies.trial(1, people=6))
+    assert (verdict, findings[BY_ARM].status) == ("warn", "untested")
+    assert "The sample has too few people to test" in reason
+
+
 def test_patients_and_controls_swapped_or_shuffled_in_real_actigraphy_do_not_pass():
     parsed = read_files([shared("tasks/actigraphy/train.csv.gz")])
     real = Study(parsed.frame, parsed.attributes)

@@ -6,15 +6,20 @@ from sosynth.evaluation.result import Metric, Verdict
 from sosynth.evaluation.wording import number
 
 NAMED_IN_REASON = 3
+_WORST_FIRST: tuple[Verdict, ...] = ("fail", "warn", "pass", "unknown")
 
 Conclusion = tuple[Verdict, str]
 """A verdict and its reason."""
 
 
+def severity(verdict: Verdict | None) -> int:
+    """A key that sorts the worst verdict first, and none last."""
+    return _WORST_FIRST.index(verdict) if verdict else len(_WORST_FIRST)
+
+
 def worst_metrics(metrics: Sequence[Metric]) -> tuple[Verdict, list[Metric]]:
     """The worst verdict and the metrics that have it, the poorest first."""
-    order: tuple[Verdict, ...] = ("fail", "warn", "pass")
-    for verdict in order:
+    for verdict in _WORST_FIRST[:-1]:
         if found := [each for each in metrics if each.verdict == verdict]:
             return verdict, sorted(found, key=lambda each: each.details.get("score", -1))
     return "unknown", []

@@ -19,7 +19,7 @@ from sosynth.observations.vocabulary import Vocabulary
 
 Verdict = Literal["pass", "warn", "fail", "unknown"]
 Dimension = Literal["fidelity", "utility", "privacy"]
-Status = Literal["kept", "uncertain", "weakened", "exaggerated", "lost", "reversed", "invented"]
+Status = Literal["kept", "uncertain", "untested", "weakened", "exaggerated", "lost", "reversed", "invented"]
 UserAnalysis = str | Callable[[pd.DataFrame], Any]
 """A model formula, or a function of a table."""
 DIMENSIONS: tuple[Dimension, ...] = ("fidelity", "utility", "privacy")
@@ -139,7 +139,7 @@ class Finding:
 
     @property
     def changed(self) -> bool:
-        return self.status not in ("kept", "uncertain")
+        return self.status not in ("kept", "uncertain", "untested")
 
 
 @dataclass(frozen=True)

@@ -36,7 +36,7 @@ def listed(items: Sequence[str]) -> str:
 
 
 def status_label(finding: Finding) -> str:
-    return "not confirmed" if finding.status == "uncertain" else finding.status
+    return {"uncertain": "not confirmed", "untested": "not tested"}.get(finding.status, finding.status)
 
 
 def both_estimates(finding: Finding) -> str:

@@ -10,6 +10,7 @@ import pandas as pd
 
 from sosynth.disclosure import in_words
 from sosynth.evaluation import wording
+from sosynth.evaluation.reasons import severity
 from sosynth.evaluation.result import DIMENSIONS, Comparison, Evaluation, Finding
 from sosynth.observations.frame import SERIES, UNKNOWN_PREFIX, count_people, kind_of, people_of, record_starts
 from sosynth.report import names, tables
@@ -90,7 +91,7 @@ def _topics(evaluation: Evaluation) -> list[str]:
         largest.setdefault(each.topic, each)
 
     def rank(topic: str) -> tuple[int, bool, bool]:
-        return tables.WORST_FIRST.index(verdicts.get(topic)), not largest[topic].primary, " by " not in topic
+        return severity(verdicts.get(topic)), not largest[topic].primary, " by " not in topic
 
     return sorted(largest, key=rank)
 

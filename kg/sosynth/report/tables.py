@@ -3,11 +3,11 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from sosynth.evaluation.reasons import severity
 from sosynth.evaluation.result import Metric, Verdict
 from sosynth.evaluation.wording import number
 from sosynth.report.names import capitalised
 
-WORST_FIRST: tuple[Verdict | None, ...] = ("fail", "warn", "pass", "unknown", None)
 _DETAIL_NAMES = {"f1": "F1", "mcc": "MCC", "r2": "R²", "rmse": "RMSE", "mae": "MAE", "jaccard": "Jaccard"}
 _UNSHOWN_DETAILS = ("score", "tolerance", "chance", "critical")
 """The limit in words says what these do."""
@@ -22,7 +22,7 @@ class Table:
 
     @property
     def verdict(self) -> Verdict | None:
-        return min((each.verdict for each in self.metrics), key=WORST_FIRST.index)
+        return min((each.verdict for each in self.metrics), key=severity)
 
     def row_name(self, metric: Metric) -> str:
         """What tells a row from the table's others."""
@@ -45,9 +45,9 @@ def tables(metrics: Sequence[Metric]) -> list[Table]:
         groups.setdefault(capitalised(each.series or "") if is_task else each.title, []).append(each)
     several = [Table(title, group) for title, group in groups.items() if len(group) > 1]
     single = [group[0] for group in groups.values() if len(group) == 1]
-    deciding = sorted((each for each in single if each.verdict), key=lambda each: WORST_FIRST.index(each.verdict))
+    deciding = sorted((each for each in single if each.verdict), key=lambda each: severity(each.verdict))
     others = Table("Other figures", [each for each in single if not each.verdict])
-    several.sort(key=lambda table: (table.metrics[0].name != "findings", WORST_FIRST.index(table.verdict)))
+    several.sort(key=lambda table: (table.metrics[0].name != "findings", severity(table.verdict)))
     return [table for table in (Table("", deciding), *several, others) if table.metrics]
 
 

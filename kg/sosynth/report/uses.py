@@ -1,9 +1,7 @@
 """What a sample is good for, as far as the tests went."""
 
-from collections.abc import Sequence
-
+from sosynth.evaluation.reasons import worst_metrics
 from sosynth.evaluation.result import Evaluation, Metric, Verdict
-from sosynth.report.tables import WORST_FIRST
 
 _BY_FIDELITY = {
     "distributions of single series": ("ks", "codes", "states", "withheld", "implausible"),
@@ -34,7 +32,7 @@ def uses(evaluation: Evaluation) -> list[tuple[Verdict, str, list[str]]]:
     found |= {use: named(*names) for use, names in _BY_FIDELITY.items()}
     for task in named("tstr"):
         found.setdefault(_task_use(task.series or ""), []).append(task)
-    verdicts = {use: _worst(metrics) for use, metrics in found.items() if metrics}
+    verdicts = {use: worst_metrics(metrics)[0] for use, metrics in found.items() if metrics}
     grouped = [
         (verdict, heading, [use for use, own in verdicts.items() if own == verdict])
         for verdict, heading in _HEADINGS.items()
@@ -46,7 +44,3 @@ def _task_use(task: str) -> str:
     return (
         "training a model to predict the next value" if task.startswith("next value") else f"training a model: {task}"
     )
-
-
-def _worst(metrics: Sequence[Metric]) -> Verdict:
-    return min((each.verdict or "unknown" for each in metrics), key=WORST_FIRST.index)

@@ -6,6 +6,7 @@ counts as changed only where the two estimates differ by more than chance gives 
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -23,18 +24,21 @@ _SMALL, _LARGE = 0.1, 0.3
 """Cohen's sizes of a correlation. Smaller effects, and smaller differences between two estimates, are ignored."""
 _KEPT = (0.75, 1 / 0.75)
 """The share of its real size within which a finding is kept."""
+_LOST = 0.5
 _MIRRORED = (-4, -1 / 4)
-_LOST, _UNCONFIRMED = 0.5, 0.4
+"""The shares at which an effect is reversed, and not lost or invented."""
+_UNCONFIRMED = 0.4
+"""Below this share, findings by attribute are not confirmed even where chance could explain it."""
 _WARN_LEVEL, _FAIL_LEVEL = 0.002, 0.0001
-"""The probability of a false alarm in one family of effects."""
+"""The probabilities of a false warning and of a false failure in one family of effects."""
 _CONVENTIONAL_LEVEL = 0.05
 _TOLERATED = 0.1
 """The share of a topic's secondary findings that may change without a warning."""
 _MAX_POOLED = 300
 _HETEROGENEITY = 0.05
 """Findings are pooled as in a random-effects meta-analysis, so that the most precise do not decide alone."""
-_MAX_LISTED = 12
-"""Of one topic."""
+_MAX_LISTED = 6
+"""Of one topic's changed findings, and of its others."""
 _TRIVIAL = 0.9
 """A higher correlation is of two measures of one thing, such as steps and distance, and is listed last."""
 _CHANGED = ["lost", "reversed", "weakened", "exaggerated", "invented"]
@@ -54,15 +58,18 @@ def replicate(
     }
     # Comparing groups is what most studies are for, so a sample that confirms no such finding does not pass.
     planned = [metric for metric, own in topics.values() if own["by_attribute"].all() and own["primary"].any()]
-    unconfirmed = (
-        planned if all(each.verdict == "unknown" and (each.value or 0) < _UNCONFIRMED for each in planned) else []
-    )
-    metrics = [replace(each, verdict="warn") if each in unconfirmed else each for each, _ in topics.values()]
+    metrics = [metric for metric, _ in topics.values()]
+    if all(each.verdict == "unknown" and (each.value or 0) < _UNCONFIRMED for each in planned):
+        limit = {"limit": f"passes only where some finding by an attribute comes back at {_UNCONFIRMED} of its size"}
+        metrics = [
+            replace(each, verdict="warn", details={**each.details, **limit}) if each in planned else each
+            for each in metrics
+        ]
     return metrics, [finding for _, own in topics.values() for finding in _listed(own)]
 
 
 def _compare(hypotheses: Sequence[Hypothesis], real: People, synthetic: People, min_group: int) -> pd.DataFrame:
-    """A row for each hypothesis that the real data can test and that the sample is large enough to repeat."""
+    """A row for each hypothesis that the real data can test."""
     first, second = real.estimate(hypotheses), synthetic.estimate(hypotheses)
     absent = ~(np.isfinite(second["error"]) & (second["support"] >= min_group))
     lacking = np.array([synthetic.lacks(each.x) for each in hypotheses], bool)
@@ -85,13 +92,11 @@ def _compare(hypotheses: Sequence[Hypothesis], real: People, synthetic: People, 
         "difference_p": p_values(second["estimate"] - first["estimate"], np.sqrt(sum(variances)), welch.fillna(np.inf)),
     })  # fmt: skip
     for name, found in (("real", first), ("synthetic", second)):
-        table[name], table[f"{name}_margin"] = (
-            found["estimate"],
-            special.stdtrit(found["freedom"], 0.975) * found["error"],
-        )
+        table[name] = found["estimate"]
+        table[f"{name}_margin"] = _margin(found["error"], found["freedom"])
         table[f"{name}_p"] = p_values(found["estimate"], found["error"], found["freedom"])
     testable = np.isfinite(first["error"]) & (first["support"] >= min_group) & np.isfinite(table["scale"])
-    return table[testable & (~absent | should_have)]
+    return table.assign(untested=absent & ~should_have)[testable]
 
 
 def _classify(table: pd.DataFrame) -> pd.DataFrame:
@@ -112,6 +117,7 @@ def _classify(table: pd.DataFrame) -> pd.DataFrame:
     share = table["synthetic"] / table["real"]
     opposite = share.between(*_MIRRORED) & (table[["real_p", "synthetic_p"]].max(axis=1) < _CONVENTIONAL_LEVEL)
     statuses = {
+        "untested": in_real & table["untested"],
         "reversed": differs & opposite,
         "lost": in_real & differs & (share < _LOST),
         "weakened": in_real & differs & (share < _KEPT[0]),
@@ -127,7 +133,8 @@ def _classify(table: pd.DataFrame) -> pd.DataFrame:
 
 def _topic_metric(topic: str, effects: pd.DataFrame, real: People, synthetic: People) -> tuple[Metric, pd.DataFrame]:
     """The findings are also tested together, which shows a loss that is too small to be sure of in any one."""
-    findings = effects[effects["status"] != "invented"]
+    findings = effects[~effects["status"].isin(["invented", "untested"])]
+    counts = effects["status"].value_counts()
     share, interval, p_value = _retained(findings.nsmallest(_MAX_POOLED, "real_p"), real, synthetic)
     changed = effects[effects["status"].isin(_CHANGED)]
     verdict: Verdict = "pass"
@@ -139,18 +146,17 @@ def _topic_metric(topic: str, effects: pd.DataFrame, real: People, synthetic: Pe
         or (not _KEPT[0] <= share <= _KEPT[1] and p_value < _WARN_LEVEL)
     ):
         verdict = "warn"
-    elif share < _LOST:
+    elif not share >= _LOST:
         verdict = "unknown"
-    counts = effects["status"].value_counts()
     details = {
-        "findings": len(findings),
-        **{status: int(counts[status]) for status in ("kept", "uncertain", *_CHANGED) if status in counts},
+        "findings": len(effects) - int(counts.get("invented", 0)),
+        **{status: int(counts[status]) for status in ("kept", "uncertain", "untested", *_CHANGED) if status in counts},
         "interval": interval,
         "limit": f"passes from {_KEPT[0]:.2f} to {_KEPT[1]:.2f}, or within chance of 1, with no main finding changed",
         "score": np.clip(np.nan_to_num(min(share, 1 / abs(share))), 0, 1) * (1 - len(changed) / len(effects)),
     }
     title = "Size of the real findings in the sample, as a share of their real size"
-    unknown = None if len(findings) else "only the sample has findings here"
+    unknown = None if len(findings) else "only one of the two data sets has a finding here"
     return Metric("findings", "utility", title, share, 1.0, topic, unknown, "closer", details, verdict), effects
 
 
@@ -167,12 +173,17 @@ def _retained(findings: pd.DataFrame, real: People, synthetic: People) -> tuple[
     )
     share, error = weights @ findings["synthetic"] / total, np.hypot(*errors) / total
     freedom = min(real.count, synthetic.count) - 1
-    margin = special.stdtrit(freedom, 0.975) * error
+    margin = _margin(error, freedom)
     # The winner's curse: an effect that only just became a finding is overestimated, by the inverse Mills ratio.
     excess = (findings["real"] / findings["real_error"]).abs().fillna(np.inf) + special.ndtri(_DISCOVERY_LEVEL / 2)
     curse = np.abs(weights) @ (findings["real_error"] * stats.norm.pdf(excess) / special.ndtr(excess)) / total
     departure = max(share - 1, 1 - curse - share, 0)
     return share, (share - margin, share + margin), float(p_values(departure, error, freedom))
+
+
+def _margin(error: Any, freedom: Any) -> Any:
+    """Half the width of a 95% interval."""
+    return special.stdtrit(freedom, 1 - _CONVENTIONAL_LEVEL / 2) * error
 
 
 def _listed(effects: pd.DataFrame) -> Iterator[Finding]:
@@ -185,7 +196,7 @@ def _listed(effects: pd.DataFrame) -> Iterator[Finding]:
     # An adjusted effect comes after the crude one, and is listed only where it fared differently.
     distinct = effects.assign(changed=changed, size=size, pair=pairs).drop_duplicates(["pair", "changed"])
     ordered = distinct.sort_values(["changed", "primary", "size"], ascending=False)
-    for row in ordered.groupby("changed", sort=False).head(_MAX_LISTED // 2).itertuples():
+    for row in ordered.groupby("changed", sort=False).head(_MAX_LISTED).itertuples():
         real = Estimate(row.real, row.real - row.real_margin, row.real + row.real_margin)
         synthetic = Estimate(row.synthetic, row.synthetic - row.synthetic_margin, row.synthetic + row.synthetic_margin)
         about = row.hypothesis

@@ -1,12 +1,11 @@
 """The utility verdict: first whether the findings are kept, then whether a model trained on the sample works."""
 
+from collections import Counter
 from collections.abc import Sequence
 
-from sosynth.evaluation.reasons import NAMED_IN_REASON, Conclusion, worst_metrics
-from sosynth.evaluation.result import Finding, Metric, Verdict
+from sosynth.evaluation.reasons import NAMED_IN_REASON, Conclusion, severity, worst_metrics
+from sosynth.evaluation.result import Finding, Metric
 from sosynth.evaluation.wording import both_estimates, counted, number, status_label
-
-_WORST_FIRST: tuple[Verdict, ...] = ("fail", "warn", "pass", "unknown")
 
 
 def utility_verdict(metrics: Sequence[Metric], findings: Sequence[Finding]) -> Conclusion:
@@ -14,7 +13,7 @@ def utility_verdict(metrics: Sequence[Metric], findings: Sequence[Finding]) -> C
         return [each for each in metrics if each.name == name]
 
     parts = [_findings(named("findings"), findings), _formulas(named("formula")), _prediction(named("tstr"))]
-    verdict = min((verdict for verdict, _ in parts), key=_WORST_FIRST.index)
+    verdict = min((verdict for verdict, _ in parts), key=severity)
     return verdict, " ".join(reason for _, reason in parts if reason)
 
 
@@ -25,35 +24,48 @@ def _findings(topics: Sequence[Metric], findings: Sequence[Finding]) -> Conclusi
         whole = topics[0]
         return whole.verdict or "unknown", f"No finding could be compared: {whole.unknown}."
     verdict, _ = worst_metrics(topics)
-    total, kept, uncertain = (
-        sum(each.details.get(key, 0) for each in topics) for key in ("findings", "kept", "uncertain")
-    )
+    counts: Counter[str] = Counter()
+    for each in topics:
+        counts.update({key: each.details.get(key, 0) for key in ("findings", "kept", "uncertain", "untested")})
+    sentences = [_kept(counts["kept"], counts["findings"])]
+    named = [
+        f"{status_label(each).capitalize()}: {each.title} ({both_estimates(each)})."
+        for each in _worst(topics, findings)
+    ]
+    sentences += named or _shifted(topics) or ["It invents none."]
+    if counts["uncertain"]:
+        shrunk = counted(counts["uncertain"], "finding")
+        sentences.append(f"{shrunk} shrank by half or more, which taken one by one may be chance.")
+    if counts["untested"]:
+        sentences.append(f"The sample has too few people to test {number(counts['untested'])} of them.")
+    return verdict, " ".join(sentences)
+
+
+def _kept(kept: int, total: int) -> str:
     if not total:
-        reason = "The real data shows no finding."
-    elif kept == total:
-        reason = f"The sample keeps the real data's {counted(total, 'finding')}."
-    else:
-        share = f"{number(kept)} of" if total < 100 else f"{min(kept / total, 0.99):.0%} of"
-        reason = f"The sample keeps {share} the real data's {counted(total, 'finding')}."
-    severity = {each.series: _WORST_FIRST.index(each.verdict or "unknown") for each in topics}
-    flagged = {each.series for each in topics if each.verdict in ("warn", "fail")}
-    changed = [each for each in findings if each.changed or (each.status == "uncertain" and each.topic in flagged)]
-    # One from each topic first, so that the sentence shows how wide the loss is.
-    rank = {each: sum(other.topic == each.topic for other in changed[:index]) for index, each in enumerate(changed)}
-    changed.sort(key=lambda each: (severity[each.topic], rank[each], not each.primary))
-    for each in changed[:NAMED_IN_REASON]:
-        reason += f" {status_label(each).capitalize()}: {each.title} ({both_estimates(each)})."
-    if not changed:
-        reason += _shifted(topics) or " It invents none."
-    if uncertain:
-        reason += f" {counted(uncertain, 'finding')} shrank by half or more, which taken one by one may be chance."
-    return verdict, reason
+        return "The real data shows no finding."
+    # Large counts are rounded, which could make the two look equal.
+    share = "" if kept == total else f"{kept} of " if total < 100 else f"{min(kept / total, 0.99):.0%} of "
+    return f"The sample keeps {share}the real data's {counted(total, 'finding')}."
 
 
-def _shifted(topics: Sequence[Metric]) -> str:
+def _worst(topics: Sequence[Metric], findings: Sequence[Finding]) -> list[Finding]:
+    """The findings to name: one from each topic first, so that the reason shows how wide the loss is."""
+    verdicts = {each.series: each.verdict for each in topics}
+    flagged = [
+        each
+        for each in findings
+        if each.changed or (each.status != "kept" and verdicts[each.topic] in ("warn", "fail"))
+    ]
+    rank = {each: sum(other.topic == each.topic for other in flagged[:index]) for index, each in enumerate(flagged)}
+    flagged.sort(key=lambda each: (severity(verdicts[each.topic]), rank[each], not each.primary))
+    return flagged[:NAMED_IN_REASON]
+
+
+def _shifted(topics: Sequence[Metric]) -> list[str]:
     """Topics whose findings changed together, though no single one did beyond doubt."""
     flagged = [each for each in topics if each.verdict in ("warn", "fail") and each.value is not None]
-    return "".join(f" Findings on {each.series} come back at {each.value:.0%} of their size." for each in flagged)
+    return [f"Findings on {each.series} come back at {each.value:.0%} of their size." for each in flagged]
 
 
 def _formulas(formulas: Sequence[Metric]) -> Conclusion:

@@ -19,7 +19,7 @@ _TOPICS_IN_A_ROW = 3
 _LINE, _WRAP = 14, 56
 _ZERO, _HALF_WIDTH = 246, 82
 """Where no effect lies, and how far an interval may reach to each side of it, in pixels."""
-_STATUS_COLOURS = {"kept": GOOD, "uncertain": MUTED, "weakened": DOUBTFUL, "exaggerated": DOUBTFUL}
+_STATUS_COLOURS = {"kept": GOOD, "uncertain": MUTED, "untested": MUTED, "weakened": DOUBTFUL, "exaggerated": DOUBTFUL}
 _MAX_CLASSES = 16
 _CONFUSED = {"tstr": "Trained on synthetic data", "trtr": "Trained on real data"}
 

@@ -1,7 +1,7 @@
 """The data behind the figures, and what of it may be drawn. Every figure can be drawn from the sample alone."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal
 
@@ -43,8 +43,7 @@ class Source:
 
     def rows(self, series: Series) -> pd.DataFrame:
         """Of a series that may have another number here, or be absent."""
-        own = self.own(series)
-        return self.panel.series_rows(own or Series(-1, "", "", "", series.numeric, series.daily))
+        return self.panel.series_rows(self.own(series) or replace(series, code=-1))
 
     def own(self, series: Series) -> Series | None:
         return next((each for each in self.panel.codebook.series if each.name == series.name), None)
@@ -127,6 +126,9 @@ class Sources:
 
     def title(self, series: Series) -> str:
         return names.series_title(series.property, series.period, self.vocabulary)
+
+    def mean_title(self, series: Series) -> str:
+        return names.with_unit("Mean", series.property, self.vocabulary)
 
     def layers(self, values: Sequence[Array]) -> Layers:
         """From an array for each source, in which NaN is what it may not or cannot show."""
