@@ -22,9 +22,10 @@ import pyshacl
 import rdflib
 
 from sosynth import Workspace
+from sosynth.mapping.blocks import table_blocks
 from sosynth.mapping.iris import PartIris
 from sosynth.mapping.tables import SubjectRows, node_tables
-from sosynth.mapping.triples import table_blocks, table_ntriples
+from sosynth.mapping.triples import table_ntriples
 from sosynth.observations.frame import as_frame
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.rdf.namespaces import PREFIXES, SHAPES_FILE, data_folder, ontology

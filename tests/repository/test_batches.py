@@ -78,3 +78,17 @@ def test_a_view_by_batches_has_the_rows_of_the_whole(workspace, monkeypatch):
             pd.testing.assert_frame_equal(
                 in_order(pd.concat(pieces)), in_order(views.read_view(session, text, graphs_of(parts)))
             )
+
+
+def test_an_export_by_batches_is_the_same_file(workspace, small_batches, tmp_path):
+    rows = simulation.simulate("series", 3, 1).sort_values("subject", kind="stable")
+    last = {"subject": "P03", "property": "sensor-state", "time": rows["time"].max(), "value": "ON", "sensor": "M1"}
+    workspace.import_files(pd.concat([rows, pd.DataFrame([last])]), "a")
+
+    def exported(format):
+        path = workspace.export("a", tmp_path / "out.json", format=format, timezone="Europe/Oslo").path
+        return pd.read_parquet(path).to_csv() if format == "parquet" else path.read_text()
+
+    whole = {format: exported(format) for format in ("tidy", "parquet", "wide", "fhir")}
+    small_batches(len(rows) - 10)
+    assert {format: exported(format) for format in whole} == whole

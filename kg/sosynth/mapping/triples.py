@@ -1,93 +1,87 @@
-"""Node tables to triples, by the rules of the schema: for the gate, servers, dumps, exports and the fallback."""
+"""Node tables as N-Triples or Turtle, by the rules of the schema: for servers, dumps, exports and the fallback."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+import re
+from collections.abc import Iterator, Mapping
+from typing import TypeAlias
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
+from sosynth.mapping import kinds
 from sosynth.mapping.iris import PartIris
-from sosynth.mapping.kinds import DATE_TIME, TEXT, Kind, Template
 from sosynth.mapping.rendering import render, render_distinct
 from sosynth.mapping.schema import PART_COLUMNS, TABLES, Table, TermMap
-from sosynth.rdf.triples import Block, as_bytes, coded, ntriple_lines
+from sosynth.rdf.namespaces import PREFIXES
+from sosynth.rdf.triples import as_bytes, join
 
-_TEXT_ROWS = 5_000
-"""About 6 MB of text."""
-
-
-@dataclass(frozen=True)
-class TypedTerms:
-    """Nodes or times that are still columns. Most are distinct, so their text would cost more than checking them."""
-
-    kind: Kind
-    part: str
-    """That of a node's IRI, which has no column here."""
-    columns: Sequence[pa.Array]
-    rows: np.ndarray | None = None
-    """Where only some of the columns' rows are meant."""
-
-    def take(self, rows: np.ndarray) -> "TypedTerms":
-        return replace(self, rows=rows if self.rows is None else self.rows[rows])
-
-    def rendered(self, are_distinct: bool = False) -> pa.Array:
-        columns = [each if self.rows is None else each.take(self.rows) for each in self.columns]
-        if self.part:
-            columns.insert(0, pa.array(np.zeros(len(columns[0]), np.int32)))
-        return (render if are_distinct else render_distinct)(self.kind, columns, [self.part])
-
-
-def table_blocks(tables: Mapping[str, pa.Table], iris: PartIris) -> list[Block]:
-    """For validation. Nodes and times come as `TypedTerms`."""
-    return [block for name, rows in tables.items() for block, _ in _blocks(TABLES[name], rows, iris, as_text=False)]
+_CHUNK_ROWS = 10_000
+"""About 10 MB of N-Triples."""
+_Terms: TypeAlias = pa.Array | str
+"""One for each row, or the same for all."""
 
 
 def table_ntriples(tables: Mapping[str, pa.Table], iris: PartIris) -> Iterator[bytes]:
-    """In chunks of whole lines. A node's triples come together, which makes short Turtle and loads faster."""
+    """In chunks of whole lines, with each node's triples together."""
+    for nodes, statements in _chunks(tables, iris, abbreviate=False):
+        lines = (_unless_null(nodes, " ", predicate, " ", value, " .\n") for predicate, value in statements)
+        yield as_bytes(join(*(piece for line in lines for piece in line)))
+
+
+def table_turtle(tables: Mapping[str, pa.Table], iris: PartIris) -> Iterator[bytes]:
+    """In chunks of whole statements, which use the predeclared prefixes."""
+    for nodes, (first, *others) in _chunks(tables, iris, abbreviate=True):  # Every row has its table's first rule.
+        lines = (_unless_null(" ;\n\t", predicate, " ", value) for predicate, value in others)
+        yield as_bytes(join(nodes, " ", first[0], " ", first[1], *(piece for line in lines for piece in line), " .\n"))
+
+
+def _chunks(
+    tables: Mapping[str, pa.Table], iris: PartIris, abbreviate: bool
+) -> Iterator[tuple[pa.Array, list[tuple[_Terms, _Terms]]]]:
     for name, rows in tables.items():
-        for start in range(0, len(rows), _TEXT_ROWS):
-            blocks, sources = zip(
-                *_blocks(TABLES[name], rows.slice(start, _TEXT_ROWS), iris, as_text=True), strict=True
-            )
-            lines = pa.concat_arrays([ntriple_lines(each) for each in blocks])
-            yield as_bytes(lines.take(np.argsort(np.concatenate(sources), kind="stable")))
+        for start in range(0, len(rows), _CHUNK_ROWS):
+            yield _statements(TABLES[name], rows.slice(start, _CHUNK_ROWS), iris, abbreviate)
 
 
-def _blocks(table: Table, rows: pa.Table, iris: PartIris, as_text: bool) -> Iterator[tuple[Block, np.ndarray]]:
-    """Each with the rows that its triples come from."""
-    every_row = np.arange(len(rows))
+def _statements(
+    table: Table, rows: pa.Table, iris: PartIris, abbreviate: bool
+) -> tuple[pa.Array, list[tuple[_Terms, _Terms]]]:
+    """The rows' nodes, and the predicate and the object of each rule that some row has."""
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
+    columns |= {name: pa.array(np.full(len(rows), index, np.int32)) for index, name in enumerate(PART_COLUMNS)}
 
-    def terms(term_map: TermMap, stated: np.ndarray | None = None) -> pa.Array | TypedTerms:
+    def terms(term_map: TermMap) -> _Terms:
         if term_map.constant:
-            return coded(np.zeros(len(rows), np.int32), pa.array([f"<{term_map.constant}>"], TEXT))
-        own = [columns[name] for name in term_map.columns if name not in PART_COLUMNS]
-        own = own if stated is None else [each.take(stated) for each in own]
-        part = getattr(iris, term_map.columns[0]) if isinstance(term_map.kind, Template) else ""
-        typed = TypedTerms(term_map.kind, part, own)
-        if as_text or not (part or term_map.kind == DATE_TIME):
-            return typed.rendered(are_distinct=term_map is table.node)
-        return typed
+            return _prefixed(f"<{term_map.constant}>") if abbreviate else f"<{term_map.constant}>"
+        encoded = render_distinct(term_map.kind, [columns[name] for name in term_map.columns], iris)
+        distinct = _abbreviated(term_map.kind, encoded.dictionary) if abbreviate else encoded.dictionary
+        return distinct.take(encoded.indices)
 
-    subjects = terms(table.node)
-    for rule in table.rules:
-        for predicate, has_predicate in _predicates(rule.predicate, columns):
-            for term_map in rule.objects:
-                required = [columns[name] for name in term_map.required_columns]
-                if any(each.null_count == len(rows) for each in required):
-                    continue
-                tests = [*has_predicate, *(np.asarray(each.is_valid()) for each in required if each.null_count)]
-                if not tests:
-                    yield Block(subjects, predicate, terms(term_map)), every_row
-                elif len(stated := np.flatnonzero(np.all(tests, axis=0))):
-                    yield Block(subjects.take(stated), predicate, terms(term_map, stated)), stated
+    nodes = render(table.node.kind, [columns[name] for name in table.node.columns], iris)
+    return nodes, [
+        (terms(rule.predicate), terms(each))
+        for rule in table.rules
+        for each in rule.objects
+        if all(columns[name].null_count < len(rows) for name in each.required_columns)
+    ]
 
 
-def _predicates(term_map: TermMap, columns: Mapping[str, pa.Array]) -> Iterator[tuple[str, list[np.ndarray]]]:
-    """Each predicate of a rule, with the mask of the rows that have it unless all do."""
-    if term_map.constant:
-        yield f"<{term_map.constant}>", []
-        return
-    terms = render_distinct(term_map.kind, [columns[name] for name in term_map.columns], [])
-    for code, predicate in enumerate(terms.dictionary.to_pylist()):
-        yield predicate, [terms.indices.to_numpy() == code]
+def _unless_null(*pieces: _Terms) -> list[_Terms]:
+    """Pieces to join, which give no text at all for a row where one is null."""
+    has_nulls = any(not isinstance(each, str) and each.null_count for each in pieces)
+    return [join(*pieces).fill_null("")] if has_nulls else list(pieces)
+
+
+def _abbreviated(kind: kinds.Kind, terms: pa.Array) -> pa.Array:
+    if kind == kinds.IRI:
+        return pa.array(map(_prefixed, terms.to_pylist()), kinds.TEXT)
+    if kind.datatype and kind != kinds.STRING:
+        return pc.replace_substring(terms, f"<{kind.datatype}>", _prefixed(f"<{kind.datatype}>"))
+    return terms
+
+
+def _prefixed(term: str) -> str:
+    for prefix, namespace in PREFIXES.items():
+        if term.startswith(f"<{namespace}") and re.fullmatch(r"\w[\w-]*", local := term[len(namespace) + 1 : -1]):
+            return "a" if (prefix, local) == ("rdf", "type") else f"{prefix}:{local}"
+    return term

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -33,6 +33,16 @@ class Export:
     """Streams the data set's graph and its provenance as N-Triples, in pieces of whole lines."""
     notice: str = ""
     """A warning that the data is not for sharing. Write it where the format has a place for one."""
+    turtle: Callable[[], Iterator[bytes]] = lambda: iter(())
+    """The same as `ntriples`, as one Turtle document."""
+    read_batches: Callable[[], Iterator[pd.DataFrame]] | None = None
+    """Set by the core in place of `observations`, for an exporter that `writes_batches`."""
+
+    def batches(self) -> Iterator["Export"]:
+        """This export with the observations of some whole subjects at a time. There is at least one, and it can be
+        called again."""
+        for rows in self.read_batches() if self.read_batches else [self.observations]:
+            yield replace(self, observations=rows, read_batches=None)
 
 
 class Exporter(Plugin, ABC):
@@ -41,7 +51,9 @@ class Exporter(Plugin, ABC):
     suffixes: ClassVar[tuple[str, ...]] = ()
     """File endings, such as `.ttl`, that choose this format where the user names none."""
     writes_graph: ClassVar[bool] = False
-    """It uses `ntriples` and not `observations`, which the core then need not read."""
+    """It uses `ntriples` or `turtle` and not `observations`, which the core then need not read."""
+    writes_batches: ClassVar[bool] = False
+    """It uses `batches()` and not `observations`, and so can write more than fits in memory."""
 
     @abstractmethod
     def write(self, export: Export, path: Path) -> list[str]:

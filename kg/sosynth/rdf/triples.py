@@ -13,16 +13,12 @@ STRING = pa.large_string()
 class Block(NamedTuple):
     """Triples that share a predicate. The arrays hold N-Triples terms, plain or dictionary-encoded.
 
-    Validation also takes `mapping.triples.TypedTerms` in their place.
+    Validation also takes `mapping.blocks.TypedTerms` in their place.
     """
 
     subjects: pa.Array
     predicate: str
     objects: pa.Array
-
-
-def ntriple_lines(block: Block) -> pa.Array:
-    return join(block.subjects, f" {block.predicate} ", block.objects, " .\n")
 
 
 def as_bytes(texts: pa.Array) -> bytes:

@@ -7,9 +7,9 @@ import pandas as pd
 import pyarrow as pa
 
 from sosynth.errors import SosynthError
+from sosynth.mapping.blocks import table_blocks
 from sosynth.mapping.iris import PartIris
 from sosynth.mapping.tables import SubjectRows, node_tables
-from sosynth.mapping.triples import table_blocks
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.validation import check
 

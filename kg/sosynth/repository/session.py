@@ -14,6 +14,7 @@ from sosynth.executor import LOCAL, Executor
 from sosynth.io.atomic import remove_drafts
 from sosynth.progress import Progress
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH
+from sosynth.rdf.turtle import as_turtle
 from sosynth.repository import model_files
 from sosynth.repository.folder import Folder
 from sosynth.store.base import Store
@@ -46,6 +47,10 @@ class Session(ABC):
     @abstractmethod
     def triple_batches(self, graphs: Sequence[str]) -> Iterator[list["Block"]]:
         """The triples of a data set's graphs, in batches that each hold all that their observations refer to."""
+
+    def turtle(self, graph: str) -> Iterator[bytes]:
+        """A data graph in chunks of Turtle, for a file that has declared the usual prefixes."""
+        return map(as_turtle, self.store.dump(graph))
 
     def model_file(self, model: Resource | str) -> Path:
         return self.folder.model_file(_last_segment(model if isinstance(model, str) else model.iri))
@@ -99,13 +104,20 @@ class LocalSession(Session):
         self.store.write_tables(graph.iri, graph.iris, graph.batches())
 
     def triple_batches(self, graphs: Sequence[str]) -> Iterator[list["Block"]]:
+        from sosynth.mapping.blocks import table_blocks
         from sosynth.mapping.iris import part_of
-        from sosynth.mapping.triples import table_blocks
 
         for _, own in groupby(graphs, part_of):
             folders = [folder for graph in own if (folder := self.store.graph_folder(graph))]
             for batch in zip_longest(*(folder.tables() for folder in folders), fillvalue={}):
                 yield [block for tables in batch for block in table_blocks(tables, folders[0].iris)]
+
+    def turtle(self, graph: str) -> Iterator[bytes]:
+        from sosynth.mapping.triples import table_turtle
+
+        folder = self.store.graph_folder(graph)
+        assert folder, "not a data graph"
+        return (text for tables in folder.tables() for text in table_turtle(tables, folder.iris))
 
     def finish(self) -> None:
         """Nothing is left to do."""

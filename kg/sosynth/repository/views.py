@@ -10,7 +10,7 @@ import pyoxigraph as ox
 from sosynth.catalog.catalog import graphs_of
 from sosynth.catalog.resource import Resource
 from sosynth.mapping.iris import part_of
-from sosynth.observations.batches import BATCH_ROWS, pack
+from sosynth.observations import batches
 from sosynth.observations.frame import COLUMNS, DAY, as_frame, daily_records
 from sosynth.observations.totals import KEY
 from sosynth.rdf.namespaces import ONTOLOGY_GRAPH
@@ -50,10 +50,10 @@ def subject_sizes(session: Session, parts: Sequence[Resource]) -> pd.Series:
 
 def subject_batches(session: Session, parts: Sequence[Resource], max_rows: int | None = None) -> list[Subjects]:
     """Whole subjects with at most `max_rows` observations together, to pass as `subjects`. One batch is `[None]`."""
-    max_rows = max_rows or BATCH_ROWS
+    max_rows = max_rows or batches.BATCH_ROWS
     if sum(part.get("sos:observations") for part in parts) <= max_rows:
         return [None]
-    numbers = pack(subject_sizes(session, parts), max_rows)
+    numbers = batches.pack(subject_sizes(session, parts), max_rows)
     return [list(names) for names in numbers.groupby(numbers).groups.values()]
 
 

@@ -1,11 +1,13 @@
 """Hands a data set to an exporter, with only what may be handed on."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
 
+import pandas as pd
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, graphs_of, model_of, parts_of, size_of, used
@@ -16,6 +18,7 @@ from sosynth.io.atomic import replacing
 from sosynth.observations.frame import as_frame
 from sosynth.observations.zones import attach_zone, zone_named
 from sosynth.plugin import Export, registry
+from sosynth.rdf.turtle import as_turtle
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
@@ -47,7 +50,9 @@ def export(backend: Backend, name: str, out: Path, format: str | None, force: bo
             raise SosynthError(
                 f"{name} failed privacy; see why with `sosynth evaluate {name}`, or pass --force to export it anyway"
             )
-        content = prepare_export(session, dataset, timezone, with_rows=not exporter.writes_graph)
+        content = prepare_export(
+            session, dataset, timezone, with_rows=not (exporter.writes_graph or exporter.writes_batches)
+        )
         with replacing(out) as draft:
             notes = write_export(content, format, draft)
     return Exported(out, format, size_of(parts_of(dataset)), verdict, [_standing(dataset, verdict), *notes])
@@ -56,9 +61,8 @@ def export(backend: Backend, name: str, out: Path, format: str | None, force: bo
 def prepare_export(
     session: Session, dataset: Resource, timezone: str | None = None, with_rows: bool = True, notice: str = ""
 ) -> Export:
-    """Its `ntriples` reads from the session, so write it before that ends."""
+    """Its graph and its batches are read from the session, so write it before that ends."""
     parts, vocabulary = parts_of(dataset), session.catalog.vocabulary()
-    frame = views.observations(session, parts).drop(columns="implausible") if with_rows else as_frame({})
     provenance = {"created": dataset.created.isoformat(timespec="seconds")}
     if model := model_of(dataset):
         fit, sampling = model.get("prov:wasGeneratedBy"), dataset.get("prov:wasGeneratedBy")
@@ -69,23 +73,34 @@ def prepare_export(
         }
     observed, layouts = {each.iri for part in parts for each in part.all("dct:subject")}, layouts_of(dataset)
 
-    def ntriples() -> Iterator[bytes]:
+    @lru_cache(1)  # Most data sets are one batch, and some exporters go through them twice.
+    def rows(subjects: tuple[str, ...] | None) -> pd.DataFrame:
+        frame = views.observations(session, parts, subjects).drop(columns="implausible")
+        return attach_zone(frame, zone_named(timezone)) if timezone else frame
+
+    def read_batches() -> Iterator[pd.DataFrame]:
+        return (rows(None if names is None else tuple(names)) for names in views.subject_batches(session, parts))
+
+    def rdf(convert: Callable[[bytes], bytes], read_graph: Callable[[str], Iterator[bytes]]) -> Iterator[bytes]:
         if timezone:
             raise UsageError("RDF is written as it is stored; leave --timezone out, or pass it on import")
         declared = [triple for each in vocabulary.declared if each.iri in observed for triple in each.triples()]
-        yield ox.serialize([*_provenance(dataset, provenance, notice), *declared], format=ox.RdfFormat.N_TRIPLES) or b""
+        about = [*_provenance(dataset, provenance, notice), *declared]
+        yield convert(ox.serialize(about, format=ox.RdfFormat.N_TRIPLES) or b"")
         for graph in graphs_of(parts):
-            yield from session.store.dump(graph)
+            yield from read_graph(graph)
 
     return Export(
-        observations=attach_zone(frame, zone_named(timezone)) if timezone else frame,
+        observations=rows(None) if with_rows else as_frame({}),
+        read_batches=None if with_rows else read_batches,
         origin=dataset.get("sos:origin"),
         attributes=views.attributes(session, parts),
         vocabulary=vocabulary,
         identifier=dataset.get("dct:identifier"),
         provenance=provenance,
         layouts=_with_aliases(layouts, _aliases(session, dataset)) if layouts else [],
-        ntriples=ntriples,
+        ntriples=partial(rdf, bytes, session.store.dump),
+        turtle=partial(rdf, as_turtle, session.turtle),
         notice=notice,
     )
 

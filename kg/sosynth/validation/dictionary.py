@@ -8,9 +8,9 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from sosynth.mapping.blocks import TypedTerms
 from sosynth.mapping.kinds import DATE_TIME, TEXT, Kind
 from sosynth.mapping.rendering import distinct_rows
-from sosynth.mapping.triples import TypedTerms
 
 
 class Segment(NamedTuple):

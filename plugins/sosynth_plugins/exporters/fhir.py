@@ -2,7 +2,6 @@
 
 from abc import abstractmethod
 from collections.abc import Iterable
-from dataclasses import replace
 from itertools import groupby
 from operator import itemgetter
 from pathlib import Path
@@ -16,15 +15,19 @@ from sosynth_plugins.formats.fhir.writer import security_labels
 
 
 class _Fhir(Exporter):
+    writes_batches = True
+
     def write(self, export: Export, path: Path) -> list[str]:
-        frame = export.observations
-        unzoned = int((frame["offset"].isna() | (frame["end"].notna() & frame["end_offset"].isna())).sum())
+        total = unzoned = 0
+        for frame in (batch.observations for batch in export.batches()):
+            total += len(frame)
+            unzoned += int((frame["offset"].isna() | (frame["end"].notna() & frame["end_offset"].isna())).sum())
         if unzoned and export.origin == "real":
             raise UsageError(
-                f"FHIR needs a UTC offset on every time, and {unzoned:,} of {len(frame):,} observations have none; "
+                f"FHIR needs a UTC offset on every time, and {unzoned:,} of {total:,} observations have none; "
                 "name the zone in which they were recorded, as in --timezone Europe/Paris"
             )
-        self._write(replace(export, observations=frame.fillna({"offset": 0, "end_offset": 0})), path)
+        self._write(export, path)
         note = f"FHIR needs a UTC offset, so {unzoned:,} clock times were written as UTC; --timezone names another zone"
         return [note] if unzoned else []
 
@@ -41,10 +44,11 @@ class FhirBundle(_Fhir):
         bundle = {"resourceType": "Bundle", **security_labels(export)}
         with path.open("wb") as stream:
             stream.write(to_json(bundle | {"type": "collection"}).removesuffix(b"}"))
-            for position, each in enumerate(resources(export)):
+            entries = 0
+            for entries, each in enumerate(resources(export), 1):
                 entry = {"fullUrl": f"{BASE}{each['resourceType']}/{each['id']}", "resource": each}
-                stream.write((b",\n" if position else b',"entry":[\n') + to_json(entry))
-            stream.write(b"\n]}\n" if len(export.observations) else b"}\n")
+                stream.write((b",\n" if entries > 1 else b',"entry":[\n') + to_json(entry))
+            stream.write(b"\n]}\n" if entries else b"}\n")
 
 
 class FhirNdjson(_Fhir):

@@ -41,7 +41,7 @@ class Omop(Exporter):
         }
         path.mkdir()
         for name, table in tables.items():
-            write_csv(path / f"{name.upper()}.csv", table.reindex(columns=cdm.COLUMNS[name], fill_value=""))
+            write_csv(path / f"{name.upper()}.csv", [table.reindex(columns=cdm.COLUMNS[name], fill_value="")])
         counts = {
             "observations have no standard concept, so their concept id is 0 and their source value names them": (
                 facts["concept_id"][: len(frame)] == NO_CONCEPT

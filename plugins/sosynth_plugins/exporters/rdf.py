@@ -1,11 +1,8 @@
 """Writes a data set's graph and its provenance as RDF."""
 
-from itertools import chain
 from pathlib import Path
 
-import pyoxigraph as ox
-
-from sosynth.plugin import PREFIXES, Export, Exporter
+from sosynth.plugin import Export, Exporter
 
 
 class NTriples(Exporter):
@@ -27,7 +24,6 @@ class Turtle(Exporter):
     writes_graph = True
 
     def write(self, export: Export, path: Path) -> list[str]:
-        # Parsing leaves each literal as it was written, so doubles stay exact.
-        pieces = (ox.parse(bytes(piece), ox.RdfFormat.N_TRIPLES, lenient=True) for piece in export.ntriples())
-        ox.serialize(chain.from_iterable(pieces), path, ox.RdfFormat.TURTLE, prefixes=PREFIXES)
+        with path.open("wb") as file:
+            file.writelines(export.turtle())
         return []

@@ -1,8 +1,11 @@
 """The tidy format, as CSV and as Parquet."""
 
+from itertools import chain
 from pathlib import Path
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
 
 from sosynth.plugin import TEXT, Export, Exporter, format_iso
 from sosynth_plugins.formats.tables.writer import value_text, write_csv
@@ -33,9 +36,10 @@ class Tidy(Exporter):
     """CSV with a row for each observation, and a column for each attribute of its subject."""
 
     suffixes = (".csv",)
+    writes_batches = True
 
     def write(self, export: Export, path: Path) -> list[str]:
-        write_csv(path, with_attributes(tidy_text(export), export))
+        write_csv(path, (with_attributes(tidy_text(batch), batch) for batch in export.batches()))
         return []
 
 
@@ -43,15 +47,25 @@ class Parquet(Exporter):
     """The tidy format as Parquet."""
 
     suffixes = (".parquet",)
+    writes_batches = True
 
     def write(self, export: Export, path: Path) -> list[str]:
-        rows, table = export.observations, tidy_text(export)
         # A Parquet column has one type and one zone, so states and offsets leave theirs as text.
-        if rows["offset"].isna().all() and rows["end_offset"].isna().all():
-            table = table.assign(time=rows["time"], end=rows["end"])
-        if (rows["state"] == "").all():
-            table = table.assign(value=rows["value"])
-        table = with_attributes(table, export)
-        table.attrs = {"notice": export.notice} if export.notice else {}
-        table.to_parquet(path, index=False)
+        typed = {"time", "end", "value"}
+        for rows in (batch.observations for batch in export.batches()):
+            if rows["offset"].notna().any() or rows["end_offset"].notna().any():
+                typed -= {"time", "end"}
+            if (rows["state"] != "").any():
+                typed -= {"value"}
+
+        def converted(batch: Export) -> pa.Table:
+            table = with_attributes(tidy_text(batch).assign(**batch.observations[sorted(typed)]), batch)
+            table.attrs = {"notice": export.notice} if export.notice else {}
+            return pa.Table.from_pandas(table, preserve_index=False)
+
+        tables = map(converted, export.batches())
+        first = next(tables)
+        with pq.ParquetWriter(path, first.schema) as writer:
+            for table in chain([first], tables):
+                writer.write_table(table)
         return []

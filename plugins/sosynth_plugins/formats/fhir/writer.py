@@ -37,7 +37,7 @@ def security_labels(export: Export) -> JsonObject:
 
 
 def resources(export: Export) -> Iterator[JsonObject]:
-    """A data set's resources, grouped by type, each before those that refer to it. Every time needs its offset."""
+    """A data set's resources, grouped by type, each before those that refer to it. A time with no offset is UTC."""
     prefix = _hash_id(export.identifier)[:12]
     labels = security_labels(export)
     for each in _resources(export, prefix):
@@ -45,7 +45,8 @@ def resources(export: Export) -> Iterator[JsonObject]:
 
 
 def _resources(export: Export, prefix: str) -> Iterator[JsonObject]:
-    frame = export.observations
+    named = ["subject", "property", "sensor", "episode"]
+    frame = pd.concat([batch.observations[named].drop_duplicates() for batch in export.batches()])
     used, subjects = set(frame["property"].unique()), frame["subject"].unique()
     if declared := [each for each in export.vocabulary.declared if each.name in used]:
         yield {"resourceType": "CodeSystem", "id": prefix, **terms.code_system(declared)}
@@ -60,7 +61,9 @@ def _resources(export: Export, prefix: str) -> Iterator[JsonObject]:
             "class": {"system": f"{_HL7}v3-NullFlavor", "code": "UNK"},
             "subject": _reference("Patient", subject),
         }
-    for number, each in enumerate(observation_resources(frame, export.vocabulary), 1):
+    zoned = (batch.observations.fillna({"offset": 0, "end_offset": 0}) for batch in export.batches())
+    observations = (each for rows in zoned for each in observation_resources(rows, export.vocabulary))
+    for number, each in enumerate(observations, 1):
         if len(each.get("component", ())) == 1:
             each = each | {"component": _both_pressures(each["component"][0], export.vocabulary)}
         yield {"resourceType": "Observation", "id": f"{prefix}-{number}", **each}

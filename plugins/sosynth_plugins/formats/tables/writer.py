@@ -1,6 +1,7 @@
 """What the table exporters share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable
+from itertools import islice
 from pathlib import Path
 
 import numpy as np
@@ -14,9 +15,11 @@ def value_text(rows: pd.DataFrame, mark: str = ".") -> pd.Series:
     return number_text(rows["value"], mark).where(rows["state"] == "", rows["state"])
 
 
-def write_csv(path: Path, table: pd.DataFrame, header: Sequence[str] | None = None, separator: str = ",") -> None:
+def write_csv(path: Path, tables: Iterable[pd.DataFrame]) -> None:
+    """Tables with the same columns, one below the other."""
     with path.open("w", encoding="utf-8", newline="") as stream:
-        stream.writelines(csv_text(table, header, separator))
+        for position, table in enumerate(tables):
+            stream.writelines(islice(csv_text(table), 1 if position else 0, None))
 
 
 def spread(cells: pd.DataFrame, keys: list[str]) -> tuple[pd.DataFrame, pd.DataFrame]:
