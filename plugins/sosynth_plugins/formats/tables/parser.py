@@ -1,5 +1,6 @@
 """Turns a table's rows into observations, as a mapping says."""
 
+import re
 from collections import Counter
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -25,6 +26,7 @@ from sosynth_plugins.formats.tables.values import PAIRS, ValueParser
 LEFT_OUT = "columns left out: "
 _NO_PROPERTY = Property("none", None)
 _LONGEST_CONSTANT = 60
+_SERIAL_NUMBER = re.compile(r"\d{5}|^(?=.*[A-Za-z])(\D*\d){3}")
 
 
 @dataclass
@@ -261,7 +263,7 @@ class TableParser:
             cells = rows.cells(name)
             distinct = cells[:100].unique()
             seen.update((distinct if len(distinct) > 1 else cells.unique()[:2]).to_pylist())
-            if len(seen) > 1 or len(max(seen)) > _LONGEST_CONSTANT or "" in seen:
+            if len(seen) > 1 or len(max(seen)) > _LONGEST_CONSTANT or "" in seen or _SERIAL_NUMBER.search(max(seen)):
                 del self._constants[name]
 
     def _layout(self) -> dict[str, Any]:
