@@ -39,10 +39,10 @@ def discover(
             result.sources.setdefault(chosen, []).append(source)
         else:
             unknown.append((source, named))
-    has_other_formats = bool(result.sources)
+    beside = replace(settings, has_other_formats=bool(result.sources))
     for source, named in unknown:
         chosen = _recognise(source, result, settings, fallback=True)
-        if chosen and (named or not has_other_formats or result.importers[chosen].supplements(source, settings)):
+        if chosen and (named or not beside.has_other_formats or result.importers[chosen].supplements(source, beside)):
             result.sources.setdefault(chosen, []).append(source)
         elif named:
             raise _unknown(source, result, settings)
@@ -60,6 +60,7 @@ def batches(files: DiscoveredFiles, settings: ImportSettings, executor: Executor
     """What the files hold, in the same order whoever reads them."""
     for name, sources in files.sources.items():
         importer = files.importers[name]
+        settings = replace(settings, has_other_formats=len(files.sources) > 1)
         if not (executor.scheduler and importer.independent_files):
             yield from _read(name, importer, settings, sources)
             continue

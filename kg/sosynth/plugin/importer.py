@@ -34,6 +34,8 @@ class ImportSettings:
     """A table's properties and attributes that nothing declares become the user's own, and are not left out."""
     timezone: ZoneInfo | None = None
     """`--timezone`. The core applies it to times in UTC or with no offset."""
+    has_other_formats: bool = False
+    """For a fallback importer: other importers read some of the import's files."""
 
 
 @dataclass(frozen=True)

@@ -23,7 +23,7 @@ class InferredTable(TableImporter):
     expected = "a column of subjects or times"
 
     def tables(self, source: Source, settings: ImportSettings) -> list[MappedTable]:
-        return list(infer_tables(_candidates(source, settings), settings, is_alone=False).mappings.items())
+        return list(infer_tables(_candidates(source, settings), settings).mappings.items())
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
         """A user who describes tables wants to hear where the description does not fit."""

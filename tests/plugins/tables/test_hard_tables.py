@@ -212,7 +212,9 @@ def test_a_sample_has_each_columns_decimals_in_its_units(read, source_of):
     assert source_of(parsed, sample).read_text() == "t,g,s\n2024-03-14 08:00Z,6.3,131.0\n2024-03-15 08:00Z,6,NA\n"
 
 
-@pytest.mark.parametrize(("people", "cell", "kept"), [(5, "EGV", True), (4, "EGV", False), (5, "Dr Olsen", False), (5, "SN4711", False)])
+@pytest.mark.parametrize(
+    ("people", "cell", "kept"), [(5, "EGV", True), (4, "EGV", False), (5, "Dr Olsen", False), (5, "SN4711", False)]
+)
 def test_a_constant_column_stays_if_five_people_share_it_and_it_names_nobody(read, people, cell, kept):
     table = "id,t,g,kind\n" + "".join(f"p{each},2024-03-14,99,{cell}\n" for each in range(people))
     assert (cell in json.dumps(read(table, 'subject = "id"\n' + GLUCOSE).layouts)) == kept

@@ -150,9 +150,9 @@ def test_files_of_people_and_a_table_of_their_attributes(save):
         save("when,mood\n" + "".join(f"2024-03-1{day},{day + person}\n" for day in range(3, 7)), f"study/P{person}.csv")
     save("variable,meaning\nmood,how it feels\n", "study/codebook.csv")
     parsed = read_files(
-        save("id,gender,enrolled\nP0,F,2024-03-01\nP1,m,2024-03-02\nP2,F,2024-03-02\n", "study/people.csv").parent
+        save("number,gender,days,x1,x2\nP0,F,4,1,2\nP1,m,4,3,4\nP2,F,3,5,6\n", "study/people.csv").parent
     )
-    assert parsed.attributes.to_dict() == {"sex": {"P0": "female", "P1": "male", "P2": "female"}}
+    assert parsed.attributes.loc["P1"].to_dict() == {"sex": "male", "days": "4", "x1": "3", "x2": "4"}
     assert [name.rpartition("/")[2] for name in parsed.ignored] == ["codebook.csv"]
 
 

@@ -16,7 +16,7 @@ from sosynth_plugins.formats.tables.time_formatter import TimeFormatter
 from sosynth_plugins.formats.tables.timing import ORIGIN, length_of
 from sosynth_plugins.formats.tables.writer import spread
 
-_SECOND = "\0second"
+_SECOND = "\x1fsecond"
 """Marks the column that holds the numbers after the slash until they are joined."""
 
 
@@ -155,7 +155,7 @@ class TableFormatter:
 
     def _value_columns(self, rows: pd.DataFrame, values: pd.DataFrame) -> dict[str, pd.Series]:
         columns = {name: each for name, each in values.items() if not name.endswith(_SECOND)}
-        blank = pd.Series("", index=rows.index, dtype=TEXT)
+        blank = _blank(rows)
         for name in values.columns.difference(list(columns)):
             first = columns.get(name.removesuffix(_SECOND), blank)
             columns[name.removesuffix(_SECOND)] = first.where(values[name] == "", first + "/" + values[name])
@@ -184,6 +184,7 @@ class TableFormatter:
         return columns
 
     def _derived_columns(self, rows: pd.DataFrame, filled: dict[str, pd.Series]) -> dict[str, pd.Series]:
+        """Row numbers wait until the rows are in their files, and activity levels came with the cells."""
         columns, visits = {}, self.mapping.visits
         for name, kind in self.mapping.derived.items():
             if kind in OF_TIME:
@@ -193,18 +194,26 @@ class TableFormatter:
             elif kind == "visit" and visits:
                 position = nearest_visits(rows["subject"], study_days(rows) + min(visits.values()), visits)
                 columns[name] = pd.Series(pd.array(visit_labels(visits), TEXT).take(position.to_numpy()))
+            elif kind == "value" and self.mapping.value in filled:
+                columns[name] = filled[self.mapping.value or ""]
             elif kind == "beyond-range":
-                columns[name] = filled.get(name, pd.Series("", index=rows.index, dtype=TEXT))
-                for each in self.channels:
-                    if each.column in filled:
-                        is_beyond = filled[each.column].isin([*each.spec.above, *each.spec.below])
-                        columns[name] = columns[name].mask(is_beyond, filled[each.column])
+                columns[name] = self._with_range_words(filled.get(name, _blank(rows)), filled)
             elif kind == "vector-magnitude":
-                axes = [each.column for each in self.channels if each.spec.property.startswith("movement-intensity")]
-                counts = pd.DataFrame({axis: filled[axis] for axis in axes if axis in filled}, index=rows.index)
-                squares = counts.apply(pd.to_numeric, errors="coerce") ** 2
-                columns[name] = number_text(np.sqrt(squares.sum(axis="columns")).round(2), self.layout["decimal"])
+                columns[name] = self._vector_magnitude(rows, filled)
         return columns
+
+    def _with_range_words(self, cells: pd.Series, filled: dict[str, pd.Series]) -> pd.Series:
+        """With `High` or the like in the rows whose value is written so."""
+        for channel in self.channels:
+            if (values := filled.get(channel.column)) is not None:
+                cells = cells.mask(values.isin([*channel.spec.above, *channel.spec.below]), values)
+        return cells
+
+    def _vector_magnitude(self, rows: pd.DataFrame, filled: dict[str, pd.Series]) -> pd.Series:
+        axes = [each.column for each in self.channels if each.spec.property.startswith("movement-intensity")]
+        counts = pd.DataFrame({axis: filled[axis] for axis in axes if axis in filled}, index=rows.index)
+        squares = counts.apply(pd.to_numeric, errors="coerce") ** 2
+        return number_text(np.sqrt(squares.sum(axis="columns")).round(2), self.layout["decimal"])
 
     def _with_levels(self, cells: pd.DataFrame) -> pd.DataFrame:
         names = [name for name, kind in self.mapping.derived.items() if kind == "activity-level"]
@@ -214,6 +223,10 @@ class TableFormatter:
         # The published tables give a day without steps the lowest level.
         levels = number_text(activity_level(steps["value"]).fillna(0))
         return pd.concat([cells, *(steps.assign(column=name, text=levels) for name in names)], ignore_index=True)
+
+
+def _blank(rows: pd.DataFrame) -> pd.Series:
+    return pd.Series("", index=rows.index, dtype=TEXT)
 
 
 def _moved(rows: pd.DataFrame, earlier: pd.Timedelta) -> pd.DataFrame:

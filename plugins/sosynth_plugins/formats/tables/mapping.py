@@ -36,7 +36,7 @@ RowFilter = dict[str, Annotated[list[str], Field(min_length=1), _ONE_OR_MORE]]
 TimeUnit = Literal["second", "minute", "hour", "day", "week", "month", "year", "clock"]
 Derived = Literal[
     "activity-level", "row-index", "row-number", "visit", "visit-number", "study-day", "day-number",
-    "elapsed-seconds", "date", "month", "weekday", "weekend", "hour", "beyond-range", "vector-magnitude",
+    "elapsed-seconds", "date", "month", "weekday", "weekend", "hour", "beyond-range", "vector-magnitude", "value",
 ]  # fmt: skip
 MAX_STUDY_DAYS = 365_000
 

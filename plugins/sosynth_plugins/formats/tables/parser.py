@@ -21,7 +21,7 @@ from sosynth_plugins.formats.tables.preamble import with_step
 from sosynth_plugins.formats.tables.running_totals import counter_span, to_amounts
 from sosynth_plugins.formats.tables.table import InputTable, RowBatch, text_bytes
 from sosynth_plugins.formats.tables.timing import TimeParser, complete_periods, length_of
-from sosynth_plugins.formats.tables.values import PAIRS, ValueParser
+from sosynth_plugins.formats.tables.values import PAIRS, ChannelValues, Faults, ValueParser
 
 LEFT_OUT = "columns left out: "
 _NO_PROPERTY = Property("none", None)
@@ -144,24 +144,9 @@ class TableParser:
         if spec.unit_column and len(positions):
             units, unit_codes = self._selector.units(channel, cells(spec.unit_column))
         values = self._values.parse(channel, observed, cells(channel.column), rows.lines[positions], units[0])
-        if observed is _NO_PROPERTY:
-            given = np.flatnonzero(np.asarray(pc.not_equal(values.states, "")))
-            values.faults |= {int(row): ("the value has no property", "") for row in given}
-
-        faults = values.faults
-        lacks_unit = spec.unit_column and observed.unit and "" in units
-        if time_faults or lacks_unit:
-            present = (
-                ~np.isnan(values.numbers) if values.states is None else np.asarray(pc.not_equal(values.states, ""))
-            )
-            if lacks_unit and (bare := present & (np.array(units) == "")[unit_codes]).any():
-                others = self._selector.other_units(channel)
-                cause = (
-                    f"no unit in {spec.unit_column}, and the table also gives {spec.property} in {', '.join(others)}"
-                )
-                faults |= {int(row): (cause, "") for row in np.flatnonzero(bare) if others}
-            untimed = np.flatnonzero(present & np.isin(positions, list(time_faults)))
-            faults |= {int(row): (time_faults[positions[row]], "") for row in untimed}
+        faults = values.faults | self._row_faults(channel, values, positions, time_faults)
+        if spec.unit_column and observed.unit and "" in units:
+            faults = self._unit_faults(channel, values.present & (np.array(units) == "")[unit_codes]) | faults
         problems += [Problem(self._table.location(rows.lines[positions[row]]), *faults[row]) for row in sorted(faults)]
 
         def part(spec: ColumnMapping, numbers: np.ndarray, keep: np.ndarray, counter: str = "") -> _Values:
@@ -178,6 +163,22 @@ class TableParser:
             second = spec.model_copy(update={"property": spec.pair or PAIRS[spec.property]})
             parts.append(part(second, values.second, ~np.isnan(values.second)))
         return parts
+
+    def _row_faults(
+        self, channel: Channel, values: ChannelValues, positions: np.ndarray, time_faults: dict[int, str]
+    ) -> Faults:
+        """Values in rows with no readable time, or with no property."""
+        if not channel.spec.property:
+            return {int(row): ("the value has no property", "") for row in np.flatnonzero(values.present)}
+        untimed = np.flatnonzero(values.present & np.isin(positions, list(time_faults))) if time_faults else ()
+        return {int(row): (time_faults[positions[row]], "") for row in untimed}
+
+    def _unit_faults(self, channel: Channel, is_bare: np.ndarray) -> Faults:
+        """An empty unit is the property's own only where the table gives no other."""
+        others = self._selector.other_units(channel) if is_bare.any() else []
+        spec = channel.spec
+        cause = f"no unit in {spec.unit_column}, and the table also gives {spec.property} in {', '.join(others)}"
+        return {int(row): (cause, "") for row in np.flatnonzero(is_bare) if others}
 
     def _names(self, rows: RowBatch, column: str) -> pa.Array:
         """A program that took the IDs for numbers writes 17 as 17.0, which is still the 17 of the other files."""

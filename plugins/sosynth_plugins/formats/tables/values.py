@@ -25,6 +25,9 @@ GLUCOSE_RANGE = (40, 400)
 """In mg/dL. Beyond it, Dexcom's monitors write `Low` and `High`."""
 _SHOWN_CHARACTERS = 60
 
+Faults = dict[int, tuple[str, str]]
+"""The cause and the remedy for each cell that cannot be read."""
+
 
 def beyond_glucose_range(unit: str, glucose: Property, highest: float = 0) -> dict[str, dict[str, float]]:
     """The keys `above` and `below` that store `High` and `Low` one step past the limits, as 401 and 39 mg/dL."""
@@ -77,8 +80,11 @@ class ChannelValues:
     states: pa.Array | None = None
     second: np.ndarray | None = None
     """The numbers after the slash."""
-    faults: dict[int, tuple[str, str]] = field(default_factory=dict)
-    """The cause and the remedy for each cell that cannot be read."""
+    faults: Faults = field(default_factory=dict)
+
+    @property
+    def present(self) -> np.ndarray:
+        return ~np.isnan(self.numbers) if self.states is None else np.asarray(pc.not_equal(self.states, ""))
 
 
 class ValueParser:

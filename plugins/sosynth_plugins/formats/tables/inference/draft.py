@@ -10,7 +10,13 @@ import pandas as pd
 
 from sosynth.plugin import DAY, as_frame
 from sosynth_plugins.formats.tables.column_names import words_of
-from sosynth_plugins.formats.tables.inference.long_tables import LongColumns, find_long, find_row_key, is_unit_name
+from sosynth_plugins.formats.tables.inference.long_tables import (
+    LongColumns,
+    find_long,
+    find_row_key,
+    is_unit_name,
+    is_value_name,
+)
 from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
 from sosynth_plugins.formats.tables.inference.properties import PropertyMatcher, unit_code
 from sosynth_plugins.formats.tables.inference.roles import (
@@ -45,7 +51,7 @@ class MappingDraft:
     """`keys` is the table's part of a mapping file, and the other fields say what was assumed."""
 
     def __init__(self, sample: RowSample, usual_mark: str, matcher: PropertyMatcher, is_alone: bool) -> None:
-        """`is_alone` says that the import has no other table, so this one is not just a list of its subjects."""
+        """`is_alone` says that the import has no recordings, so this table is not just a list of their subjects."""
         self._sample, self._mark, self._matcher, self._is_alone = sample, usual_mark, matcher, is_alone
         self.keys: dict[str, Any] = defaultdict(dict)
         self.left_out: dict[str, list[str]] = defaultdict(list)
@@ -73,10 +79,10 @@ class MappingDraft:
             self.keys["subject_within"], subjects = site.name, group_codes(subjects, site.codes)
         one_row_each = subject is not None and count_groups(subjects) == len(subjects)
         has_no_keys = not subject and not rough and not files.any()
-        if has_no_keys and self._build_by_visit(free, RowKeys(np.arange(len(files)), files, None)):
+        if has_no_keys and self._is_alone and self._build_by_visit(free, RowKeys(np.arange(len(files)), files, None)):
             self.keys["row_subjects"] = True
             return
-        if one_row_each and self._build_by_visit(free, RowKeys(subjects, files, None)):
+        if one_row_each and self._is_alone and self._build_by_visit(free, RowKeys(subjects, files, None)):
             return
         time = self._find_time(free, subjects, one_row_each, subject)
         if time and time.untimed:
@@ -185,6 +191,13 @@ class MappingDraft:
         long = find_long(columns, rows.subjects, moments)
         roles = [long.measure, long.value, long.unit] if long else []
         others = [each for each in columns if each not in roles]
+        for column in [each for each in others if long and is_value_name(each.name)]:
+            # Hospital and trial databases give each value twice, as text and as a number or in two units.
+            others.remove(column)
+            if long and column.cells.equals(long.value.cells):
+                self.keys["derived"][column.name] = "value"
+            else:
+                self._leave_out(column, ROW_DETAIL)
         units = {} if long else _unit_columns(others)
         others = [each for each in others if each not in units.values()]
         companions = [each for each in others if long and self._is_companion(each, long, rows)]

@@ -46,14 +46,25 @@ class Inference:
         return as_toml(MappingFile(table=list(tables.values()), properties=properties))
 
 
-def infer_tables(tables: Sequence[InputTable], settings: ImportSettings, is_alone: bool = True) -> Inference:
-    """Tables with the same header share a mapping. `is_alone` says that the import has no files of other formats."""
+def infer_tables(tables: Sequence[InputTable], settings: ImportSettings) -> Inference:
+    """Tables with the same header share a mapping.
+
+    Beside recordings, a table with a row for each person lists them. Alone, it must hold what was measured.
+    """
     groups: dict[tuple[str, ...], list[InputTable]] = defaultdict(list)
     for table in tables:
         groups[tuple(filter(None, map(name_key, table.header)))].append(table)
+    if settings.has_other_formats or len(groups) > 1:
+        inference = _infer(list(groups.values()), settings, is_alone=False)
+        if settings.has_other_formats or any(each.observes for each in inference.mappings.values()):
+            return inference
+    return _infer(list(groups.values()), settings, is_alone=True)
+
+
+def _infer(groups: list[list[InputTable]], settings: ImportSettings, is_alone: bool) -> Inference:
     matcher, inference = PropertyMatcher(settings.vocabulary), Inference()
-    for group in groups.values():
-        for own, draft in _drafts(group, settings, matcher, is_alone and len(groups) == 1):
+    for group in groups:
+        for own, draft in _drafts(group, settings, matcher, is_alone):
             title = f"{_title(own)}: " if len(groups) > 1 or len(own) < len(group) else ""
             if not (draft.keys.get("values") or draft.keys.get("codes") or draft.keys.get("attributes")):
                 inference.assumptions += [*_describe(draft, title, matcher), "  so nothing in it is read"]

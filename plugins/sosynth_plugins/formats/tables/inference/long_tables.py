@@ -20,6 +20,7 @@ _MEASURE = re.compile(
     r"(name|code|id|label|cd)?|code|name|key|label|description|var"
 )
 _VALUE = re.compile(r".*(value|valuenum|valueasnumber|result|orres|stresn)|aval|val|reading|score|response|answer")
+_PLAIN_VALUE = re.compile(r"val|avalc?|.*(value|valuenum|result|orres|stresn|stresc)")
 _UNIT = re.compile(r".*(units?|uom|orresu|stresu|unitsourcevalue)|avalu")
 
 
@@ -40,6 +41,10 @@ def is_unit_name(name: str) -> bool:
     return bool(_UNIT.fullmatch("".join(words_of(name))))
 
 
+def is_value_name(name: str) -> bool:
+    return bool(_PLAIN_VALUE.fullmatch("".join(words_of(name))))
+
+
 def find_long(columns: Sequence[ColumnProfile], subjects: np.ndarray, moments: np.ndarray) -> LongColumns | None:
     """By the columns' names or, failing that, where one text column and one other vary within a subject and time."""
     values = [each for each in columns if _VALUE.fullmatch(_key(each)) and not is_unit_name(each.name)]
@@ -57,10 +62,12 @@ def find_long(columns: Sequence[ColumnProfile], subjects: np.ndarray, moments: n
         and not (values and each in values and each.level_count > _KEY_LEVELS)
     ]
     measure = max(measures, key=lambda each: (count_groups(moments, each.codes), each.kind == "text"), default=None)
-    if value and measure:
-        is_generic = re.fullmatch("value|val|aval|.*(value|valuenum|result|orres|stresn)", _key(value))
-        if is_generic or count_groups(moments, measure.codes) > count_groups(moments):
-            return LongColumns(measure, value, _unit_column(columns, value))
+    if (
+        value
+        and measure
+        and (is_value_name(value.name) or count_groups(moments, measure.codes) > count_groups(moments))
+    ):
+        return LongColumns(measure, value, _unit_column(columns, value))
     key = find_row_key(columns, moments)
     varying = [each for each in columns if each is not key and not is_constant_within(each, moments)]
     others = [each for each in varying if not is_unit_name(each.name)]

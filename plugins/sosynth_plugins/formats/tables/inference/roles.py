@@ -87,7 +87,7 @@ def derivation(column: ColumnProfile, keys: RowKeys, is_complete: bool) -> str |
         counts_rows = (steps == 1).all() if is_complete else (steps > 0).all() and steps.median() == 1
         if first and len(steps) and counts_rows and (not column.name or keys.people > 1 or subject_rank(column.name)):
             return first
-    if keys.times is None or column.level_count < 2 or column.present.mean() < MOST:
+    if keys.times is None or column.level_count < 2 or column.present[keys.times.notna()].mean() < MOST:
         return None
     rows = pd.DataFrame({"subject": keys.subjects, "time": keys.times})
     if column.kind == "date":

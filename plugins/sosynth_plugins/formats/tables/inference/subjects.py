@@ -74,7 +74,10 @@ def find_subject(columns: Sequence[ColumnProfile], files: np.ndarray, times: np.
         return _the_one([each for each in ranked if subject_rank(each.name) == best])
     if times is None:
         return None
-    return _by_structure([each for each in usable if not _NOT_PEOPLE.search(each.name.lower())], files, times)
+    found = _by_structure([each for each in usable if not _NOT_PEOPLE.search(each.name.lower())], files, times)
+    # In a table of people, what looked like times is one more fact about them.
+    listed = (each for each in ranked if each.kind == "text" and len(each.levels) == len(files))
+    return found or next(listed, None)
 
 
 def _numbers_the_rows(column: ColumnProfile, files: np.ndarray, times: np.ndarray | None) -> bool:
