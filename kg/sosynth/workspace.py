@@ -34,14 +34,13 @@ from sosynth.services.compare import compare
 from sosynth.services.declare import declare
 from sosynth.services.drop import drop
 from sosynth.services.dump import dump, restore
-from sosynth.services.evaluate import assess
 from sosynth.services.export import Exported, export
 from sosynth.services.fit import FitConfig, fit
 from sosynth.services.forget import Withdrawal, forget
 from sosynth.services.generate import generate
 from sosynth.services.importing.command import import_files
 from sosynth.services.query import query_text, run_query
-from sosynth.services.report import report
+from sosynth.services.report import assess
 from sosynth.services.sample import sample
 from sosynth.services.synthesize import Synthesis, SynthesisConfig, synthesize
 from sosynth.services.synthetic_table import SyntheticTable, synthesize_table
@@ -266,11 +265,11 @@ class Workspace:
         formulas = [formula] if isinstance(formula, str) else formula
         analyses: list[UserAnalysis] = [*formulas, analysis] if analysis else [*formulas]
         if not html:
-            return assess(self._backend, name, against, unseen, analyses, min_group).evaluation
+            return assess(self._backend, name, against, unseen, analyses, min_group)[0]
         with replacing(self._backend.folder.outside(html)) as draft:
-            assessment = assess(self._backend, name, against, unseen, analyses, min_group)
-            draft.write_text(report(assessment), "utf-8")
-        return assessment.evaluation
+            evaluation, page = assess(self._backend, name, against, unseen, analyses, min_group)
+            draft.write_text(page, "utf-8")
+        return evaluation
 
     def compare(
         self,

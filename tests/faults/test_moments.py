@@ -19,6 +19,7 @@ from support.traces import WHO, traces
 
 OWN_FILES = re.compile(
     r"\.gitignore|workspace\.json|turns|door|models/\w+\.zip|known-models/\w+\.listed"
+    r"|reports/(lock|\w+\.html\.gz)"
     r"|graphs/(catalog\.nq\.gz|\w+/(manifest\.json|\w+-\d+\.parquet))"
 )
 SMALL_BATCHES = {"repository.staging.FILE_ROWS": 10, "observations.batches.BATCH_ROWS": 20}

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from typing import ClassVar
 
 from sosynth.catalog.catalog import DATASET, MODEL, Catalog, numbered_names
 from sosynth.catalog.ontology import store_ontology
@@ -23,6 +24,7 @@ from sosynth.store.remote.errors import UnreachableError
 class Backend(ABC):
     """Holds no lock and no connection between sessions, so it can be sent to a cluster's workers."""
 
+    is_persistent: ClassVar[bool] = True
     folder: Folder
     progress: Progress
     executor: Executor = LOCAL

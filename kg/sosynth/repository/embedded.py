@@ -4,6 +4,7 @@ import tempfile
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from typing import ClassVar
 
 from sosynth.catalog.catalog import Catalog
 from sosynth.catalog.ontology import is_current, store_identifier, store_ontology
@@ -18,8 +19,8 @@ class EmbeddedBackend(Backend):
     """Readers share the workspace's lock, and a writer has it alone."""
 
     def other_stores(self) -> dict[str, Backend | None]:
-        if any(self.folder.model_notes.glob("*/*.*")):
-            return {"a server whose models this workspace has (--endpoint URL)": None}
+        if any(self.folder.model_notes.glob("*/*.*")) or any(self.folder.reports.glob("*/*.gz")):
+            return {"a server whose models or reports this workspace has (--endpoint URL)": None}
         return {}
 
     @contextmanager
@@ -54,4 +55,5 @@ class EmbeddedBackend(Backend):
 class MemoryBackend(EmbeddedBackend):
     """`:memory:`. Its folder is a private temporary one, which goes with the last reference to it."""
 
+    is_persistent: ClassVar[bool] = False
     scratch: tempfile.TemporaryDirectory[str] = field(kw_only=True)

@@ -20,6 +20,7 @@ class Folder:
     def __init__(self, path: Path, base_iri: str | None, models: Path | None = None) -> None:
         self.path, self.shared_models = path, models
         self.graphs, self.models = path / "graphs", models or path / "models"
+        self.reports = path / "reports"
         self.old_store, self.old_cache = path / "store", path / "cache"
         """Of format 1."""
         self.settings, self.model_notes, self.leases = path / "workspace.json", path / "known-models", path / "writers"
@@ -35,6 +36,7 @@ class Folder:
             own.models = self.models / identifier
         if not is_embedded:
             own.model_notes = self.model_notes / identifier
+            own.reports = self.reports / identifier
         return own
 
     def model_file(self, model: str) -> Path:

@@ -15,7 +15,7 @@ from sosynth.io.atomic import remove_drafts
 from sosynth.progress import Progress
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH
 from sosynth.rdf.turtle import as_turtle
-from sosynth.repository import model_files
+from sosynth.repository import model_files, reports
 from sosynth.repository.folder import Folder
 from sosynth.store.base import Store
 from sosynth.store.embedded import EmbeddedStore
@@ -67,6 +67,7 @@ class Session(ABC):
         noted = model_files.settled_notes(self.folder, self._owner)
         self._drop_unlisted()
         model_files.keep_only(self.folder, noted, {_last_segment(each.iri) for each in self.catalog.live(MODEL)})
+        reports.vacuum(self.folder, self.catalog)
         if withdrawals:
             with self.catalog.locked():
                 ended = [each.iri for each in self.catalog.open_withdrawals() if each in withdrawals]

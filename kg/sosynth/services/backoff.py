@@ -10,14 +10,14 @@ from sosynth.generation.request import SampleConfig
 from sosynth.observations.frame import count_people
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo, drop
-from sosynth.services.evaluate import Assessment, judge, record
+from sosynth.services.evaluate import Assessment, judge
 from sosynth.services.sample import sample
 
 
 def sample_with_backoff(
     backend: Backend, name: str, config: SampleConfig, seed: int, steps: int, undo: Undo
 ) -> Assessment:
-    """Stores a sample of the model `name` under the same name, with its evaluation. The first that passes stays."""
+    """Stores a sample of the model `name` under the same name, and judges it. The first that passes stays."""
     sample(backend, name, name, config, seed)
     undo.dataset(name)
     first = latest = judge(backend, name, backs_off=True)
@@ -38,7 +38,6 @@ def sample_with_backoff(
         latest = _with_remark(latest, f"{cost[0].upper()}{cost[1:]}.")
     elif steps > config.backoff and _is_too_near(latest):
         latest = _with_remark(latest, "Backing off as far as the generator can did not help.")
-    record(backend, latest)
     return latest
 
 

@@ -17,9 +17,9 @@ from sosynth.plugin import registry
 from sosynth.progress import Progress
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo
-from sosynth.services.evaluate import assess
 from sosynth.services.fit import FitConfig
 from sosynth.services.generate import ensure_fitted
+from sosynth.services.report import assess
 from sosynth.services.sample import sample
 
 _COLUMNS = ["generator", *DIMENSIONS, "score", "fit_seconds", "sample_seconds", "sample", "problem"]
@@ -67,7 +67,7 @@ def _try(backend: Backend, dataset: str, trial: tuple[str, FitConfig]) -> dict[s
                 "fit_seconds": round(fitted - started, 1),
                 "sample_seconds": round(time.perf_counter() - fitted, 1),
             }
-            evaluation = assess(backend, name).evaluation
+            evaluation, _ = assess(backend, name)
     except SosynthError as error:
         return {"generator": fit_config.generator, "problem": str(error)}
     return {

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Iterator, Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from urllib.parse import quote
 
@@ -11,6 +12,7 @@ from sosynth.catalog.catalog import parts_of
 from sosynth.catalog.resource import Resource, now, statements
 from sosynth.evaluation import Comparison, Evaluation, UserAnalysis, evaluate
 from sosynth.rdf.namespaces import node
+from sosynth.repository import reports
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.services.attempts import describe_failed_attempt
@@ -29,19 +31,6 @@ class Assessment:
     refitter: Refitter | None = None
 
 
-def assess(
-    backend: Backend,
-    name: str,
-    against: str | None = None,
-    unseen: str | None = None,
-    analyses: Sequence[UserAnalysis] = (),
-    min_group: int | None = None,
-) -> Assessment:
-    assessment = judge(backend, name, against, unseen, analyses, min_group=min_group)
-    record(backend, assessment)
-    return assessment
-
-
 def judge(
     backend: Backend,
     name: str,
@@ -53,7 +42,7 @@ def judge(
     refitter: Refitter | None = None,
     backs_off: bool = False,
 ) -> Assessment:
-    """As `assess`, but records nothing.
+    """Evaluates a data set, and records nothing.
 
     `refitter` is that of another sample of the same model. A caller that `backs_off` needs no advice to do so.
     """
@@ -70,7 +59,8 @@ def judge(
     return Assessment(comparison, evaluation, gathered.dataset, gathered.references, refitter)
 
 
-def record(backend: Backend, assessment: Assessment) -> None:
+def record(backend: Backend, assessment: Assessment, report: str | None) -> None:
+    """Publishes the scores and keeps the report, in place of those of the same question."""
     dataset, references, comparison = assessment.dataset, assessment.references, assessment.comparison
     run, verdict = _run_iri(dataset, references), assessment.evaluation.verdict["privacy"]
     is_for_sharing = not (comparison.same_subjects or comparison.lineage.is_real)
@@ -80,7 +70,10 @@ def record(backend: Backend, assessment: Assessment) -> None:
         facts = list(_describe(run, assessment, session.base_iri))
         if verdict in ("warn", "fail") and is_for_sharing and comparison.lineage.source != "other":
             facts += describe_failed_attempt(dataset, references[0], verdict)
-        session.catalog.change(facts, erase=[session.catalog.resource(run)])
+        with reports.saving(session.folder, report) if report else nullcontext() as digest:
+            facts += statements(run, "", {"sos:contentHash": digest})
+            session.catalog.change(facts, erase=[session.catalog.resource(run)])
+        reports.vacuum(session.folder, session.catalog)
 
 
 def references_of(run: Resource) -> list[Resource]:

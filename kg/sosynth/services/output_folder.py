@@ -44,16 +44,24 @@ def check_folder(out: Path, backend: Backend, inputs: Sequence[Path], formats: S
         )
 
 
+def folder_report(assessment: Assessment, command: str, own_use: bool) -> str:
+    return report(assessment, command, _is_withheld(assessment, own_use))
+
+
+def _is_withheld(assessment: Assessment, own_use: bool) -> bool:
+    return not (assessment.evaluation.decision.may_be_shared or own_use)
+
+
 def write_folder(
-    backend: Backend, assessment: Assessment, out: Path, formats: Sequence[str] | None, command: str, own_use: bool
+    backend: Backend, assessment: Assessment, out: Path, formats: Sequence[str] | None, page: str, own_use: bool
 ) -> tuple[list[Path], list[str]]:
     """Returns the files and the exporters' notes. The data is among them only if it may be shared, or for `own_use`."""
     decision = assessment.evaluation.decision
-    withheld = not (decision.may_be_shared or own_use)
+    withheld = _is_withheld(assessment, own_use)
     notes = []
     with replacing(out) as draft:
         draft.mkdir()
-        (draft / REPORT).write_text(report(assessment, command, withheld), "utf-8")
+        (draft / REPORT).write_text(page, "utf-8")
         (draft / _EVALUATION).write_text(json.dumps(published(assessment, withheld).to_dict(), indent=1), "utf-8")
         if not withheld:
             notice = "" if decision.may_be_shared else _NOTICE

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from sosynth.catalog.catalog import parts_of
@@ -11,13 +11,29 @@ from sosynth.catalog.resource import Resource
 from sosynth.disclosure import in_words
 from sosynth.disclosure.rounding import rounded_count
 from sosynth.disclosure.words import SubjectNames, reads_as_name
-from sosynth.evaluation import Evaluation
+from sosynth.evaluation import Evaluation, UserAnalysis
 from sosynth.observations.frame import SERIES, count_people
 from sosynth.report import About, Step, render
 from sosynth.report.statement import SampleFacts, render_statement
-from sosynth.services.evaluate import Assessment
+from sosynth.repository.backend import Backend
+from sosynth.services.evaluate import Assessment, judge, record
 from sosynth.services.export import layouts_of
 from sosynth.services.replay import fit_command, sample_command
+
+
+def assess(
+    backend: Backend,
+    name: str,
+    against: str | None = None,
+    unseen: str | None = None,
+    analyses: Sequence[UserAnalysis] = (),
+    min_group: int | None = None,
+) -> tuple[Evaluation, str]:
+    """Judges a data set, and records the evaluation with its report. Returns both."""
+    assessment = judge(backend, name, against, unseen, analyses, min_group=min_group)
+    page = report(assessment)
+    record(backend, assessment, page)
+    return assessment.evaluation, page
 
 
 def report(assessment: Assessment, command: str | None = None, data_withheld: bool = False) -> str:

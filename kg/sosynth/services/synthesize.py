@@ -22,12 +22,12 @@ from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.services.backoff import sample_with_backoff
 from sosynth.services.drop import Undo
-from sosynth.services.evaluate import Assessment
+from sosynth.services.evaluate import Assessment, record
 from sosynth.services.export import layouts_of
 from sosynth.services.fit import FitConfig, fit
 from sosynth.services.importing.check import Checked, read_and_check
 from sosynth.services.importing.publish import store, with_saved_mapping
-from sosynth.services.output_folder import REPORT, check_folder, write_folder
+from sosynth.services.output_folder import REPORT, check_folder, folder_report, write_folder
 from sosynth.services.replay import as_flags
 from sosynth.services.report import harmless
 
@@ -86,7 +86,9 @@ def synthesize(
         imported = import_source(backend, paths, skip_invalid, undo, **options)
         assessment = synthesize_dataset(backend, imported.name, config, undo)
         command = command_line(config, formats, skip_invalid, options)
-        files, notes = write_folder(backend, assessment, out, formats, command, config.is_for_own_use)
+        page = folder_report(assessment, command, config.is_for_own_use)
+        record(backend, assessment, page)
+        files, notes = write_folder(backend, assessment, out, formats, page, config.is_for_own_use)
     advice = f"See {out / REPORT}; --own-use writes the data, marked as not for sharing."
     require_shareable(assessment.evaluation, config, advice)
     return Synthesis(imported, assessment.dataset.name, assessment.evaluation, files, notes)
@@ -119,7 +121,7 @@ def import_source(
 
 
 def synthesize_dataset(backend: Backend, source: str, config: SynthesisConfig, undo: Undo) -> Assessment:
-    """Fits, samples and evaluates, all in the workspace. It writes no file, and leaves the decision to the caller."""
+    """Fits, samples and evaluates, all in the workspace. The caller records the evaluation and acts on it."""
     fit_config = replace(config.fit, holdout=_holdout(backend, source, config))
     with backend.reserved_name("synthetic") as name:  # From then on the model holds the name.
         fit(backend, source, name, fit_config)

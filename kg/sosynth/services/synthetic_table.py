@@ -19,9 +19,9 @@ from sosynth.observations.frame import TEXT
 from sosynth.plugin import Export, registry
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo
-from sosynth.services.evaluate import Assessment
+from sosynth.services.evaluate import Assessment, record
 from sosynth.services.export import prepare_export
-from sosynth.services.output_folder import check_folder, write_folder
+from sosynth.services.output_folder import check_folder, folder_report, write_folder
 from sosynth.services.report import report
 from sosynth.services.synthesize import (
     SynthesisConfig,
@@ -55,7 +55,8 @@ class SyntheticTable:
         """Write the folder that the command writes, and return its files."""
         out = Path(folder)
         check_folder(out, self._backend, [], self._formats)
-        return write_folder(self._backend, self._assessment, out, self._formats, self._command, self._own_use)[0]
+        page = folder_report(self._assessment, self._command, self._own_use)
+        return write_folder(self._backend, self._assessment, out, self._formats, page, self._own_use)[0]
 
     def __repr__(self) -> str:
         verdicts = ", ".join(f"{aspect} {verdict}" for aspect, verdict in self.evaluation.verdict.items())
@@ -81,14 +82,18 @@ def synthesize_table(
     **options: Unpack[ReadOptions],
 ) -> SyntheticTable:
     config.check()
+    command = command_line(config, formats, skip_invalid, options)
     with Undo(backend) as undo:
         imported = import_source(backend, table, skip_invalid, undo, **options)
         assessment = synthesize_dataset(backend, imported.name, config, undo)
+        # Drawing takes seconds, and a one-off job has no later use for the page.
+        page = folder_report(assessment, command, config.is_for_own_use) if backend.is_persistent else None
+        record(backend, assessment, page)
     require_shareable(assessment.evaluation, config, "own_use=True gives the data, which is not for sharing.")
     with backend.reading() as session:
         export = prepare_export(session, assessment.dataset)
     data = _in_shape_of(table, export) if isinstance(table, pd.DataFrame) else export.observations
-    command, summary = command_line(config, formats, skip_invalid, options), replace(imported, mapping_file=None)
+    summary = replace(imported, mapping_file=None)
     return SyntheticTable(
         data, assessment.evaluation, summary, backend, assessment, command, formats, config.is_for_own_use
     )
