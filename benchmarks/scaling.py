@@ -50,8 +50,7 @@ def steps(kind: str, file: Path) -> Iterator[Step]:
     yield Step("lineage", "lineage real", "lineage", ["real"])
     yield Step("validate", "validate real", "validate", ["real"])
     for view in ("observations", *VIEWS[kind], "daily", "attributes"):
-        yield Step(f"view {view}", f"view {view} --dataset real", "view", [view, "real"], repeatable=False)
-    yield Step("view observations again", "view observations --dataset real", "view", ["observations", "real"])
+        yield Step(f"view {view}", f"view {view} --dataset real", "view", [view, "real"])
     for name in library.shipped("reports"):
         yield Step(f"query {name}", f"query {name} --dataset real", "query", [name], {"dataset": "real"})
     for format, ending in (EXPORTS | ({"casas": "txt"} if kind == "home" else {})).items():
@@ -62,8 +61,8 @@ def steps(kind: str, file: Path) -> Iterator[Step]:
     yield Step("sample", "sample model --name made", "sample", ["model"], {"name": "made"}, False)
     yield Step("evaluate", "evaluate made", "evaluate", ["made"], repeatable=False)
     yield Step("query by-property, both origins", "query by-property", "query", ["by-property"])
-    yield Step("drop half of the store", "drop made", "drop", ["made"], repeatable=False)
-    yield Step("drop the rest", "drop real", "drop", ["real"], repeatable=False)
+    yield Step("drop the sample", "drop made", "drop", ["made"], repeatable=False)
+    yield Step("drop the real data", "drop real", "drop", ["real"], repeatable=False)
 
 
 def timed(step: Step, call: Any) -> float:

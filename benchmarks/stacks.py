@@ -9,6 +9,7 @@ nothing about subjects, sensors or intervals, and check five plain shapes. rdfli
 
 import argparse
 import io
+import os
 import subprocess
 import sys
 import tempfile
@@ -41,14 +42,18 @@ OBJECTS = {
 Times = dict[str, float]
 
 
+def clock() -> float:
+    return sum(os.times()[:4]) if "--cpu" in sys.argv else time.perf_counter()
+
+
 @contextmanager
 def step(times: Times, name: str) -> Iterator[None]:
-    started = time.perf_counter()
+    started = clock()
     yield
-    times[name] = time.perf_counter() - started
+    times[name] = clock() - started
 
 
-def ours(file: Path, path: Path | str) -> Times:
+def ours(file: Path, path: Path) -> Times:
     times: Times = {}
     workspace = Workspace(path, endpoint="")
     with step(times, "import"):
@@ -123,6 +128,7 @@ def main() -> None:
     parser.add_argument("--morph", required=True, metavar="PYTHON")
     parser.add_argument("--observations", type=int, default=200_000)
     parser.add_argument("--sample", type=int, default=10_000)
+    parser.add_argument("--cpu", action="store_true", help="count CPU seconds, for a machine that has other work")
     given = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
         file = recording("series", given.observations, folder := Path(scratch))
@@ -130,7 +136,6 @@ def main() -> None:
         stacks = {
             "sosynth, Python API": ours(file, folder / "api"),
             "sosynth, command line": our_commands(file, folder),
-            "sosynth, in memory": ours(file, ":memory:"),
         }
         with step(checks := {}, "sosynth"):
             assert Workspace(folder / "api", endpoint="").validate("a").conforms
@@ -140,8 +145,8 @@ def main() -> None:
         stacks["rdflib, in memory"] = with_rdflib(file, given.sample, count)
     print(f"{count:,} observations")
     for name, times in stacks.items():
-        total, parts = sum(times.values()), ", ".join(f"{step} {seconds:.1f}" for step, seconds in times.items())
-        print(f"{name:26}{total:7.1f} s{total / sum(stacks['sosynth, Python API'].values()):6.2f} times  ({parts})")
+        total, parts = sum(times.values()), ", ".join(f"{step} {seconds:.2f}" for step, seconds in times.items())
+        print(f"{name:26}{total:7.2f} s{total / sum(stacks['sosynth, Python API'].values()):6.2f} times  ({parts})")
     for peer, seconds in (("pyshifty", front["pyshifty"]), ("pySHACL", stacks["rdflib, in memory"]["pySHACL"])):
         print(f"validate on stored data, {checks['sosynth']:.1f} s: {seconds / checks['sosynth']:.1f} times {peer}")
 

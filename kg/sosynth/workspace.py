@@ -1,4 +1,9 @@
-"""The Python API. Each method does what the command of the same name does."""
+"""The Python API. Each method does what the command of the same name does.
+
+A method imports its own service, so that a command that only reads the catalog starts without pandas.
+"""
+
+from __future__ import annotations
 
 import os
 import tempfile
@@ -7,50 +12,33 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
-import pandas as pd
-
 from sosynth.catalog import listing
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of
+from sosynth.defaults import DEFAULT_GENERATOR, DEFAULT_SHARE
 from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import UsageError
-from sosynth.evaluation import Evaluation, UserAnalysis
 from sosynth.executor import Executor
-from sosynth.generation.holdout import DEFAULT_SHARE
-from sosynth.generation.request import SampleConfig
-from sosynth.ingest.reader import Paths, ReadOptions
-from sosynth.ingest.summary import ImportSummary
 from sosynth.io.atomic import replacing
-from sosynth.observations.units import ucum
 from sosynth.observations.vocabulary import Property
-from sosynth.plugin import Origin, registry
-from sosynth.plugin.registry import DEFAULT_GENERATOR
 from sosynth.progress import Progress
-from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.embedded import EmbeddedBackend, MemoryBackend
 from sosynth.repository.folder import Folder
-from sosynth.repository.server import ServerBackend
-from sosynth.services.compare import compare
-from sosynth.services.declare import declare
-from sosynth.services.drop import drop
-from sosynth.services.dump import dump, restore
-from sosynth.services.export import Exported, export
-from sosynth.services.fit import FitConfig, fit
-from sosynth.services.forget import Withdrawal, forget
-from sosynth.services.generate import generate
-from sosynth.services.importing.command import import_files
-from sosynth.services.query import query_text, run_query
-from sosynth.services.report import assess
-from sosynth.services.sample import sample
-from sosynth.services.synthesize import Synthesis, SynthesisConfig, synthesize
-from sosynth.services.synthetic_table import SyntheticTable, synthesize_table
-from sosynth.services.validate import validate
-from sosynth.sparql import library
 from sosynth.store.remote.endpoint import Endpoint
-from sosynth.validation import ValidationReport
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from sosynth import web
+    from sosynth.evaluation import Evaluation, UserAnalysis
+    from sosynth.ingest.reader import Paths, ReadOptions
+    from sosynth.ingest.summary import ImportSummary
+    from sosynth.plugin import Origin
+    from sosynth.services.export import Exported
+    from sosynth.services.forget import Withdrawal
+    from sosynth.services.synthesize import Synthesis, SynthesisConfig
+    from sosynth.services.synthetic_table import SyntheticTable
+    from sosynth.validation import ValidationReport
 
 File = str | PathLike[str]
 MEMORY = ":memory:"
@@ -82,8 +70,10 @@ class GenerateOptions(FitOptions, SampleOptions, total=False):
     pass
 
 
-class SynthesizeOptions(GenerateOptions, ReadOptions, total=False):
-    pass
+if TYPE_CHECKING:
+
+    class SynthesizeOptions(GenerateOptions, ReadOptions, total=False):
+        pass
 
 
 class Workspace:
@@ -127,6 +117,8 @@ class Workspace:
         common = (folder, progress or Progress(), Executor(scheduler))
         self._backend: Backend
         if remote:
+            from sosynth.repository.server import ServerBackend
+
             self._backend = ServerBackend(*common, server=remote)
         else:
             self._backend = MemoryBackend(*common, scratch=scratch) if scratch else EmbeddedBackend(*common)
@@ -158,6 +150,8 @@ class Workspace:
         Unless the sample passes privacy, only the report is written and `PrivacyError` is raised. With `own_use` or
         `same_subjects` the data is written anyway, marked as not for sharing.
         """
+        from sosynth.services.synthesize import synthesize
+
         config, rest = _synthesis_config(generator, own_use, options)
         out = self._backend.folder.outside(out)
         return synthesize(self._backend, paths, out, config, formats, skip_invalid, **rest)
@@ -173,10 +167,15 @@ class Workspace:
         **options: Unpack[ReadOptions],
     ) -> ImportSummary:
         """Store files, folders and DataFrames as one data set."""
+        from sosynth.services.importing.command import import_files
+
         return import_files(self._backend, paths, name, origin, skip_invalid, append, **options)
 
     def declare(self, name: str, unit: str | None, **facts: Any) -> None:
         """Add an observable property. `facts` are the other fields of `sosynth.plugin.Property`."""
+        from sosynth.observations.units import ucum
+        from sosynth.services.declare import declare
+
         declare(self._backend, Property(name, unit and ucum(unit), **facts))
 
     def datasets(self) -> list[dict[str, Any]]:
@@ -192,6 +191,8 @@ class Workspace:
 
     def observations(self, name: str) -> pd.DataFrame:
         """All of a data set as an observation frame, implausible values included."""
+        from sosynth.repository import views
+
         with self._backend.reading() as session:
             return views.observations(session, parts_of(session.catalog.named(name, DATASET))).drop(
                 columns="implausible"
@@ -206,11 +207,16 @@ class Workspace:
         bind: Mapping[str, str] | None = None,
     ) -> pd.DataFrame:
         """Run a named query, a file or SPARQL text. `bind` gives an IRI or a text for each `$name` in it."""
+        from sosynth.services.query import query_text, run_query
+
         datasets = [dataset] if isinstance(dataset, str) else dataset or []
         return run_query(self._backend, query_text(query, bind), origin, datasets)
 
     def view(self, view: File, dataset: str, *, keep_implausible: bool = False) -> pd.DataFrame:
         """A shipped view, a file or SPARQL text, typed as a generator gets it."""
+        from sosynth.repository import views
+        from sosynth.sparql import library
+
         text = library.resolve("views", view)
         with self._backend.reading() as session:
             graphs = graphs_of(parts_of(session.catalog.named(dataset, DATASET)), keep_implausible)
@@ -220,21 +226,30 @@ class Workspace:
         self, target: File | None = None, *, shapes: File | None = None, engine: Literal["fast", "pyshacl"] = "fast"
     ) -> ValidationReport:
         """Check a data set, an RDF file or, by default, the whole workspace."""
+        from sosynth.services.validate import validate
+
         return validate(self._backend, target, Path(shapes) if shapes else None, engine)
 
     @staticmethod
     def plugins() -> list[dict[str, Any]]:
+        from sosynth.plugin import registry
+
         return registry.plugins()
 
     def fit(
         self, generator: str = DEFAULT_GENERATOR, *, dataset: str, name: str, **options: Unpack[FitOptions]
     ) -> dict[str, Any]:
         """Train a model, and return its lineage."""
+        from sosynth.services.fit import FitConfig, fit
+
         fit(self._backend, dataset, name, FitConfig(generator, **options))
         return listing.lineage(self._backend.catalog().named(name, MODEL))
 
     def sample(self, model: str, *, name: str, seed: int = 0, **options: Unpack[SampleOptions]) -> dict[str, Any]:
         """Store a sample of a model, and return its lineage."""
+        from sosynth.generation.request import SampleConfig
+        from sosynth.services.sample import sample
+
         sample(self._backend, model, name, SampleConfig(**options), seed)
         return self.lineage(name)
 
@@ -242,6 +257,10 @@ class Workspace:
         self, generator: str = DEFAULT_GENERATOR, *, dataset: str, name: str, **options: Unpack[GenerateOptions]
     ) -> dict[str, Any]:
         """`fit` and `sample`. The model gets the sample's name."""
+        from sosynth.generation.request import SampleConfig
+        from sosynth.services.fit import FitConfig
+        from sosynth.services.generate import generate
+
         rest: dict[str, Any] = dict(options)
         fit_config = FitConfig(generator, **_take(rest, FitOptions))
         generate(self._backend, dataset, name, fit_config, SampleConfig(**rest))
@@ -262,6 +281,8 @@ class Workspace:
 
         Each `formula`, and the function `analysis`, is run on both the real and the synthetic data.
         """
+        from sosynth.services.report import assess
+
         formulas = [formula] if isinstance(formula, str) else formula
         analyses: list[UserAnalysis] = [*formulas, analysis] if analysis else [*formulas]
         if not html:
@@ -281,23 +302,32 @@ class Workspace:
         min_group: int = MIN_GROUP_SIZE,
     ) -> pd.DataFrame:
         """Fit, sample and evaluate each generator that suits the data, best first. Models and samples are kept."""
+        from sosynth.services.compare import compare
+        from sosynth.services.fit import FitConfig
+
         return compare(self._backend, dataset, FitConfig(seed=seed, holdout=holdout, min_group=min_group), generators)
 
     def export(
         self, name: str, out: File, *, format: str | None = None, force: bool = False, timezone: str | None = None
     ) -> Exported:
         """Write a data set to a file. Without `format`, the file's ending chooses it."""
+        from sosynth.services.export import export
+
         return export(self._backend, name, self._backend.folder.outside(out), format, force, timezone)
 
     def drop(self, name: str, *, model: bool = False) -> None:
         """Remove a data set or a model; `model` decides where both have the name. What was derived from it stays."""
+        from sosynth.services.drop import drop
+
         drop(self._backend, name, *([MODEL] if model else [DATASET, MODEL]))
 
     def forget(self, subject: str, *, dataset: str, dry_run: bool = False) -> Withdrawal:
         """Erase a subject and all that was derived from their data. With `dry_run`, only say what that is."""
+        from sosynth.services.forget import forget
+
         return forget(self._backend, subject, dataset, dry_run)
 
-    def serve(self, port: int = 0, *, time_limit: float = 30, token: str | None = None) -> "web.WebServer":
+    def serve(self, port: int = 0, *, time_limit: float = 30, token: str | None = None) -> web.WebServer:
         """Start the SPARQL endpoint and the web page in the background, by default on a free port."""
         from sosynth import web
 
@@ -305,10 +335,14 @@ class Workspace:
 
     def dump(self, out: File) -> None:
         """Write every data set and the catalog as N-Quads, gzipped if `out` ends in `.gz`."""
+        from sosynth.services.dump import dump
+
         dump(self._backend, self._backend.folder.outside(out))
 
     def restore(self, file: File) -> None:
         """Load a dump into this workspace, which must be new."""
+        from sosynth.services.dump import restore
+
         restore(self._backend, Path(file))
 
 
@@ -326,6 +360,8 @@ def synthesize_dataframe(
     Unless the sample passes privacy, or is for `own_use`, `PrivacyError` is raised. The real data stays in a private
     temporary folder for as long as the result exists.
     """
+    from sosynth.services.synthetic_table import synthesize_table
+
     config, rest = _synthesis_config(generator, own_use, options)
     return synthesize_table(Workspace(MEMORY, endpoint="")._backend, table, config, formats, skip_invalid, **rest)
 
@@ -334,6 +370,10 @@ def _synthesis_config(
     generator: str, own_use: bool, options: SynthesizeOptions
 ) -> tuple[SynthesisConfig, dict[str, Any]]:
     """With the options that remain, which are for reading."""
+    from sosynth.generation.request import SampleConfig
+    from sosynth.services.fit import FitConfig
+    from sosynth.services.synthesize import SynthesisConfig
+
     rest: dict[str, Any] = dict(options)
     fit_config = FitConfig(generator, **_take(rest, FitOptions))
     sample_config = SampleConfig(**_take(rest, SampleOptions))

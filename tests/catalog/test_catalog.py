@@ -11,6 +11,7 @@ from sosynth.mapping.tables import SubjectRows
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.repository.staging import StagedPart
 from sosynth.store.embedded import EmbeddedStore
+from support.commands import sosynth
 
 COUNT = "SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?o a sosa:Observation } }"
 
@@ -152,3 +153,9 @@ def test_a_workspace_in_memory_makes_the_same_sample_and_leaves_nothing(finished
     del workspace
     gc.collect()
     assert not folder.exists()
+
+
+def test_listing_loads_no_heavy_library(finished):
+    done = sosynth("list", "--workspace", finished.path, cwd=finished.path, PYTHONPROFILEIMPORTTIME="1")
+    assert "sample" in done.stdout
+    assert not {"numpy", "pyarrow", "duckdb", "httpx"} & set(done.stderr.split())

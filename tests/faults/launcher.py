@@ -7,6 +7,7 @@ the threads of its stores would be missing. Requests and answers are lines of JS
 import gc
 import json
 import os
+import pkgutil
 import resource
 import signal
 import sys
@@ -15,7 +16,8 @@ import time
 import traceback
 from pathlib import Path
 
-from sosynth import Workspace, cli
+from sosynth import Workspace, cli, services
+from sosynth.defaults import DEFAULT_GENERATOR
 from sosynth.plugin import registry
 from sosynth.services.importing.check import read_and_check
 
@@ -112,9 +114,11 @@ def launch(request):
 def warm_up(file):
     for module in ("generate", "data", "inspect", "serve"):
         __import__(f"sosynth.cli.commands.{module}")
-    for module in ("repository.migration", "store.embedded.querying", "services.forget", "services.importing.command"):
+    for module in pkgutil.walk_packages(services.__path__, "sosynth.services."):
+        __import__(module.name)
+    for module in ("repository.migration", "store.embedded.querying"):
         __import__(f"sosynth.{module}")
-    registry.entry("generator", registry.DEFAULT_GENERATOR).load()
+    registry.entry("generator", DEFAULT_GENERATOR).load()
     read_and_check(Workspace(Path(file).with_name("none"))._backend, file, False)
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 import pandas as pd
 
+from sosynth.defaults import DEFAULT_GENERATOR
 from sosynth.plugin import FRESH_START, Generator, Sample, registry
 
 
@@ -45,7 +46,7 @@ class Retreating(Levels):
 
 def use_as_default(monkeypatch, generator):
     load = registry.Entry.load
-    default = ("generator", registry.DEFAULT_GENERATOR)
+    default = ("generator", DEFAULT_GENERATOR)
     monkeypatch.setattr(
         registry.Entry, "load", lambda self: generator if (self.kind, self.name) == default else load(self)
     )

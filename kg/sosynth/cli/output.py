@@ -38,6 +38,13 @@ def show_json(value: Any) -> None:
 
 
 def show_table(rows: "pd.DataFrame | list[dict[str, Any]]", format: str = "table") -> None:
+    if (
+        isinstance(rows, list)
+        and format == "table"
+        and not any(type(cell) is float for row in rows for cell in row.values())
+    ):
+        _show_plain(rows)
+        return
     import pandas as pd
 
     from sosynth.io.csv_writer import cell_text, csv_text
@@ -51,16 +58,30 @@ def show_table(rows: "pd.DataFrame | list[dict[str, Any]]", format: str = "table
     else:
         columns = []
         for name, values in table.items():
-            is_number = values.dtype.kind in "fiu"
-            rounded = (
-                values.map(lambda each: float(f"{each:.6g}") if each % 1 else each)
-                if values.dtype.kind == "f"
-                else values
-            )
-            cells = [str(name), *(" ".join(each.split()) for each in cell_text(rounded))]
-            width = max(map(len, cells))
-            columns.append([each.rjust(width) if is_number else each.ljust(width) for each in cells])
-        show("\n".join("  ".join(line).rstrip() for line in zip(*columns, strict=True)))
+            if values.dtype.kind == "f":
+                values = values.map(lambda each: float(f"{each:.6g}") if each % 1 else each)
+            columns.append(([str(name), *cell_text(values)], values.dtype.kind in "fiu"))
+        _show_aligned(columns)
+
+
+def _show_plain(rows: list[dict[str, Any]]) -> None:
+    """Texts and whole numbers need no pandas, which takes longer to load than `list` takes to run."""
+    columns = []
+    for name in dict.fromkeys(name for row in rows for name in row):
+        cells = [row.get(name) for row in rows]
+        texts = ["" if cell is None else str(cell).lower() if isinstance(cell, bool) else str(cell) for cell in cells]
+        columns.append(([name, *texts], any(type(cell) is int for cell in cells)))
+    _show_aligned(columns)
+
+
+def _show_aligned(columns: list[tuple[list[str], bool]]) -> None:
+    """Each column is its cells, and whether they are numbers."""
+    padded = []
+    for cells, is_number in columns:
+        one_line = [" ".join(each.split()) for each in cells]
+        width = max(map(len, one_line))
+        padded.append([each.rjust(width) if is_number else each.ljust(width) for each in one_line])
+    show("\n".join("  ".join(line).rstrip() for line in zip(*padded, strict=True)))
 
 
 class Bars(Progress):

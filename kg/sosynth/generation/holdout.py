@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from sosynth.defaults import DEFAULT_SHARE
 from sosynth.errors import UsageError
 from sosynth.observations.frame import CLOCK, UNKNOWN_PREFIX, people_of, record_starts
 
-DEFAULT_SHARE = 0.2
 MAX_SHARE = 0.5
 ENOUGH_PEOPLE = 12
 _PEOPLE_PART = 0.6

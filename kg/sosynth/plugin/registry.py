@@ -12,7 +12,6 @@ from sosynth.plugin import Exporter, Generator, Importer
 
 PluginKind = Literal["importer", "generator", "exporter"]
 BASES: dict[PluginKind, type] = {"importer": Importer, "generator": Generator, "exporter": Exporter}
-DEFAULT_GENERATOR = "cohort"
 
 
 class PluginError(SosynthError):

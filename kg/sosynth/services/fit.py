@@ -12,9 +12,10 @@ import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of, used
 from sosynth.catalog.resource import mint, now, statements
+from sosynth.defaults import DEFAULT_GENERATOR, DEFAULT_SHARE
 from sosynth.disclosure import MIN_GROUP_SIZE, check_min_group
 from sosynth.errors import SosynthError
-from sosynth.generation.holdout import DEFAULT_SHARE, check_share
+from sosynth.generation.holdout import check_share
 from sosynth.generation.model import configured, fit_model
 from sosynth.generation.seeds import check_seed
 from sosynth.io.atomic import replacing
@@ -31,7 +32,7 @@ from sosynth.sparql import library
 class FitConfig:
     """How to fit."""
 
-    generator: str = registry.DEFAULT_GENERATOR
+    generator: str = DEFAULT_GENERATOR
     seed: int = 0
     holdout: float = DEFAULT_SHARE
     options: Mapping[str, Any] = field(default_factory=dict)

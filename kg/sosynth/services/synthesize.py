@@ -10,10 +10,11 @@ from typing import Unpack
 
 from sosynth.catalog.catalog import DATASET, parts_of
 from sosynth.catalog.resource import Resource
+from sosynth.defaults import DEFAULT_SHARE
 from sosynth.disclosure import fewest_people
 from sosynth.errors import SosynthError
 from sosynth.evaluation import Evaluation
-from sosynth.generation.holdout import DEFAULT_SHARE, share_that_leaves_out
+from sosynth.generation.holdout import share_that_leaves_out
 from sosynth.generation.request import SampleConfig
 from sosynth.ingest.reader import Paths, ReadOptions, as_list
 from sosynth.ingest.summary import ImportSummary
