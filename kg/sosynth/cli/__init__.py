@@ -16,6 +16,9 @@ def main() -> None:
 
             for commands in ("generate", "data", "inspect", "serve"):  # In the order of --help.
                 import_module(f"{__name__}.commands.{commands}")
+            # Typer would build every command's parser, which takes as long as `list` does.
+            named = [each for each in app.registered_commands if [each.name] == sys.argv[1:2]]
+            app.registered_commands = named or app.registered_commands
             app(prog_name="sosynth")
     except SosynthError as error:
         _fail(error, str(error), 2 if isinstance(error, UsageError) else 1)
