@@ -86,7 +86,7 @@ def read_partitions(
     """Read one data set, and yield it in at least one partition of whole subjects. Nothing is stored.
 
     All files are parsed before the first partition, so it already has every problem, attribute and layout. Only
-    `skipped` grows later, as each partition's repeats are found. Until their turn, rows take about 30 bytes each.
+    `skipped` grows later, as each partition's repeats are found. Rows that wait take about 30 bytes each.
     `importer` is a class to read all files with, which need not be installed.
     """
     given = as_list(paths)

@@ -161,3 +161,28 @@ def test_files_are_named_as_the_demographics_table_has_them(tmp_path, source_of)
     written = source_of(read_files(tmp_path / "study"))
     assert [path.name for path in files_in(written)] == ["P1.AWD", "P2.AWD", "P3.AWD", "demographics.csv"]
     assert (written / "demographics.csv").read_text() == (tmp_path / "study/demographics.csv").read_text()
+
+
+def test_one_script_reads_the_real_files_and_the_synthetic_ones(tmp_path, workspace):
+    def mean_glucose(folder):
+        """As a researcher would read Clarity's files, beside a table of their groups."""
+        groups = pd.read_csv(folder / "participants.csv", index_col="id")["group"]
+        means = {}
+        for person in groups.index:
+            rows = pd.read_csv(folder / f"{person}.csv").query("`Event Type` == 'EGV'")
+            pd.to_datetime(rows["Timestamp (YYYY-MM-DDThh:mm:ss)"], format="%Y-%m-%dT%H:%M:%S")
+            cells = rows["Glucose Value (mmol/L)"].astype(str)
+            assert cells.str.fullmatch(r"High|Low|\d+\.\d").all()
+            means[person] = cells.replace({"High": "22.2", "Low": "2.2"}).astype(float).mean()
+        return pd.Series(means).mean()
+
+    people = [f"Olsen{number}" for number in range(10)]
+    for seed, person in enumerate(people):
+        device_files.dexcom(tmp_path / "study", person, seed, count=144)
+    pd.DataFrame({"id": people, "group": ["pump", "pen"] * 5}).to_csv(tmp_path / "study/participants.csv", index=False)
+    workspace.import_files(tmp_path / "study", "real")
+    workspace.generate(dataset="real", name="new", holdout=0)
+    written = workspace.export("new", tmp_path / "out", format="source").path
+    assert mean_glucose(written) == pytest.approx(mean_glucose(tmp_path / "study"), rel=0.2)
+    for path in files_in(written):
+        assert not [text for text in device_files.PRIVATE if text in path.name + path.read_text()]

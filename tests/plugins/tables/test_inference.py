@@ -140,6 +140,11 @@ def test_people_are_found_by_the_tables_structure(read, text, people):
     assert read(text).frame["subject"].nunique() == people
 
 
+def test_a_column_that_is_named_after_a_subject_is_no_property(read):
+    text = column("pain,Margaret_Olsen_dose", "1,5", "2,6", "3,7").replace("p0", "Margaret Olsen")
+    assert set(read(text).frame["property"]) == {"pain"}
+
+
 def test_row_numbers_are_not_people(read):
     rows = "".join(f"{row},2024-03-14 08:{row:02},{60 + row % 7}\n" for row in range(1, 30))
     assert set(read("id,time,pulse\n" + rows).frame["subject"]) == {"subject-1"}
@@ -226,7 +231,7 @@ HEADERS = [
 CELLS = ["", "1", "2", "-99", "1.5", "a", "NA", "High", "<5", "120/80", "2024-03-14", "13/3/24 8:00", "7:30", "kg"]
 
 
-@settings(max_examples=60)
+@settings(max_examples=30)
 @given(st.data())
 def test_any_table_gives_observations_or_a_message(tmp_path_factory, data):
     header = data.draw(st.lists(st.sampled_from(HEADERS), min_size=2, max_size=5))

@@ -14,6 +14,12 @@ from sosynth_plugins.formats.tables.table import InputTable, RowBatch, text_byte
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "\\n")
 """Cells that stand for no number, in lower case."""
+NO_VALUE_WORDS = (
+    "missing", "unknown", "unk", "nd", "n.d.", "n.a.", "not done", "not available", "not applicable", "not recorded",
+    "not measured", "not assessed", "refused", "declined", "don't know", "dk", "nr", "nk", "no data", "pending", "?",
+    "x", "nil", "nat", "<na>", "---", "#value!", "#div/0!", "#null!", "error", "ni", "nask", "asku", "navu", "kz",
+)  # fmt: skip
+"""What people write in a column of numbers or dates that has none."""
 ALL_DECIMALS = 15
 """A column with this many is not rounded."""
 CLOCK_CELL = r"^(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))?$"
@@ -42,10 +48,11 @@ class NumberFormat:
             self.min_decimals = fewest if self.min_decimals is None else min(self.min_decimals, fewest)
 
     def note_absent(self, markers: pa.Array) -> None:
-        """An empty cell counts before any marker."""
+        """An empty cell counts before any marker. Words that are no usual marker may be a name, and are not kept."""
         if len(markers) and self.absent != "":
             found = markers.unique().to_pylist()
-            self.absent = "" if "" in found else self.absent or found[0]
+            is_usual = found[0].lower() in (*MISSING, *NO_VALUE_WORDS) or not any(map(str.isalpha, found[0]))
+            self.absent = "" if "" in found else self.absent or (found[0] if is_usual else "")
 
     def rounded(self, numbers: pd.Series) -> pd.Series:
         if self.decimals is None or self.decimals >= ALL_DECIMALS:

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import DAY, as_frame
-from sosynth_plugins.formats.tables.column_names import words_of
+from sosynth_plugins.formats.tables.column_names import is_identifier_name, words_of
 from sosynth_plugins.formats.tables.inference.long_tables import (
     LongColumns,
     find_long,
@@ -20,7 +20,7 @@ from sosynth_plugins.formats.tables.inference.long_tables import (
 from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
 from sosynth_plugins.formats.tables.inference.properties import PropertyMatcher, unit_code
 from sosynth_plugins.formats.tables.inference.roles import (
-    FREE_TEXT,
+    IDENTIFIER,
     RowKeys,
     attribute_keys,
     derivation,
@@ -44,6 +44,8 @@ from sosynth_plugins.formats.tables.table import name_key
 
 CONSTANT, EMPTY, ROW_DETAIL = "the same in every row", "empty", "details of single rows"
 _REUSED_IDS = 1.25
+"""With this many people for each ID, the IDs are reused, and it is not that a few people moved."""
+_SHORTEST_NAME = 4
 _SITE = re.compile(r"(site|cent(er|re)|clinic|cohort|study)(id|no|code|name)?")
 
 
@@ -75,6 +77,8 @@ class MappingDraft:
         if subject:
             self.keys["subject"] = subject.name
         free = [each for each in columns if each is not subject]
+        if subject:
+            free = self._without_namesakes(free, subject)
         if subject and (site := _site_of_reused_ids(free, subjects)):
             self.keys["subject_within"], subjects = site.name, group_codes(subjects, site.codes)
         one_row_each = subject is not None and count_groups(subjects) == len(subjects)
@@ -93,6 +97,19 @@ class MappingDraft:
             self._build_people(free, rows)
         else:
             self._build_series(free, rows, time)
+
+    def _without_namesakes(self, columns: list[ColumnProfile], subject: ColumnProfile) -> list[ColumnProfile]:
+        """A column that is named after a subject would give its property their name."""
+        names = {words_of(name) for name in subject.distinct if len(name) >= _SHORTEST_NAME and name[0].isalpha()}
+        words = {word for name in names for word in name}
+        kept = []
+        for column in columns:
+            own = set(words_of(column.name))
+            if own & words and any(own >= set(name) for name in names):
+                self._leave_out(column, IDENTIFIER)
+            else:
+                kept.append(column)
+        return kept
 
     def _profiles(self, sample: RowSample) -> list[ColumnProfile]:
         return [ColumnProfile(name, cells, self._mark) for name, cells in sample.cells.items()]
@@ -234,7 +251,8 @@ class MappingDraft:
     def _is_companion(self, column: ColumnProfile, long: LongColumns, rows: RowKeys) -> bool:
         """Such as the label of a code, or its reference range."""
         is_fixed = column.level_count > 1 and is_constant_within(column, long.measure.codes)
-        return is_fixed and column.kind != "date" and not is_constant_within(column, rows.subjects)
+        is_plain = column.kind != "date" and not is_identifier_name(column.name)
+        return is_fixed and is_plain and not is_constant_within(column, rows.subjects)
 
     def _measure(
         self, column: ColumnProfile, unit: ColumnProfile | None = None, beside: Sequence[str] = ()
@@ -263,7 +281,7 @@ class MappingDraft:
             values = long.value.select(own, label).cleaned()
             keys = RowKeys(rows.subjects[own], rows.files[own], None)
             if reason := EMPTY if values.kind == "empty" else why_withheld(values, keys):
-                self.left_out[FREE_TEXT if reason == FREE_TEXT else reason].append(code)
+                self.left_out[reason].append(code)
                 self.keys["unless"].setdefault(long.measure.name, []).append(code)
                 continue
             unit = long.unit.select(own, long.unit.name) if long.unit else None

@@ -13,7 +13,14 @@ from sosynth.plugin import CLOCK
 from sosynth_plugins.formats.tables.attributes import NO_ANSWER
 from sosynth_plugins.formats.tables.column_names import words_of
 from sosynth_plugins.formats.tables.dates import parse_times
-from sosynth_plugins.formats.tables.numbers import CLOCK_CELL, MISSING, among, without_separators, written_with
+from sosynth_plugins.formats.tables.numbers import (
+    CLOCK_CELL,
+    MISSING,
+    NO_VALUE_WORDS,
+    among,
+    without_separators,
+    written_with,
+)
 from sosynth_plugins.formats.tables.values import BEYOND_RANGE, PAIR_CELL, folded
 
 CellKind = Literal["empty", "number", "pair", "clock", "date", "text"]
@@ -22,12 +29,6 @@ MOST = 0.9
 """The share of a column's cells that settles its kind. The others are reported as unreadable."""
 CODED_LEVELS = 12
 """Whole numbers with up to this many levels are coded answers."""
-NO_VALUE_WORDS = (
-    "missing", "unknown", "unk", "nd", "n.d.", "n.a.", "not done", "not available", "not applicable", "not recorded",
-    "not measured", "not assessed", "refused", "declined", "don't know", "dk", "nr", "nk", "no data", "pending", "?",
-    "x", "nil", "nat", "<na>", "---", "#value!", "#div/0!", "#null!", "error", "ni", "nask", "asku", "navu",
-)  # fmt: skip
-"""What people write in a column of numbers or dates that has none."""
 _SENTINEL = r"^([-\x{2212}][1-9]|[-\x{2212}]?(6{3,}|7{2,}|8{2,}|9+[789]))([.,][09]+)?$"
 _DATE_WORDS = {"date", "datetime", "time", "timestamp", "ts", "epoch", "unix", "day", "datum", "fecha", "dt", "at"}
 _TIME_OF_DAY = r"(?i)^\d\d?:[0-5]\d(:[0-5]\d([.,]\d+)?)? ?([ap]\.?m\.?)?$"
