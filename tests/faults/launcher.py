@@ -16,6 +16,8 @@ import time
 import traceback
 from pathlib import Path
 
+import typer
+
 from sosynth import Workspace, cli, services
 from sosynth.defaults import DEFAULT_GENERATOR
 from sosynth.plugin import registry
@@ -75,15 +77,15 @@ def run(folder, arguments, settings, fault):
         module, _, constant = name.rpartition(".")
         setattr(sys.modules[f"sosynth.{module}"], constant, value)
     sys.argv, steps = ["sosynth", *arguments], Steps(**fault)
-    app = sys.modules["sosynth.cli.app"].app
+    call = typer.Typer.__call__
 
-    def with_last_step(**options):
+    def with_last_step(app, **options):
         try:
-            app(**options)
+            call(app, **options)
         finally:
             steps.next()
 
-    sys.modules["sosynth.cli.app"].app = with_last_step
+    typer.Typer.__call__ = with_last_step
     try:
         cli.main()
     except SystemExit as end:

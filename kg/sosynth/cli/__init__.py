@@ -1,5 +1,6 @@
 """The command line. It only parses and prints, and loads nothing heavy until a command runs."""
 
+import copy
 import os
 import sys
 from importlib import import_module
@@ -17,9 +18,10 @@ def main() -> None:
             for commands in ("generate", "data", "inspect", "serve"):  # In the order of --help.
                 import_module(f"{__name__}.commands.{commands}")
             # Typer would build every command's parser, which takes as long as `list` does.
+            narrowed = copy.copy(app)
             named = [each for each in app.registered_commands if [each.name] == sys.argv[1:2]]
-            app.registered_commands = named or app.registered_commands
-            app(prog_name="sosynth")
+            narrowed.registered_commands = named or app.registered_commands
+            narrowed(prog_name="sosynth")
     except SosynthError as error:
         _fail(error, str(error), 2 if isinstance(error, UsageError) else 1)
     except MemoryError as error:
