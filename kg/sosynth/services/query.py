@@ -14,20 +14,21 @@ from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.sparql import library
 from sosynth.sparql.control import QueryControl
+from sosynth.sparql.diagnostics import located_errors
 from sosynth.sparql.scope import Scope
 
 
 def query_text(query: str | PathLike[str], bind: Mapping[str, str] | None = None) -> str:
-    text = library.resolve("reports", query)
+    text = library.source("reports", query)
     if unused := [name for name in bind or {} if f"${name}" not in text]:
         raise UsageError(f"--bind {unused[0]}: the query has no ${unused[0]}")
     return library.bind(text, **{name: _term(value) for name, value in (bind or {}).items()})
 
 
 def run_query(backend: Backend, text: str, origin: str | None, datasets: Sequence[str]) -> pd.DataFrame:
-    with backend.reading() as session:
+    with located_errors(text), backend.reading() as session:
         result = session.store.query(
-            text, scope_of(session, origin, datasets), QueryControl(notify=backend.progress.note)
+            library.expanded(text), scope_of(session, origin, datasets), QueryControl(notify=backend.progress.note)
         )
     return result.to_pandas()
 

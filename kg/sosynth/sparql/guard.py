@@ -11,6 +11,7 @@ from sosynth.sparql.scope import Scope
 
 MAX_QUERY_BYTES = 2**20
 MAX_NESTING = 200
+SYNTAX_ERROR = "the query does not parse"
 _UPDATE = r"(?im)^[^#\n]*?\b(INSERT|DELETE|DROP|CLEAR|LOAD|CREATE|COPY|MOVE|ADD)\s"
 
 
@@ -60,7 +61,7 @@ def refuse_network(query: str) -> None:
         raise QueryError("SERVICE is not allowed, because a query must not reach the network; remove it")
     if re.search(_UPDATE, query) and not re.search(r"(?i)\b(SELECT|ASK|CONSTRUCT|DESCRIBE)\b", query):
         raise QueryError("a query cannot change data; use SELECT, ASK, CONSTRUCT or DESCRIBE")
-    raise QueryError(f"the query does not parse: {error[:300]}")
+    raise QueryError(f"{SYNTAX_ERROR}: {error[:300]}")
 
 
 def _spoiled(query: str, keyword: str) -> str:

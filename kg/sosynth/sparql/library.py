@@ -11,7 +11,12 @@ from sosynth.rdf.namespaces import data_folder
 from sosynth.sparql.guard import MAX_QUERY_BYTES
 from sosynth.sparql.outline import declarations
 
-_INCLUDE = re.compile(r"^([ \t]*)#include +(\S+)[ \t]*\r?$", re.MULTILINE)
+INCLUDE = re.compile(r"^([ \t]*)#include +(\S+)[ \t]*\r?$", re.MULTILINE)
+
+
+class UnknownFragmentError(UsageError):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"#include {name}: no such fragment; choose from {', '.join(shipped('fragments'))}")
 
 
 def shipped(folder: str) -> dict[str, Path]:
@@ -34,17 +39,21 @@ def query(path: str, **terms: str) -> str:
 
 
 def resolve(folder: str, query: str | PathLike[str]) -> str:
-    """The text of a query that is given as a shipped one's name, a file or itself."""
+    return expanded(source(folder, query))
+
+
+def source(folder: str, query: str | PathLike[str]) -> str:
+    """The text of a query that is given as a shipped one's name, a file or itself, with its `#include` lines."""
     text = str(query)
     if isinstance(query, str) and text in shipped(folder):
-        return load(folder, text)
+        return shipped(folder)[text].read_text("utf-8")
     is_path = "{" not in text and len(text) < 256 and (text.endswith((".rq", ".sparql")) or Path(text).is_file())
     if isinstance(query, PathLike) or is_path:
         with Source(Path(query)).text() as file:
-            return expanded(file.read(MAX_QUERY_BYTES + 1))
+            return file.read(MAX_QUERY_BYTES + 1)
     if not re.search(r"[\s{]", text):
         raise UsageError(f"{text} is not a file, SPARQL text or one of: {', '.join(shipped(folder))}")
-    return expanded(text)
+    return text
 
 
 def bind(text: str, **terms: str) -> str:
@@ -57,11 +66,11 @@ def expanded(text: str) -> str:
 
     def fragment(found: re.Match[str]) -> str:
         if found[2] not in shipped("fragments"):
-            raise UsageError(f"#include {found[2]}: no such fragment; choose from {', '.join(shipped('fragments'))}")
+            raise UnknownFragmentError(found[2])
         lines = load("fragments", found[2]).splitlines()
         return "\n".join(found[1] + line for line in lines if not line.startswith("#"))
 
-    return _INCLUDE.sub(fragment, text)
+    return INCLUDE.sub(fragment, text)
 
 
 def standalone(text: str) -> str:

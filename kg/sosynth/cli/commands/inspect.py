@@ -60,7 +60,7 @@ def query(
     if query is None:
         show_table([{"name": name, "question": text} for name, text in library.questions("reports").items()], format)
     elif text_only:
-        show(library.standalone(query_text(query, flags.pairs("--bind", bind))))
+        show(library.standalone(library.expanded(query_text(query, flags.pairs("--bind", bind)))))
     else:
         show_table(workspace.query(query, origin=origin, dataset=dataset, bind=flags.pairs("--bind", bind)), format)
 
