@@ -1,6 +1,7 @@
 import csv
 import itertools
 import os
+import shutil
 
 import pytest
 from hypothesis import HealthCheck, settings
@@ -39,3 +40,29 @@ def tidy(tmp_path):
         return path
 
     return write
+
+
+@pytest.fixture(scope="module")
+def browser():
+    from playwright.sync_api import expect, sync_playwright
+
+    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
+    if not chromium:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("needs chromium on PATH")
+    expect.set_options(timeout=30_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=chromium, args=["--disable-gpu"])
+
+
+@pytest.fixture
+def page(browser):
+    """Fails the test on a script error, a breach of the security policy or a request to anywhere else."""
+    context, faults, requests = browser.new_context(), [], []
+    context.set_default_timeout(60_000)
+    context.on("weberror", lambda fault: faults.append(fault.error))
+    context.on("console", lambda message: "with a status of" in message.text or faults.append(message.text))
+    context.on("request", lambda request: requests.append(request.url.removeprefix("blob:")))
+    yield context.new_page()
+    context.close()
+    assert faults == []
+    assert [url for url in requests if not url.startswith("http://127.0.0.1:") or "token=" in url] == []

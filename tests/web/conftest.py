@@ -24,7 +24,7 @@ def connect():
 @pytest.fixture(scope="session")
 def study(tmp_path_factory):
     """Simulated recordings, from a file named like markup, with an evaluated sample. No test changes it."""
-    folder = tmp_path_factory.mktemp("serving")
+    folder = tmp_path_factory.mktemp("web")
     workspace = Workspace(folder / "workspace")
     workspace.import_files(simulation.write("daily", folder / f"{MARKUP}.csv", 8, 6), "study")
     workspace.declare("mood", "1", definition=MARKUP)

@@ -1,7 +1,6 @@
 """Results and query texts, checked against Oxigraph's own reading of them."""
 
 import io
-import json
 
 import pyoxigraph as ox
 import pytest
@@ -12,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from sosynth.sparql import lexer
 from sosynth.sparql.results import read_tsv
-from sosynth.web import formats
+from sosynth.web import editor, formats
 
 # XML 1.0 has no way to write the other control characters.
 TEXT = st.text(st.characters(exclude_categories=["Cc", "Cs", "Cn"]) | st.sampled_from("\t\n\r\"'\\<&,"), max_size=6)
@@ -30,7 +29,7 @@ def table(names, rows):
 
 @given(st.lists(st.tuples(TERMS | st.none(), TERMS | st.none()), max_size=4))
 def test_solutions_come_back_exact(rows):
-    for name, write in formats.standard("SELECT").items():
+    for name, write in formats.serializers("SELECT").items():
         if name != "text/csv":
             read = ox.parse_query_results(write(table("ab", rows)), ox.QueryResultsFormat.from_media_type(name))
             assert [tuple(each) for each in read] == rows, name
@@ -39,19 +38,19 @@ def test_solutions_come_back_exact(rows):
 @given(st.sets(TERMS, max_size=4))
 def test_triples_come_back_exact(objects):
     rows = [(ox.NamedNode("urn:s"), ox.NamedNode("https://example.org/p"), each) for each in objects]
-    for name, write in formats.standard("CONSTRUCT").items():
+    for name, write in formats.serializers("CONSTRUCT").items():
         read = ox.parse(write(table(["subject", "predicate", "object"], rows)), ox.RdfFormat.from_media_type(name))
         assert {each.object for each in read} == objects, name
 
 
 def test_a_long_result_keeps_every_row_in_order():
     numbers = range(1, 2 * formats._BATCH_ROWS + 2)
-    written = formats.standard("SELECT")["text/csv"](table("n", zip(numbers)))
+    written = formats.serializers("SELECT")["text/csv"](table("n", zip(numbers)))
     assert written.decode().split() == ["n", *map(str, numbers)]
 
 
 def test_another_xml_parser_reads_line_ends_as_they_are():
-    written = formats.standard("SELECT")["application/sparql-results+xml"](table("a", [[ox.Literal("a\r\nb")]]))
+    written = formats.serializers("SELECT")["application/sparql-results+xml"](table("a", [[ox.Literal("a\r\nb")]]))
     assert [str(row.a) for row in rdflib.query.Result.parse(io.BytesIO(written), format="xml")] == ["a\r\nb"]
 
 
@@ -59,21 +58,16 @@ def test_another_xml_parser_reads_line_ends_as_they_are():
 def test_triples_that_have_no_xml_form_are_refused(predicate):
     triples = table(["subject", "predicate", "object"], [["<urn:s>", f"<{predicate}>", 1]])
     with pytest.raises(HTTPException, match="406"):
-        formats.standard("CONSTRUCT")["application/rdf+xml"](triples)
+        formats.serializers("CONSTRUCT")["application/rdf+xml"](triples)
 
 
-def test_the_page_gets_its_first_rows_as_text_and_a_csv_that_runs_nothing(monkeypatch):
-    monkeypatch.setattr(formats, "PAGE_ROWS", 1)
+def test_the_page_gets_its_first_rows_as_text(monkeypatch):
+    monkeypatch.setattr(editor, "PAGE_ROWS", 1)
     result = table("ab", [[2**53 + 1, ox.NamedNode("http://www.w3.org/ns/sosa/Sensor")], [None, ox.Literal("=1+1")]])
-    writers = formats.for_page("SELECT")
-    assert json.loads(writers["application/json"](result)) == {
-        "rows": 2,
-        "columns": [
-            {"name": "a", "numeric": True, "cells": ["9007199254740993"]},
-            {"name": "b", "numeric": False, "cells": ["sosa:Sensor"]},
-        ],
-    }
-    assert writers["text/csv"](result).endswith(b"\n,'=1+1\n")
+    assert editor.first_rows(result) == [
+        {"name": "a", "numeric": True, "cells": ["9007199254740993"]},
+        {"name": "b", "numeric": False, "cells": ["sosa:Sensor"]},
+    ]
 
 
 GAPS = st.sampled_from([" ", "\n", " # ASK FROM <urn:a> '\n", "\t#\r\n"])

@@ -1,4 +1,4 @@
-"""Who gets in, what the views hold, and life beside other commands."""
+"""Who gets in, time limits, and life beside other commands."""
 
 import os
 import re
@@ -11,8 +11,8 @@ import httpx
 import pytest
 import rdflib
 
-from sosynth import SosynthError, Workspace, simulation
-from sosynth.web import reports
+from sosynth import SosynthError, Workspace
+from sosynth.web import runner
 from support.commands import COMMAND
 from support.servers import running
 
@@ -21,20 +21,21 @@ ASK = {"query": "ASK { ?o a sosa:Observation }"}
 ENDLESS = "{ ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l FILTER (CONCAT(STR(?c), STR(?f), STR(?i), STR(?l)) = 'x') }"
 
 
-def report_of(client):
-    return client.get(
-        "/page/" + re.search(r'href="#(report\?.*?)"', client.get("/page/reports").text)[1].replace("&amp;", "&")
-    )
-
-
 @pytest.mark.parametrize("header", ["", "Bearer", "Bearer a-toke", "Bearer a-tokens", "Basic a-token", "Bearer é"])
 def test_there_is_no_data_without_the_token(client, header):
-    for path in ["sparql", "page/results", "page/report", *(f"page/{view}" for view in VIEWS)]:
+    for path in [
+        "sparql",
+        "page/results",
+        "page/results/1",
+        "page/report",
+        "page/report.html",
+        *(f"page/{view}" for view in VIEWS),
+    ]:
         answer = client.get(path, params=ASK | {"token": "a-token"}, headers={b"Authorization": header.encode()})
         assert (answer.status_code, answer.headers["www-authenticate"][:6]) == (401, "Bearer")
 
 
-def test_the_empty_frame_needs_no_token_and_allows_no_inline_script(client):
+def test_the_empty_shell_needs_no_token_and_allows_no_inline_script(client):
     answer = client.get("/", headers={"Authorization": ""})
     assert (answer.status_code, re.findall("study|a-token", answer.text)) == (200, [])
     assert "default-src 'none'; script-src 'self';" in answer.headers["content-security-policy"]
@@ -57,37 +58,6 @@ def test_host_and_origin_must_be_its_own_even_with_the_token(client, headers, st
     for path in ("/", "/page/datasets"):
         answer = client.get(path, headers=headers)
         assert (answer.status_code, "access-control-allow-origin" in answer.headers) == (status, False)
-
-
-def test_a_report_is_the_recorded_one_is_made_once_and_changes_nothing(study, connect, monkeypatch):
-    catalog = "SELECT * { GRAPH graph:catalog { ?s ?p ?o } } ORDER BY ?s ?p ?o"
-    before = study.query(catalog)
-    with study.serve() as server, connect(server) as client:
-        assert report_of(client).text == (study.path.parent / "report.html").read_text("utf-8")
-        monkeypatch.delattr(reports, "judge")
-        assert report_of(client).status_code == 200
-        assert client.get("/page/report?dataset=study").status_code == 404
-    assert study.query(catalog).equals(before)
-
-
-def test_a_report_keeps_its_references_apart_and_is_refused_once_they_change(workspace, tmp_path, connect):
-    def store(name, seed, **options):
-        rows = simulation.simulate("daily", 2, 4, seed).query("property == 'steps'")
-        rows.assign(subject=rows["subject"] + str(seed)).to_csv(tmp_path / "rows.csv", index=False)
-        workspace.import_files(tmp_path / "rows.csv", name, **options)
-
-    for seed, name in enumerate("abc"):
-        store(name, seed)
-    workspace.evaluate("a", against="b", unseen="c")
-    workspace.evaluate("a", against="c", unseen="b")
-    with workspace.serve() as server, connect(server) as client:
-        assert re.findall(r"(\w), with unseen (\w)", client.get("/page/reports").text) == [("c", "b"), ("b", "c")]
-        assert report_of(client).status_code == 200
-        store("c", 3, append=True)
-        assert "run `sosynth evaluate` again" in report_of(client).text
-        workspace.drop("c")
-        answer = report_of(client)
-        assert (answer.status_code, answer.text[:13]) == (409, "c was dropped")
 
 
 def test_commands_work_while_it_serves_and_it_sees_their_changes(workspace, tidy, connect):
@@ -121,6 +91,23 @@ def test_runaway_queries_are_stopped_and_the_server_stays_up(study, connect):
             (503, "the query was stopped after 0.5 seconds")
         }
         assert "study" in client.get("/page/datasets").text
+
+
+def test_a_query_ends_when_its_client_hangs_up(study, connect, monkeypatch):
+    monkeypatch.setattr(runner, "CONCURRENT_QUERIES", 1)
+    with study.serve(time_limit=600) as server, connect(server) as client:
+        for path in ("/sparql", "/page/results"):
+            with pytest.raises(httpx.ReadTimeout):
+                client.post(path, data={"query": f"ASK {ENDLESS}"}, timeout=1)
+        assert client.get("/sparql", params=ASK).json()["boolean"]
+        with study._backend.writing():  # A query that still ran would hold its lock.
+            pass
+
+
+def test_a_query_that_waits_for_a_writer_stops_at_its_limit(study, connect):
+    with study.serve(time_limit=0.3) as server, connect(server) as client, study._backend.writing():
+        answer = client.get("/sparql", params=ASK)
+    assert (answer.status_code, answer.text[:24]) == (503, "the store did not answer")
 
 
 def test_wrong_settings_are_explained(workspace):

@@ -1,7 +1,5 @@
-"""Who may ask, and what a browser may do with the answer."""
+"""Who may make requests, and what a browser may do with the responses."""
 
-import base64
-import hashlib
 import re
 import secrets
 
@@ -9,35 +7,40 @@ from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import PlainTextResponse, Response
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from sosynth.report.page import style_sheet
-
-# Any port, so that an SSH tunnel works. It is the name that gives away a site which points its own at this machine.
+# Any port, so that an SSH tunnel works. Checking the name stops DNS rebinding.
 _OWN_HOST = re.compile(r"(127\.0\.0\.1|localhost|\[::1\])(:\d+)?")
-_HOLDS_NO_DATA = re.compile(r"/|/static/\w+\.\w+")
+_PUBLIC_PATH = re.compile(r"/|/static/(\w+/)?[\w-]+\.\w+")
+_SECURITY_HEADERS = {
+    "Cache-Control": "no-store",
+    "Cross-Origin-Opener-Policy": "same-origin",
+    "Cross-Origin-Resource-Policy": "same-origin",
+    "Referrer-Policy": "same-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+# The nonce admits the editor's style sheet and a kept report's, whose frame inherits this policy.
+_CONTENT_SECURITY_POLICY = (
+    "default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'nonce-{nonce}'; "
+    "img-src data:; frame-src blob:; frame-ancestors 'self'; base-uri 'none'; form-action 'none'"
+)
 
 
-class Gate:
-    """Checks Host, Origin and the token before the application sees a request."""
+class AccessMiddleware:
+    """Checks Host, Origin and the token before the application sees a request, and adds the security headers."""
 
     def __init__(self, app: ASGIApp, token: str) -> None:
         self._app, self._token = app, token.encode()
-        self._headers = {
-            "Content-Security-Policy": _policy(),
-            "Cache-Control": "no-store",
-            "Cross-Origin-Opener-Policy": "same-origin",
-            "Cross-Origin-Resource-Policy": "same-origin",
-            "Referrer-Policy": "same-origin",
-            "X-Content-Type-Options": "nosniff",
-        }
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        nonce = scope.setdefault("state", {})["style_nonce"] = secrets.token_urlsafe(16)
+        headers = _SECURITY_HEADERS | {"Content-Security-Policy": _CONTENT_SECURITY_POLICY.format(nonce=nonce)}
+
         async def send_with_headers(message: Message) -> None:
             if message["type"] == "http.response.start":
-                MutableHeaders(scope=message).update(self._headers)
+                MutableHeaders(scope=message).update(headers)
             await send(message)
 
-        answer = self._refusal(scope["path"], Headers(scope=scope)) or self._app
-        await answer(scope, receive, send_with_headers)
+        handler = self._refusal(scope["path"], Headers(scope=scope)) or self._app
+        await handler(scope, receive, send_with_headers)
 
     def _refusal(self, path: str, headers: Headers) -> Response | None:
         host = headers.get("host", "").lower()
@@ -46,20 +49,11 @@ class Gate:
         if any(origin != f"http://{host}" for origin in headers.getlist("origin")):
             return PlainTextResponse("other web sites may not use this server; use its own page\n", 403)
         scheme, _, token = headers.get("authorization", "").partition(" ")
-        is_right = secrets.compare_digest(token.strip().encode(), self._token) and scheme.lower() == "bearer"
-        if is_right or _HOLDS_NO_DATA.fullmatch(path):
+        is_authorised = secrets.compare_digest(token.strip().encode(), self._token) and scheme.lower() == "bearer"
+        if is_authorised or _PUBLIC_PATH.fullmatch(path):
             return None
         return PlainTextResponse(
             "the token is missing or wrong; send the one of `sosynth serve` as `Authorization: Bearer TOKEN`\n",
             401,
             {"WWW-Authenticate": 'Bearer realm="sosynth"'},
         )
-
-
-def _policy() -> str:
-    """A report is shown in a frame, which inherits this policy, so the report's own styles are allowed too."""
-    report_style = base64.b64encode(hashlib.sha256(style_sheet().encode()).digest()).decode()
-    return (
-        f"default-src 'none'; script-src 'self'; connect-src 'self'; style-src 'self' 'sha256-{report_style}'; "
-        "img-src data:; frame-src blob:; frame-ancestors 'self'; base-uri 'none'; form-action 'none'"
-    )

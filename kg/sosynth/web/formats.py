@@ -1,4 +1,4 @@
-"""A query's result as bytes: in the standard formats, and as the page wants it."""
+"""A query's result as bytes in the standard formats."""
 
 import json
 import re
@@ -10,21 +10,15 @@ import pyarrow.compute as pc
 import pyoxigraph as ox
 from starlette.exceptions import HTTPException
 
-from sosynth.io.csv_writer import cell_text, csv_text
 from sosynth.rdf.namespaces import PREFIXES
 from sosynth.rdf.triples import join
-from sosynth.sparql.columns import Result
 from sosynth.sparql.guard import QueryError
 from sosynth.sparql.terms import Terms
-from sosynth.web.reference import prefixed
 
-Writers = dict[str, Callable[[pa.Table], bytes]]
+Serializers = dict[str, Callable[[pa.Table], bytes]]
 """By media type, the default first."""
-Offer = Callable[[str], Writers]
-"""The writers for a form of query."""
 
 MAX_RESULT_BYTES = 256 * 2**20
-PAGE_ROWS = 50_000
 _BATCH_ROWS = 20_000
 _RESULTS = {
     "application/sparql-results+json": ox.QueryResultsFormat.JSON,
@@ -42,16 +36,12 @@ _GRAPHS = {
 }
 
 
-def standard(form: str) -> Writers:
+def serializers(form: str) -> Serializers:
     if form in ("CONSTRUCT", "DESCRIBE"):
-        writers: Writers = {name: partial(_graph, format) for name, format in _GRAPHS.items()}
+        by_type: Serializers = {name: partial(_graph, format) for name, format in _GRAPHS.items()}
     else:
-        writers = {name: partial(_boolean if form == "ASK" else _solutions, each) for name, each in _RESULTS.items()}
-    return {name: partial(_as_xml, write) if name.endswith("xml") else write for name, write in writers.items()}
-
-
-def for_page(form: str) -> Writers:
-    return {"application/json": _first_rows, "text/csv": _spreadsheet}
+        by_type = {name: partial(_boolean if form == "ASK" else _solutions, each) for name, each in _RESULTS.items()}
+    return {name: partial(_as_xml, write) if name.endswith("xml") else write for name, write in by_type.items()}
 
 
 def _as_xml(write: Callable[[pa.Table], bytes], result: pa.Table) -> bytes:
@@ -85,14 +75,14 @@ def _graph(format: ox.RdfFormat, result: pa.Table) -> bytes:
 
 def _lines(result: pa.Table, end: str) -> Iterator[pa.Buffer]:
     """The rows with tabs between their terms, which makes both TSV results and Turtle."""
-    for batch in _limited(result).to_batches(_BATCH_ROWS):
+    for batch in within_limit(result).to_batches(_BATCH_ROWS):
         cells = [piece for column in batch.columns for piece in ("\t", join(column).fill_null(""))]
         lines = join(*cells[1:], end)
         yield lines.buffers()[2][: pc.sum(pc.binary_length(lines), min_count=0).as_py()]
 
 
-def _limited(result: pa.Table) -> pa.Table:
-    """An answer is built in memory, where each repeat of a term is spelled out."""
+def within_limit(result: pa.Table) -> pa.Table:
+    """A response is built in memory, where each repeat of a term is spelled out."""
     size = len(result) * result.num_columns + sum(
         pc.sum(pc.binary_length(chunk.dictionary).take(chunk.indices), min_count=0).as_py()
         for column in result.columns
@@ -102,17 +92,3 @@ def _limited(result: pa.Table) -> pa.Table:
         remedy = "add a LIMIT, or use `sosynth query` or `sosynth export`"
         raise QueryError(f"the result is over {MAX_RESULT_BYTES // 2**20} MiB; {remedy}")
     return result
-
-
-def _first_rows(result: pa.Table) -> bytes:
-    """Cells are text, because a number in JavaScript is not always exact."""
-    columns = []
-    for name, cells in zip(result.column_names, _limited(result[:PAGE_ROWS]).columns, strict=True):
-        terms = Terms(pa.chunked_array([join(cells).dictionary_encode()]))
-        values = terms.column(lambda iris: iris.map(prefixed))
-        columns.append({"name": name, "numeric": values.dtype.kind in "fi", "cells": cell_text(values).tolist()})
-    return json.dumps({"rows": len(result), "columns": columns}).encode()
-
-
-def _spreadsheet(result: pa.Table) -> bytes:
-    return "".join(csv_text(Result.of_terms(_limited(result)).to_pandas())).encode()

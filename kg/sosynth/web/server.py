@@ -13,7 +13,7 @@ import uvicorn
 from sosynth.errors import SosynthError, UsageError
 from sosynth.progress import Progress
 from sosynth.repository.backend import Backend
-from sosynth.web.access import Gate
+from sosynth.web.access import AccessMiddleware
 from sosynth.web.app import application
 from sosynth.web.protocol import MAX_REQUEST_BYTES
 
@@ -35,7 +35,7 @@ class WebServer:
         self.token, self.token_is_new = given or secrets.token_urlsafe(), not given
         backend.catalog()  # A workspace that cannot be read fails now, and not at the first request.
         config = uvicorn.Config(
-            Gate(application(replace(backend, progress=Progress()), seconds), self.token),
+            AccessMiddleware(application(replace(backend, progress=Progress()), seconds), self.token),
             http="h11",
             ws="none",
             lifespan="off",

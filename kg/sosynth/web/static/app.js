@@ -1,88 +1,78 @@
 // Shows the view that the address names after its #.
 
-import { Locked, ask, complaint, html, token } from "./common.js";
-import { setUpEditor } from "./query.js";
+import { element, errorNotice } from "./dom.js";
+import { shortened } from "./format.js";
+import { Unauthorized, request } from "./http.js";
+import { askOtherTabs, getToken, setToken, takeTokenFromAddress } from "./token.js";
+
+const WORKSPACE_NAME_LENGTH = 28;
+// The views that have a script. Each exports setUp(main, parameters, signal), and the signal tells when it is left.
+const SCRIPTS = { ontology: "./search.js", query: "./query/view.js", report: "./report.js" };
 
 const main = document.querySelector("main");
-const template = (name) => document.getElementById(name).content.cloneNode(true);
-const setUp = { ontology: setUpSearch, query: setUpEditor };
-let latest = 0;
+let navigation = new AbortController();
 
 async function show() {
-  const given = new URLSearchParams(location.hash.slice(1)).get("token");
-  if (given) {
-    token.set(given);
-    history.replaceState(null, "", "/");
-  }
+  navigation.abort();
+  navigation = new AbortController();
+  const { signal } = navigation;
+  takeTokenFromAddress();
   const [name, parameters = ""] = (location.hash.slice(1) || "datasets").split("?");
-  for (const link of document.querySelectorAll("nav a")) {
-    link.ariaCurrent = link.hash.startsWith(`#${name}`) ? "page" : null;
-    if (link.ariaCurrent) document.title = `${link.textContent} · sosynth`;
-  }
-  if (!token.get()) return askForToken();
-  const turn = ++latest;
-  const waiting = name === "report" ? "Drawing the report. At first that takes as long as evaluating." : "Loading";
-  main.replaceChildren(html("p", { class: "waiting", role: "status" }, waiting));
+  markInNavigation(name);
+  if (!getToken()) return showSignIn();
+  const waiting = name === "report" ? "Opening the report. One that was not kept is drawn anew, which takes a while." : "Loading";
+  main.replaceChildren(element("p", { class: "waiting", role: "status" }, waiting));
   try {
-    const text = await (await ask(`/page/${encodeURIComponent(name)}?${parameters}`)).text();
-    if (turn !== latest) return;
-    if (name === "report") return showReport(text, new URLSearchParams(parameters).get("dataset"));
+    const [text, script] = await Promise.all([
+      request(`/page/${encodeURIComponent(name)}?${parameters}`, { signal }).then((response) => response.text()),
+      Object.hasOwn(SCRIPTS, name) ? import(SCRIPTS[name]) : null,
+    ]);
+    if (signal.aborted) return;
     main.innerHTML = text; // The server's own template, in which all values are escaped.
-    tidyListings();
-    setUp[name]?.(main, new URLSearchParams(parameters));
+    nameWorkspace();
+    finishListings();
+    await script?.setUp(main, new URLSearchParams(parameters), signal);
   } catch (error) {
-    if (turn !== latest) return;
-    if (error instanceof Locked) askForToken();
-    else main.replaceChildren(complaint(error));
+    if (signal.aborted) return;
+    if (error instanceof Unauthorized) showSignIn();
+    else main.replaceChildren(errorNotice(error.message));
   }
 }
 
-function askForToken() {
-  main.replaceChildren(template("locked"));
-  main.querySelector(".notice").hidden = !token.get();
-  main.querySelector("input").focus();
-  main.querySelector("form").onsubmit = (event) => {
-    event.preventDefault();
-    token.set(event.target.token.value);
-    show();
-  };
+function markInNavigation(name) {
+  for (const link of document.querySelectorAll("header nav a")) {
+    link.ariaCurrent = link.hash.startsWith(`#${name}`) ? "page" : null;
+  }
 }
 
-let reportAddress = "";
-
-function showReport(text, dataset) {
-  URL.revokeObjectURL(reportAddress);
-  reportAddress = URL.createObjectURL(new Blob([text], { type: "text/html" }));
-  const view = template("report");
-  view.querySelector("strong").textContent = dataset;
-  view.querySelector("iframe").src = view.querySelector("[download]").href = reportAddress;
-  main.replaceChildren(view);
+function nameWorkspace() {
+  const label = main.querySelector("#workspace");
+  const view = document.querySelector("header [aria-current]").textContent;
+  document.title = `${view} · ${label.textContent} · sosynth`;
+  label.textContent = shortened(label.textContent, WORKSPACE_NAME_LENGTH);
+  document.querySelector("header #workspace").replaceWith(label);
 }
 
-function tidyListings() {
+// Gives each cell its column's title, for narrow screens, and puts times on the reader's clock.
+function finishListings() {
   for (const cell of main.querySelectorAll(".listing td")) {
-    cell.dataset.title = cell.closest("table").rows[0].cells[cell.cellIndex].textContent;
+    if (cell.textContent.trim()) cell.dataset.title = cell.closest("table").rows[0].cells[cell.cellIndex].textContent;
   }
   for (const time of main.querySelectorAll("time")) {
     time.textContent = new Date(time.dateTime).toLocaleString(undefined, { dateStyle: "medium", timeStyle: "short" });
   }
 }
 
-function setUpSearch() {
-  const input = main.querySelector("input");
-  input.oninput = () => {
-    const words = input.value.toLowerCase().match(/\S+/g) ?? [];
-    for (const group of main.querySelectorAll("details")) {
-      const rows = [...group.querySelectorAll("tbody tr")];
-      for (const row of rows) row.hidden = !words.every((word) => row.textContent.toLowerCase().includes(word));
-      const found = rows.filter((row) => !row.hidden).length;
-      group.querySelector("summary small").textContent = found;
-      group.hidden = !found;
-      group.open = words.length > 0;
-    }
-    main.querySelector(".empty").hidden = Boolean(main.querySelector("details:not([hidden])"));
+function showSignIn() {
+  main.replaceChildren(document.getElementById("sign-in").content.cloneNode(true));
+  main.querySelector(".notice").hidden = !getToken();
+  main.querySelector("input").focus();
+  main.querySelector("form").onsubmit = (event) => {
+    event.preventDefault();
+    setToken(event.target.token.value);
+    show();
   };
-  input.oninput();
+  askOtherTabs(show);
 }
 
 addEventListener("hashchange", show);
