@@ -9,10 +9,11 @@ from sosynth.observations.frame import PHASES, as_frame
 
 KNOWN = ["Wash_Breakfast_Dishes", "R1_Sleep", "Watch_TV", "ON", "Cook+Phone_Call", "Stage 2", "-1.5", *PHASES]
 PLAIN = ["Insulin", "Kayaking", "START_INSTRUCT", "post-dialysis rest", "Zumba class"]
+PLAIN += ["Strongly Agree", "Stable Disease", "Partial Response", "I have no problems doing my usual activities"]
 PERSONAL = [
     "Margaret_Olsen_Insulin", "margaret_insulin", "OLSEN", "MargaretVisit", "Dr_Qwerty", "Xiulan_Okonkwo", "Müller",
     "saw the doctor about it again today", "took her pills", "fell; hurt", "call 020 7946 0958", "a@b.org",
-    "visit_2024-03-05", "Cook+Ann's visit",
+    "visit_2024-03-05", "Cook+Ann's visit", "I have told Margaret", "Margaret Parkinson",
 ]  # fmt: skip
 
 
@@ -61,6 +62,9 @@ def test_attribute_values_keep_their_groups_and_lose_names_and_dates():
         "Atrial Fibrillation",
         "Black or African American",
         "White",
+        "Parkinson",
+        "Parkinson's disease",
+        "Wilson disease",
         "Asian",
         ">=30",
         "60-70",

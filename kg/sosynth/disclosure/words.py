@@ -33,6 +33,12 @@ _ORDINARY_WORDS = """
     park price real rice rich said sharp singleton smart snow stone storm tone walker ward wood
 """
 """Words that the lists of names hold too, but that in data mostly have their ordinary meaning."""
+_EPONYM = re.compile(
+    r"parkinson|[^\W\d_]+(['\u2019]?s)?[ _-](disease|syndrome|lymphoma|palsy|scale|score)", re.IGNORECASE
+)
+_ORDINARY_ENDING = re.compile(r"...(ly|ing|ed|ion|ive|ial|ble|ous|ment|ness|ate|[^v]ic|itis|osis)$")
+_STATEMENT = re.compile(r"I (am|have|feel|can|do) [a-z ,/-]{1,80}")
+"""An answer on a questionnaire, such as EQ-5D's."""
 _MIN_NAME_LETTERS = 3
 _MIN_EMBEDDED_LETTERS = 6
 """A subject's name of this length is not inside another word by accident."""
@@ -66,14 +72,14 @@ def is_known_term(text: str) -> bool:
 
 
 def reads_as_note(text: str, max_words: int) -> bool:
-    if _NUMBER.fullmatch(text):
+    if _NUMBER.fullmatch(text) or _STATEMENT.fullmatch(text):
         return False
     return len(split_words(text)) > max_words or bool(_NOTE.search(text.replace("_", " ")))
 
 
 def reads_as_name(text: str) -> bool:
-    """Whether it holds a title before another word, or a common given name or surname."""
-    words = [word.casefold() for word in split_words(text)]
+    """Whether it holds a title before another word, or a common given name or surname that is no illness's."""
+    words = [word.casefold() for word in split_words(_EPONYM.sub(" ", text))]
     if not _TITLES.isdisjoint(words[:-1]):
         return True
     unknown = {word for word in words if len(word) >= _MIN_NAME_LETTERS} - _known_words()
@@ -81,10 +87,20 @@ def reads_as_name(text: str) -> bool:
 
 
 def has_proper_noun(text: str) -> bool:
-    """Whether two capitalised words that are not known follow each other, as in a name that no list has."""
-    return any(
-        all(word.istitle() and word.casefold() not in _known_words() for word in pair)
-        for pair in pairwise(split_words(text))
+    """Whether two capitalised words that are not ordinary follow each other, as in a name that no list has."""
+    words = split_words(_EPONYM.sub(" ", text))
+    return any(all(word.istitle() and not _is_ordinary(word.casefold()) for word in pair) for pair in pairwise(words))
+
+
+def _is_ordinary(word: str) -> bool:
+    return word in _known_words() or bool(_ORDINARY_ENDING.search(word)) or word in _common_words()
+
+
+@cache
+def _common_words() -> frozenset[str]:
+    english = import_module("faker.providers.lorem.en_US").Provider
+    return frozenset(
+        word.casefold() for words in (english.word_list, *english.parts_of_speech.values()) for word in words
     )
 
 

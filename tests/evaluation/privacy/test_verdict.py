@@ -81,6 +81,16 @@ def test_the_real_table_on_another_scale_fails(disguise, properties):
     assert "near-replays" in failing(found)
 
 
+def test_people_who_only_give_answers_are_tested_too():
+    def answers(frame):
+        state = pd.cut(frame["value"], [0, 85, 95, 105, 115, 200], labels=list("12345")).astype(frame["state"].dtype)
+        return frame.assign(state=state, value=np.nan)
+
+    real, unseen = answers(REAL), answers(UNSEEN)
+    assert judged(answers(HONEST), real, unseen).verdict == "pass"
+    assert "membership" in failing(judged(answers(cohort(2, levels(0))), real, unseen))
+
+
 def test_one_copied_day_fails():
     real = cohort(0, noise=20)
     day = real[(real["subject"] == "0-3") & (real["time"] == real["time"].min())].assign(subject="new")

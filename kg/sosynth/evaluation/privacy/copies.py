@@ -87,11 +87,8 @@ def _exact_copies(panels: Panels, informative: RecordFilter) -> Metric:
     copied = find(panels.synthetic).copied
     if not copied.any() or find(panels.real).copied.any():
         return metric
-    return (
-        replace(metric, verdict="fail")
-        if copied.all() or _is_improbable(panels)[informative(panels.synthetic)][copied].any()
-        else metric
-    )
+    is_conclusive = copied.all() or _is_improbable(panels)[informative(panels.synthetic)][copied].any()
+    return replace(metric, verdict="fail") if is_conclusive else metric
 
 
 def _is_improbable(panels: Panels) -> Array:
@@ -105,11 +102,8 @@ def _is_improbable(panels: Panels) -> Array:
 
 def _replays(panels: Panels) -> Metric:
     home = panels.kind == "home"
-    length = (
-        EVENT_RUN
-        if home
-        else int(np.clip(pd.Series(panels.real["stream"]).value_counts().median(), SHORTEST_RUN, VALUE_RUN))
-    )
+    typical = pd.Series(panels.real["stream"]).value_counts().median()
+    length = EVENT_RUN if home else int(np.clip(typical, SHORTEST_RUN, VALUE_RUN))
 
     def runs(panel: Panel) -> tuple[Array, Array, Array]:
         """The hash and subject of the run from each row, and the rows from which whole, varied runs start."""

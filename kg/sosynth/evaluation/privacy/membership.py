@@ -8,7 +8,7 @@ from scipy.spatial.distance import cdist
 from sklearn.metrics import pairwise_distances_argmin_min
 
 from sosynth.evaluation.features import RecordFeatures
-from sosynth.evaluation.privacy.person_table import PersonTable
+from sosynth.evaluation.privacy.person_table import PersonTable, state_shares
 from sosynth.evaluation.privacy.signatures import discriminants, feature_scores, signatures
 from sosynth.evaluation.privacy.trials import Experiment, Trial, targets
 from sosynth.evaluation.result import Metric, Verdict
@@ -29,11 +29,11 @@ Attack = Callable[[pd.Index, pd.Index], Array]
 def membership(experiment: Experiment, table: PersonTable, features: RecordFeatures) -> Metric:
     """Above the limit it fails where chance is ruled out, and otherwise warns."""
     real_people = pd.Index(experiment.data.real["subject"].unique())
-    attacks = {
-        "means": _nearest_subject(_with_dummies(table), real_people),
-        "summaries": _nearest_subject(_summaries(features), real_people),
-        "signatures": _nearest_signature(features),
-    }
+    means = pd.concat([_with_dummies(table), state_shares(experiment.data)], axis="columns", ignore_index=True)
+    attacks = {"means": _nearest_subject(means, real_people)}
+    if features.summary(features.panels.real).size:
+        attacks["summaries"] = _nearest_subject(_summaries(features), real_people)
+        attacks["signatures"] = _nearest_signature(features)
     areas = {name: _mean_auc(attack, experiment.trials) for name, attack in attacks.items()}
     area = max(areas.values())
     interval = auc_interval(area, experiment.n_members, experiment.n_non_members)

@@ -62,14 +62,17 @@ def _tests_of_people(
 ) -> Iterator[Metric]:
     if not comparison.same_subjects:
         yield outliers.personal_text(comparison)
-    if why := _why_people_cannot_be_tested(comparison, features):
+    if why := _why_people_cannot_be_tested(comparison, panels):
         yield Metric("linkage", "privacy", LINKAGE_TITLE, unknown=why)
         yield Metric("membership", "privacy", membership.TITLE, unknown=why)
         return
     yield outliers.repeated_outliers(panels)
     if panels.kind == "series":
         yield outliers.clock_times(_with_withheld_rows(comparison) or panels)
-    yield from linkage_metrics(features, versions, refitted=comparison.cross_validation is not None)
+    if features.summary(panels.real).size:
+        yield from linkage_metrics(features, versions, refitted=comparison.cross_validation is not None)
+    else:
+        yield Metric("linkage", "privacy", LINKAGE_TITLE, unknown="the data has no numeric series")
     yield from _attacks(comparison, fences)
 
 
@@ -79,8 +82,7 @@ def _with_withheld_rows(comparison: Comparison) -> Panels | None:
     return to_panels(replace(comparison, real=pd.concat([comparison.real, comparison.withheld_rows])))
 
 
-def _why_people_cannot_be_tested(comparison: Comparison, features: RecordFeatures) -> str | None:
-    panels = features.panels
+def _why_people_cannot_be_tested(comparison: Comparison, panels: Panels) -> str | None:
     if panels.same_subjects:
         return "the sample is meant to be the real subjects"
     if comparison.lineage.source == "other":
@@ -89,8 +91,6 @@ def _why_people_cannot_be_tested(comparison: Comparison, features: RecordFeature
         return f"the real data is fewer than {in_words(comparison.min_group)} known people"
     if not panels.synthetic.identified:
         return "the sample does not say which records are one subject's"
-    if not features.summary(panels.real).size:
-        return "the data has no numeric series"
     return None
 
 
