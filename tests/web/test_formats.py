@@ -11,7 +11,7 @@ from starlette.exceptions import HTTPException
 
 from sosynth.sparql import lexer
 from sosynth.sparql.results import read_tsv
-from sosynth.web import editor, formats
+from sosynth.web import editor, formats, solutions
 
 # XML 1.0 has no way to write the other control characters.
 TEXT = st.text(st.characters(exclude_categories=["Cc", "Cs", "Cn"]) | st.sampled_from("\t\n\r\"'\\<&,"), max_size=6)
@@ -35,6 +35,32 @@ def test_solutions_come_back_exact(rows):
             assert [tuple(each) for each in read] == rows, name
 
 
+PLAIN = [
+    "<urn:é#a>",
+    '""',
+    '"é ."',
+    '"^^"',
+    '"1"^^<urn:t>',
+    "-1",
+    "+.5",
+    "1.5",
+    "1e3",
+    "-1.E-3",
+    "true",
+    "false",
+    None,
+]
+
+
+@given(st.lists(st.tuples(st.sampled_from(PLAIN), st.sampled_from(PLAIN)), min_size=1, max_size=5))
+def test_plain_terms_are_written_as_oxigraph_writes_them(rows):
+    result = table("ab", rows)
+    assert solutions.is_plain(result)
+    tsv = formats.serializers("SELECT")["text/tab-separated-values"](result)
+    for format, write in formats._BY_COLUMN.items():
+        assert write(result) == ox.parse_query_results(tsv, ox.QueryResultsFormat.TSV).serialize(format=format)
+
+
 @given(st.sets(TERMS, max_size=4))
 def test_triples_come_back_exact(objects):
     rows = [(ox.NamedNode("urn:s"), ox.NamedNode("https://example.org/p"), each) for each in objects]
@@ -44,7 +70,7 @@ def test_triples_come_back_exact(objects):
 
 
 def test_a_long_result_keeps_every_row_in_order():
-    numbers = range(1, 2 * formats._BATCH_ROWS + 2)
+    numbers = range(1, 2 * solutions.BATCH_ROWS + 2)
     written = formats.serializers("SELECT")["text/csv"](table("n", zip(numbers)))
     assert written.decode().split() == ["n", *map(str, numbers)]
 

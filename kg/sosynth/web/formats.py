@@ -14,12 +14,12 @@ from sosynth.rdf.namespaces import PREFIXES
 from sosynth.rdf.triples import join
 from sosynth.sparql.guard import QueryError
 from sosynth.sparql.terms import Terms
+from sosynth.web import solutions
 
 Serializers = dict[str, Callable[[pa.Table], bytes]]
 """By media type, the default first."""
 
 MAX_RESULT_BYTES = 256 * 2**20
-_BATCH_ROWS = 20_000
 _RESULTS = {
     "application/sparql-results+json": ox.QueryResultsFormat.JSON,
     "application/sparql-results+xml": ox.QueryResultsFormat.XML,
@@ -27,6 +27,11 @@ _RESULTS = {
     "text/tab-separated-values": ox.QueryResultsFormat.TSV,
     "application/json": ox.QueryResultsFormat.JSON,
     "application/xml": ox.QueryResultsFormat.XML,
+}
+_BY_COLUMN = {
+    ox.QueryResultsFormat.JSON: solutions.as_json,
+    ox.QueryResultsFormat.XML: solutions.as_xml,
+    ox.QueryResultsFormat.CSV: solutions.as_csv,
 }
 _GRAPHS = {
     "text/turtle": ox.RdfFormat.TURTLE,
@@ -38,15 +43,12 @@ _GRAPHS = {
 
 def serializers(form: str) -> Serializers:
     if form in ("CONSTRUCT", "DESCRIBE"):
-        by_type: Serializers = {name: partial(_graph, format) for name, format in _GRAPHS.items()}
-    else:
-        by_type = {name: partial(_boolean if form == "ASK" else _solutions, each) for name, each in _RESULTS.items()}
-    return {name: partial(_as_xml, write) if name.endswith("xml") else write for name, write in by_type.items()}
+        return {name: partial(_graph, format) for name, format in _GRAPHS.items()}
+    return {name: partial(_boolean if form == "ASK" else _select, each) for name, each in _RESULTS.items()}
 
 
-def _as_xml(write: Callable[[pa.Table], bytes], result: pa.Table) -> bytes:
+def _checked_xml(xml: bytes) -> bytes:
     """Oxigraph writes control characters bare. A parser reads a bare CR as LF, and stops at the others."""
-    xml = write(result)
     # The second is what Oxigraph makes of a predicate that does not end in an XML name.
     if re.search(rb"[\x00-\x08\x0b\x0c\x0e-\x1f]", xml) or b"<oxprefix: " in xml:
         raise HTTPException(406, "XML cannot hold a character or a predicate of this result; accept another format")
@@ -58,27 +60,34 @@ def _boolean(format: ox.QueryResultsFormat, result: pa.Table) -> bytes:
     return ox.parse_query_results(truth, ox.QueryResultsFormat.JSON).serialize(format=format) or b""
 
 
-def _solutions(format: ox.QueryResultsFormat, result: pa.Table) -> bytes:
+def _select(format: ox.QueryResultsFormat, result: pa.Table) -> bytes:
+    within_limit(result)
+    if format in _BY_COLUMN and solutions.is_plain(result):
+        return _BY_COLUMN[format](result)
     header = "\t".join(f"?{name}" for name in result.column_names) + "\n"
     rows = _lines(result, "\n") if result.columns else [b"\n" * len(result)]
     tsv = b"".join([header.encode(), *rows])
-    return ox.parse_query_results(tsv, ox.QueryResultsFormat.TSV).serialize(format=format) or b""
+    if format == ox.QueryResultsFormat.TSV:
+        return tsv
+    content = ox.parse_query_results(tsv, ox.QueryResultsFormat.TSV).serialize(format=format) or b""
+    return _checked_xml(content) if format == ox.QueryResultsFormat.XML else content
 
 
 def _graph(format: ox.RdfFormat, result: pa.Table) -> bytes:
-    triples = ox.parse(b"".join(_lines(result, " .\n")), ox.RdfFormat.TURTLE, lenient=True)
+    triples = ox.parse(b"".join(_lines(within_limit(result), " .\n")), ox.RdfFormat.TURTLE, lenient=True)
     try:
-        return ox.serialize(triples, format=format, prefixes=PREFIXES if format == ox.RdfFormat.TURTLE else {}) or b""
+        content = (
+            ox.serialize(triples, format=format, prefixes=PREFIXES if format == ox.RdfFormat.TURTLE else {}) or b""
+        )
     except OSError as error:
         raise HTTPException(406, f"these triples have no {format.name} form ({error}); accept text/turtle") from error
+    return _checked_xml(content) if format == ox.RdfFormat.RDF_XML else content
 
 
 def _lines(result: pa.Table, end: str) -> Iterator[pa.Buffer]:
     """The rows with tabs between their terms, which makes both TSV results and Turtle."""
-    for batch in within_limit(result).to_batches(_BATCH_ROWS):
-        cells = [piece for column in batch.columns for piece in ("\t", join(column).fill_null(""))]
-        lines = join(*cells[1:], end)
-        yield lines.buffers()[2][: pc.sum(pc.binary_length(lines), min_count=0).as_py()]
+    for batch in result.to_batches(solutions.BATCH_ROWS):
+        yield solutions.separated([join(column).fill_null("") for column in batch.columns], "\t", end)
 
 
 def within_limit(result: pa.Table) -> pa.Table:

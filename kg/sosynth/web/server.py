@@ -52,6 +52,8 @@ class WebServer:
         except OSError as error:
             cause = os.strerror(error.errno or 0)
             raise SosynthError(f"--port {port}: cannot listen there ({cause}); choose another, or 0") from error
+        # Accepted sockets inherit this. Without it, a short body waits some 40 ms for the headers to be acknowledged.
+        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.address = f"http://{_LOOPBACK}:{listener.getsockname()[1]}/"
         self.endpoint = f"{self.address}sparql"
         self._server = uvicorn.Server(config)
