@@ -38,7 +38,7 @@ def test_every_view_works_and_the_report_stays_in_the_workspace(server, client, 
         open_view(page, "Reports")
         page.get_by_role("link", name="made").click()
         expect(page.locator(".notice")).to_have_text(
-            "Out of date: the data set real has changed. The report is shown as it was recorded."
+            "Report out of date: the data set real has changed. It is shown as it was recorded."
         )
         expect(page.frame_locator("iframe").locator("h1")).to_have_text("Do not share")
         workspace.forget("P01", dataset="real")

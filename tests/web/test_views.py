@@ -35,11 +35,11 @@ def test_a_report_and_a_lineage_stay_as_recorded_until_the_subject_is_forgotten(
     recorded = (study.path.parent / "report.html").read_text("utf-8")
     with copy.serve() as server, connect(server) as client:
         parameters = report_parameters(client)
-        assert "Out of date" not in client.get(f"/page/report{parameters}").text
+        assert "out of date" not in client.get(f"/page/report{parameters}").text
         later = [tidy(f"P01,steps,2030-01-0{day},2030-01-0{day + 1},100", name=f"{day}.csv") for day in range(1, 6)]
         copy.import_files(later, "study", append=True)
         copy.drop("sample", model=True)
-        changes = "Out of date: the data set study has changed, and the model sample was dropped."
+        changes = "Report out of date: the data set study has changed, and the model sample was dropped."
         for view in (f"report{parameters}", "reports", "datasets"):
             assert changes in words(client.get(f"/page/{view}").text)
         assert client.get(f"/page/report.html{parameters}").text == recorded

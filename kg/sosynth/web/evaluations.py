@@ -13,10 +13,10 @@ from sosynth.services.evaluate import references_of
 
 VERDICT_MEANINGS = {
     "fidelity": {
-        "pass": "The sample looks like the real data.",
+        "pass": "No test found a difference from the real data that matters.",
         "warn": "The sample differs from the real data in some respects.",
         "fail": "The sample differs clearly from the real data.",
-        "unknown": "The data does not show whether the sample looks like it.",
+        "unknown": "The data does not show whether the sample is like the real data.",
     },
     "utility": {
         "pass": "The analyses that were tried reach the real data's conclusions.",
@@ -26,7 +26,7 @@ VERDICT_MEANINGS = {
     },
     "privacy": {
         "pass": "No test found real records, or who took part.",
-        "warn": "A test raised a doubt, or there were too few people to rule one out.",
+        "warn": "A test raised a doubt, or such a sample cannot pass, as with too few people.",
         "fail": "A test found real records, or who took part.",
         "unknown": "The tests that a pass needs could not be run.",
     },

@@ -1,4 +1,5 @@
 // Chooses which columns a result's chart shows, and draws it again when the choice or the width changes.
+// A choice holds for the next result with the same columns.
 
 import { drawChart } from "./chart.js";
 
@@ -53,9 +54,18 @@ export function showChart(section, columns) {
   offer("by", columns, preferred(ACROSS, others) ?? others.find((column) => !column.numeric) ?? others[0]);
   offer("colour", columns, preferred(COLOURS, others), new Option("none", ""));
   suitValue();
+  const signature = JSON.stringify(columns.map(({ name, numeric }) => [name, numeric]));
+  const saved = JSON.parse(sessionStorage.getItem("chart"));
+  if (saved?.signature === signature) {
+    form.elements.value.value = saved.choices.value;
+    suitValue();
+    for (const select of form.elements) select.value = saved.choices[select.name];
+  }
   draw();
   form.onchange = ({ target }) => {
     if (target === form.elements.value) suitValue();
+    const choices = Object.fromEntries([...form.elements].map((select) => [select.name, select.value]));
+    sessionStorage.setItem("chart", JSON.stringify({ signature, choices }));
     draw();
   };
   let width = drawing.clientWidth;

@@ -4,7 +4,7 @@ import { element } from "../dom.js";
 import { rounded, shortened } from "../format.js";
 
 const PAGE_ROWS = 12;
-const CELL_LENGTH = 48;
+const CELL_LENGTH = 42;
 
 export function showTable(section, columns, first = 0) {
   const count = columns[0].cells.length;
