@@ -15,8 +15,8 @@ from sosynth.sparql.terms import parse_term
 
 PARTS = ["https://example.org/dataset/a/1", "https://example.org/dataset/a/12"]
 VALUES = {
-    kinds.TEXT: st.text(st.characters(codec="utf-8")) | st.sampled_from(["o", "a/b", "%41", '"\\\n\x7f\ufffe']),
-    kinds.CLOCK: st.datetimes(datetime(1, 1, 2), datetime(9999, 12, 30)) | st.just(datetime(2024, 1, 1)),
+    kinds.VARCHAR: st.text(st.characters(codec="utf-8")) | st.sampled_from(["o", "a/b", "%41", '"\\\n\x7f\ufffe']),
+    kinds.TIMESTAMP: st.datetimes(datetime(1, 1, 2), datetime(9999, 12, 30)) | st.just(datetime(2024, 1, 1)),
     kinds.OFFSET: st.none() | st.integers(-840, 840),
     pa.bool_(): st.booleans(),
     pa.int32(): st.integers(0, 1),

@@ -14,7 +14,7 @@ from rewriter.generated import QueryGenerator, staged_parts
 from rewriter.oracle import assert_same, expected, rewritten
 
 from sosynth.rdf.namespaces import ONTOLOGY_GRAPH, ontology
-from sosynth.rewriter import Dataset
+from sosynth.rewriter import RdfDataset
 from sosynth.sparql.algebra import UnsupportedError
 from sosynth.sparql.scope import Scope
 from sosynth.store.embedded import EmbeddedStore
@@ -26,7 +26,7 @@ MAX_ROWS = 20_000
 
 
 class Study(NamedTuple):
-    dataset: Dataset
+    dataset: RdfDataset
     triples: ox.Store
 
 
@@ -46,7 +46,7 @@ def study(tmp_path_factory):
         everything = (*graphs, ONTOLOGY_GRAPH)
         plausible = tuple(each for each in graphs if "implausible" not in each)
         scope = [Scope(everything, everything), Scope(plausible, everything), Scope(everything[1:], everything[1:])]
-        return Study(Dataset(scope[seed % 3], graphs, small), triples)
+        return Study(RdfDataset(scope[seed % 3], graphs, small), triples)
 
     return make
 

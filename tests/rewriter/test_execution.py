@@ -114,6 +114,14 @@ def test_a_result_past_a_limit_is_refused_while_it_grows(ask, monkeypatch):
         ask(product)
 
 
+@pytest.mark.parametrize("start", ["'P01'", "?name"])
+def test_a_text_that_keeps_doubling_is_left_to_a_process_that_can_be_killed(start, ask):
+    doubled = " ".join(f"BIND (CONCAT(?t{step}, ?t{step}) AS ?t{step + 1})" for step in range(17))
+    where, notes = f"?s attr:age ?name BIND ({start} AS ?t0) {doubled}", []
+    rows = ask(f"SELECT (STRLEN(?t17) AS ?n) {{ {where} }}", QueryControl(notify=notes.append)).to_pandas()
+    assert rows["n"][0] >= 2**18 and "such a long text" in notes[0]
+
+
 def test_queries_that_would_make_huge_sql_are_answered(ask):
     doubled = " ".join(f"BIND (IF(?v{step} > 0, ?v{step} + ?v{step}, ?v{step}) AS ?v{step + 1})" for step in range(40))
     rows = ask(

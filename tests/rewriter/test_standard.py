@@ -8,7 +8,7 @@ from urllib.parse import urlsplit
 import pyoxigraph as ox
 from rewriter.oracle import assert_same, expected, rewritten
 
-from sosynth.rewriter import Dataset
+from sosynth.rewriter import RdfDataset
 from sosynth.sparql.algebra import UnsupportedError
 from sosynth.sparql.scope import Scope
 from support import ROOT, shared
@@ -48,7 +48,7 @@ def test_each_is_answered_as_by_oxigraph_and_the_manual_has_the_counts(tmp_path)
     for query, quads, scope in cases(tmp_path):
         try:
             names, wanted = expected(quads, query, scope)
-            found = rewritten(Dataset(scope, {}, quads), query, names, tmp_path / "spill")
+            found = rewritten(RdfDataset(scope, {}, quads), query, names, tmp_path / "spill")
         except SyntaxError:
             outcomes["refused"] += 1
         except UnsupportedError:

@@ -1,4 +1,5 @@
 import http.server
+import os
 import signal
 import subprocess
 import threading
@@ -163,12 +164,13 @@ def test_ctrl_c_stops_a_query(study):
     endless = "SELECT (COUNT(*) AS ?n) { ?a ?b ?c . ?d ?e ?f . ?g ?h ?i . ?j ?k ?l }"
     command = [*COMMAND, "query", endless, "--workspace", study.path]
     with subprocess.Popen(
-        command, stderr=subprocess.PIPE, text=True, preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)
+        command,
+        env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"},
+        stderr=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
     ) as process:
-        while (
-            process.poll() is None and subprocess.run(["pgrep", "-P", str(process.pid)], capture_output=True).returncode
-        ):
-            time.sleep(0.1)
+        assert any("store.embedded.querying" in line for line in process.stderr)
         time.sleep(1)
         process.send_signal(signal.SIGINT)
         assert process.wait(60) == 130

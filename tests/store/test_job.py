@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from sosynth import Workspace, simulation
+from sosynth.observations import batches
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH
 from sosynth.sparql import library
 from sosynth.store.remote import endpoint as makes
@@ -64,7 +65,7 @@ def test_the_named_queries_and_views_give_the_same_answers(study, settings, tmp_
 
 
 @pytest.mark.parametrize("settings", [*MAKES, "other"], indirect=True)
-def test_the_whole_job(study, settings, tidy, tmp_path):
+def test_the_whole_job(study, settings, tidy, tmp_path, monkeypatch):
     folder, original, score, _ = study
     workspace = Workspace(tmp_path / "w", **settings)
     workspace.import_files(folder / "daily.csv", "daily")
@@ -84,7 +85,10 @@ def test_the_whole_job(study, settings, tidy, tmp_path):
     assert copy.datasets() == workspace.datasets()
     pd.testing.assert_frame_equal(copy.observations("daily"), workspace.observations("daily"), check_exact=True)
 
+    monkeypatch.setattr(batches, "BATCH_ROWS", 200)
+    others = (workspace.observations("daily")["subject"] != "P01").sum()
     withdrawal = workspace.forget("P01", dataset="daily")
+    assert workspace.datasets()[0]["observations"] == others > 200
     assert (withdrawal.models, withdrawal.samples) == (["sample"], ["sample"])
     assert workspace.query("SELECT ?s { ?s sos:name 'P01' }").empty
     workspace.drop("daily")

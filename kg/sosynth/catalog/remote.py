@@ -14,7 +14,7 @@ from sosynth.catalog.resource import Resource
 from sosynth.progress import Progress
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH, iri, node
 from sosynth.sparql import library
-from sosynth.sparql.columns import Result
+from sosynth.sparql.columns import QueryResult
 from sosynth.sparql.control import QueryControl
 from sosynth.sparql.scope import Scope
 from sosynth.store.remote.store import RemoteStore
@@ -29,7 +29,7 @@ class LeasedStore(RemoteStore):
 
     lease: Lease | None = None
 
-    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> Result:
+    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> QueryResult:
         result = super().query(query, scope, control)
         self._require_listed({*scope.default, *scope.named})
         return result

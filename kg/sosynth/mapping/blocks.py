@@ -7,9 +7,9 @@ import numpy as np
 import pyarrow as pa
 
 from sosynth.mapping.iris import PartIris
-from sosynth.mapping.kinds import DATE_TIME, TEXT, Kind, Template
+from sosynth.mapping.kinds import DATE_TIME, VARCHAR, Template, TermKind
 from sosynth.mapping.rendering import render_distinct
-from sosynth.mapping.schema import PART_COLUMNS, TABLES, Table, TermMap
+from sosynth.mapping.schema import PART_COLUMNS, TABLES, NodeTable, TermMap
 from sosynth.rdf.triples import Block, coded
 
 
@@ -17,7 +17,7 @@ from sosynth.rdf.triples import Block, coded
 class TypedTerms:
     """Nodes or times that are still columns. Most are distinct, so their text would cost more than checking them."""
 
-    kind: Kind
+    kind: TermKind
     part: str
     """That of a node's IRI, which has no column here."""
     columns: Sequence[pa.Array]
@@ -39,12 +39,12 @@ def table_blocks(tables: Mapping[str, pa.Table], iris: PartIris) -> list[Block]:
     return [block for name, rows in tables.items() for block in _blocks(TABLES[name], rows, iris)]
 
 
-def _blocks(table: Table, rows: pa.Table, iris: PartIris) -> Iterator[Block]:
+def _blocks(table: NodeTable, rows: pa.Table, iris: PartIris) -> Iterator[Block]:
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
 
     def terms(term_map: TermMap, stated: np.ndarray | None = None) -> pa.Array | TypedTerms:
         if term_map.constant:
-            return coded(np.zeros(len(rows), np.int32), pa.array([f"<{term_map.constant}>"], TEXT))
+            return coded(np.zeros(len(rows), np.int32), pa.array([f"<{term_map.constant}>"], VARCHAR))
         own = [columns[name] for name in term_map.columns if name not in PART_COLUMNS]
         own = own if stated is None else [each.take(stated) for each in own]
         part = getattr(iris, term_map.columns[0]) if isinstance(term_map.kind, Template) else ""

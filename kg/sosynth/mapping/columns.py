@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from sosynth.mapping.kinds import TEXT
+from sosynth.mapping.kinds import VARCHAR
 from sosynth.mapping.schema import TABLES
 from sosynth.rdf.namespaces import iri
 
@@ -28,7 +28,7 @@ def node_table(name: str, columns: Mapping[str, Any]) -> pa.Table:
 def texts(column: pd.Series, spell: Callable[[str], str | None] = str) -> pa.DictionaryArray:
     """Each distinct text as `spell` gives it, where `None` is a null."""
     codes, distinct = pd.factorize(column)
-    spelled = pa.array(map(spell, distinct.tolist()), TEXT).dictionary_encode()
+    spelled = pa.array(map(spell, distinct.tolist()), VARCHAR).dictionary_encode()
     return spelled.take(pa.array(codes, mask=codes < 0))
 
 

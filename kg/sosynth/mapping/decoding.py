@@ -11,10 +11,10 @@ from urllib.parse import quote, unquote
 import pyoxigraph as ox
 
 from sosynth.mapping import kinds
-from sosynth.mapping.kinds import Kind, Opaque, Template
+from sosynth.mapping.kinds import Opaque, Template, TermKind
 from sosynth.mapping.schema import TEMPLATES
 
-Decoded = tuple[Kind, tuple[Any, ...]]
+Decoded = tuple[TermKind, tuple[Any, ...]]
 
 _ZONE = r"(?:Z|[+-](?!00:00)(?:(?:0\d|1[0-3]):[0-5]\d|14:00))?"
 _SECONDS = r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d"
@@ -86,7 +86,7 @@ def _one(read: Callable[[str], Any]) -> Callable[[str], tuple[Any, ...]]:
     return lambda text: (read(text),)
 
 
-_LITERALS: dict[str, tuple[Kind, str, Callable[[str], tuple[Any, ...]]]] = {
+_LITERALS: dict[str, tuple[TermKind, str, Callable[[str], tuple[Any, ...]]]] = {
     kind.datatype: (kind, pattern, read)
     for kind, pattern, read in (
         (kinds.STRING, ".*", _one(str)),

@@ -13,14 +13,14 @@ import pyarrow as pa
 
 from sosynth.rdf.namespaces import iri
 
-Column = TypeVar("Column")
+Item = TypeVar("Item")
 
-TEXT, CLOCK, OFFSET = pa.large_string(), pa.timestamp("us"), pa.int16()
+VARCHAR, TIMESTAMP, OFFSET = pa.large_string(), pa.timestamp("us"), pa.int16()
 """A time is a local clock time and its minutes east of UTC. Only the offset may be null in a term that is there."""
 
 
 @dataclass(frozen=True)
-class Kind:
+class TermKind:
     name: str
     types: tuple[pa.DataType, ...]
     datatype: str = ""
@@ -34,32 +34,32 @@ class Kind:
         return self == IRI or isinstance(self, Template)
 
 
-IRI = Kind("iri", (TEXT,))
+IRI = TermKind("iri", (VARCHAR,))
 """Any IRI that fits no `Template`."""
-BLANK = Kind("blank", (TEXT,))
-STRING = Kind("string", (TEXT,), iri("xsd:string"))
-LANG_STRING = Kind("langString", (TEXT, TEXT), iri("rdf:langString"))
-BOOLEAN = Kind("boolean", (pa.bool_(),), iri("xsd:boolean"))
-INTEGER = Kind("integer", (pa.int64(),), iri("xsd:integer"))
-DECIMAL = Kind("decimal", (pa.decimal128(38, 18),), iri("xsd:decimal"))
-DOUBLE = Kind("double", (pa.float64(),), iri("xsd:double"))
-DATE_TIME = Kind("dateTime", (CLOCK, OFFSET), iri("xsd:dateTime"))
+BLANK = TermKind("blank", (VARCHAR,))
+STRING = TermKind("string", (VARCHAR,), iri("xsd:string"))
+LANG_STRING = TermKind("langString", (VARCHAR, VARCHAR), iri("rdf:langString"))
+BOOLEAN = TermKind("boolean", (pa.bool_(),), iri("xsd:boolean"))
+INTEGER = TermKind("integer", (pa.int64(),), iri("xsd:integer"))
+DECIMAL = TermKind("decimal", (pa.decimal128(38, 18),), iri("xsd:decimal"))
+DOUBLE = TermKind("double", (pa.float64(),), iri("xsd:double"))
+DATE_TIME = TermKind("dateTime", (TIMESTAMP, OFFSET), iri("xsd:dateTime"))
 
 
 @dataclass(frozen=True, eq=False)
-class Opaque(Kind):
+class Opaque(TermKind):
     """A literal kept as its lexical form: one of another datatype, or one that the typed columns cannot hold."""
 
     @classmethod
     def of(cls, datatype: str) -> "Opaque":
-        return cls(f"opaque {datatype}", (TEXT,), datatype)
+        return cls(f"opaque {datatype}", (VARCHAR,), datatype)
 
 
-_SLOT_TYPES = {"part": (pa.int32(),), "number": (pa.int64(),), "name": (TEXT,), "time": (CLOCK, OFFSET)}
+_SLOT_TYPES = {"part": (pa.int32(),), "number": (pa.int64(),), "name": (VARCHAR,), "time": (TIMESTAMP, OFFSET)}
 
 
 @dataclass(frozen=True, eq=False)
-class Template(Kind):
+class Template(TermKind):
     """The IRIs of one kind of node in a data graph, kept as the keys that fill the slots of a pattern.
 
     `{part}` is a part's IRI, kept as its index in a list of parts. A `{name}` is percent-encoded in the IRI.
@@ -74,7 +74,7 @@ class Template(Kind):
         """Each slot after the text that comes before it."""
         return re.findall(r"([^{]*){(\w+)}", self.name)
 
-    def filled(self, columns: Sequence[Column]) -> Iterator[tuple[str, str, Sequence[Column]]]:
+    def filled(self, columns: Sequence[Item]) -> Iterator[tuple[str, str, Sequence[Item]]]:
         """As `slots`, each with its share of the columns."""
         start = 0
         for text, slot in self.slots:

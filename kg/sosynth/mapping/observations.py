@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.mapping.columns import doubles, node_table, optional_texts, property_iris, texts
-from sosynth.mapping.kinds import TEXT
+from sosynth.mapping.kinds import VARCHAR
 from sosynth.mapping.rendering import distinct_rows
 from sosynth.rdf.triples import join
 
@@ -41,7 +41,9 @@ def observation_table(frame: pd.DataFrame, occurrence_keys: Mapping[str, pd.Seri
 def interval_tables(*referrers: pa.Table) -> dict[str, pa.Table]:
     """Each distinct interval that the tables' rows refer to, and its two instants."""
     spans = [_distinct(each.select(_INTERVAL_KEY).filter(each["start"].is_valid())) for each in referrers]
-    intervals = _distinct(pa.concat_tables(each.set_column(4, "period", each["period"].cast(TEXT)) for each in spans))
+    intervals = _distinct(
+        pa.concat_tables(each.set_column(4, "period", each["period"].cast(VARCHAR)) for each in spans)
+    )
     key = {name: intervals[name].combine_chunks() for name in _INTERVAL_KEY}
     start, end = (
         pc.subtract(key[name].cast(pa.int64()), pc.multiply(key[offset].fill_null(0), _MICROSECONDS_PER_MINUTE))
@@ -49,7 +51,7 @@ def interval_tables(*referrers: pa.Table) -> dict[str, pa.Table]:
     )
     seconds = pc.divide(pc.subtract(end, start).cast(pa.float64(), safe=False), 1e6)
     year, week, _ = pc.iso_calendar(pc.if_else(pc.equal(key["period"], "day"), key["start"], None)).flatten()
-    details = {"minutes": pc.divide(seconds, 60.0), "week": join(year, "-W", pc.utf8_lpad(week.cast(TEXT), 2, "0"))}
+    details = {"minutes": pc.divide(seconds, 60.0), "week": join(year, "-W", pc.utf8_lpad(week.cast(VARCHAR), 2, "0"))}
     bounds = [pa.table({"time": key[name], "offset": key[f"{name}_offset"]}) for name in ("start", "end")]
     return {"intervals": node_table("intervals", key | details), "instants": _distinct(pa.concat_tables(bounds))}
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from sosynth.mapping.kinds import CLOCK, TEXT
+from sosynth.mapping.kinds import TIMESTAMP, VARCHAR
 from sosynth.mapping.schema import TABLES
 
 _ROW_GROUP_ROWS = 122_880
@@ -26,7 +26,7 @@ EncodedBatch = Mapping[str, EncodedTable]
 
 def encode(table: pa.Table) -> EncodedTable:
     """Times and keys rise in small steps, so their differences are stored. Other columns have few distinct values."""
-    rising = [field.name for field in table.schema if field.type in (CLOCK, pa.int64())]
+    rising = [field.name for field in table.schema if field.type in (TIMESTAMP, pa.int64())]
     output = pa.BufferOutputStream()
     pq.write_table(
         table,
@@ -42,5 +42,5 @@ def encode(table: pa.Table) -> EncodedTable:
 
 
 def decode(name: str, content: bytes) -> pa.Table:
-    texts = [field.name for field in TABLES[name].schema if field.type == TEXT]
+    texts = [field.name for field in TABLES[name].schema if field.type == VARCHAR]
     return pq.ParquetFile(pa.BufferReader(content), read_dictionary=texts).read(use_threads=False).unify_dictionaries()

@@ -9,12 +9,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.mapping.iris import PartIris
-from sosynth.mapping.kinds import TEXT
+from sosynth.mapping.kinds import VARCHAR
 from sosynth.mapping.schema import TABLES
 from sosynth.mapping.tables import SubjectRows
 from sosynth.rdf.namespaces import iri, term
 from sosynth.rdf.triples import Block, join
-from sosynth.sparql.columns import Result
+from sosynth.sparql.columns import QueryResult
 from sosynth.sparql.frames import attribute_table, typed_frame
 
 _DIRECT = {
@@ -88,12 +88,12 @@ class PartTriples:
 
     def _objects(self, subjects: pa.Array, predicate: str) -> pa.Array:
         known, objects = self._pairs(predicate)
-        return objects.take(pc.index_in(subjects, known)) if len(known) else pa.nulls(len(subjects), TEXT)
+        return objects.take(pc.index_in(subjects, known)) if len(known) else pa.nulls(len(subjects), VARCHAR)
 
     def _frame(self, **terms: pa.Array) -> pd.DataFrame:
         table = pa.table({name: each.dictionary_encode() for name, each in terms.items()})
-        return typed_frame(Result.of_terms(table), self._part, is_ordered=True)
+        return typed_frame(QueryResult.of_terms(table), self._part, is_ordered=True)
 
 
 def _concatenated(arrays: Iterable[pa.Array]) -> pa.Array:
-    return pa.concat_arrays([pa.array([], TEXT), *map(join, arrays)])
+    return pa.concat_arrays([pa.array([], VARCHAR), *map(join, arrays)])

@@ -10,19 +10,19 @@ import pyarrow.compute as pc
 import pyoxigraph as ox
 
 from sosynth.mapping import kinds
-from sosynth.mapping.kinds import TEXT, Kind, Template
+from sosynth.mapping.kinds import VARCHAR, Template, TermKind
 from sosynth.observations.times import format_iso
 from sosynth.rdf.triples import coded, join
 
 
-def render(kind: Kind, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.Array:
+def render(kind: TermKind, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.Array:
     """Canonical N-Triples terms, as Oxigraph writes them. `parts` are the IRIs that a template's indexes refer to."""
     if kind == kinds.BLANK:
         return join("_:", columns[0])
     text = lexical_forms(kind, columns, parts)
     if kind.is_iri:
         return join("<", text, ">")
-    if kind.types[0] != TEXT:
+    if kind.types[0] != VARCHAR:
         return join('"', text, f'"^^<{kind.datatype}>')
     quoted = _amended(
         join('"', text, '"'), text, r'[\x00-\x1f"\\\x7f\x{fffe}\x{ffff}]', lambda each: str(ox.Literal(each))
@@ -32,7 +32,7 @@ def render(kind: Kind, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.
     return quoted if kind == kinds.STRING else join(quoted, f"^^<{kind.datatype}>")
 
 
-def render_distinct(kind: Kind, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.DictionaryArray:
+def render_distinct(kind: TermKind, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.DictionaryArray:
     """As `render`, dictionary-encoded, and each distinct term is rendered once."""
     codes, firsts = distinct_rows(columns)
     terms = render(kind, [each.take(firsts) for each in columns], parts)
@@ -42,7 +42,7 @@ def render_distinct(kind: Kind, columns: Sequence[pa.Array], parts: Sequence[str
     return coded(np.where(is_term, np.cumsum(is_term) - 1, -1)[codes], terms.drop_null())
 
 
-def lexical_forms(kind: Kind, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.Array:
+def lexical_forms(kind: TermKind, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.Array:
     """What SPARQL's `STR` gives."""
     if isinstance(kind, Template):
         return join(*(each for text, slot, own in kind.filled(columns) for each in (text, _slot(slot, own, parts))))
@@ -50,8 +50,8 @@ def lexical_forms(kind: Kind, columns: Sequence[pa.Array], parts: Sequence[str])
         return _without_trailing_zeros(_iso(*columns), columns[0])
     if kind == kinds.DECIMAL:
         digits = [None if each is None else f"{each:f}".rstrip("0").rstrip(".") for each in columns[0].to_pylist()]
-        return pa.array(digits, TEXT)
-    text = columns[0].cast(TEXT)
+        return pa.array(digits, VARCHAR)
+    text = columns[0].cast(VARCHAR)
     return _amended(text, text, "[en]", _positional) if kind == kinds.DOUBLE else text
 
 
@@ -74,14 +74,14 @@ def distinct_rows(columns: Sequence[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
 
 def _slot(slot: str, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.Array:
     if slot == "part":
-        return pa.array(parts, TEXT).take(columns[0])
+        return pa.array(parts, VARCHAR).take(columns[0])
     if slot == "time":
         return _iso(*columns)
-    text = columns[0].cast(TEXT)
+    text = columns[0].cast(VARCHAR)
     if slot == "number":
         return text
     names = text.dictionary_encode()
-    return pa.array([quote(name, safe="") for name in names.dictionary.to_pylist()], TEXT).take(names.indices)
+    return pa.array([quote(name, safe="") for name in names.dictionary.to_pylist()], VARCHAR).take(names.indices)
 
 
 def _iso(clock: pa.Array, offset: pa.Array) -> pa.Array:
@@ -104,4 +104,4 @@ def _amended(usual: pa.Array, texts: pa.Array, pattern: str, spell: Callable[[st
     is_special = pc.match_substring_regex(texts, pattern).fill_null(False)
     if not is_special.true_count:
         return usual
-    return pc.replace_with_mask(usual, is_special, pa.array(map(spell, texts.filter(is_special).to_pylist()), TEXT))
+    return pc.replace_with_mask(usual, is_special, pa.array(map(spell, texts.filter(is_special).to_pylist()), VARCHAR))

@@ -9,7 +9,7 @@ from functools import cached_property
 
 import pyarrow as pa
 
-from sosynth.mapping.kinds import BOOLEAN, DATE_TIME, DOUBLE, INTEGER, IRI, OFFSET, STRING, Kind, Template
+from sosynth.mapping.kinds import BOOLEAN, DATE_TIME, DOUBLE, INTEGER, IRI, OFFSET, STRING, Template, TermKind
 from sosynth.rdf.namespaces import iri
 
 PART_COLUMNS = ("part", "scope")
@@ -33,7 +33,7 @@ TOTAL = Template.of("{part}/total/{number}")
 class TermMap:
     """How a row gives a term: from columns, or as one constant IRI."""
 
-    kind: Kind
+    kind: TermKind
     columns: tuple[str, ...] = ()
     constant: str = ""
     prefixes: tuple[str, ...] = ("",)
@@ -54,7 +54,7 @@ class Rule:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class NodeTable:
     name: str
     node: TermMap
     rules: tuple[Rule, ...]
@@ -69,7 +69,7 @@ class Table:
         return pa.schema({name: type for name, type in types.items() if name not in PART_COLUMNS})
 
 
-def _term(kind: Kind, columns: str, *prefixes: str) -> TermMap:
+def _term(kind: TermKind, columns: str, *prefixes: str) -> TermMap:
     return TermMap(kind, tuple(columns.split()), prefixes=tuple(map(iri, prefixes)) or ("",))
 
 
@@ -116,7 +116,7 @@ _SERIES_RULES = (
 
 _TABLES = (
     # An instant has only an end.
-    Table(
+    NodeTable(
         "observations",
         _term(OBSERVATION, "part position"),
         (
@@ -134,7 +134,7 @@ _TABLES = (
             _rule("sos:sourceVersion", _term(INTEGER, "version")),
         ),
     ),
-    Table(
+    NodeTable(
         "intervals",
         _INTERVAL,
         (
@@ -147,13 +147,13 @@ _TABLES = (
         ),
         is_shared=True,
     ),
-    Table(
+    NodeTable(
         "instants",
         _term(INSTANT, "part time offset"),
         (_is_a("time:Instant"), _rule("time:inXSDDateTime", _term(DATE_TIME, "time offset"))),
         is_shared=True,
     ),
-    Table(
+    NodeTable(
         "subjects",
         _SUBJECT,
         (
@@ -163,31 +163,31 @@ _TABLES = (
             _rule("sos:hasNominalDates", _term(BOOLEAN, "nominal")),
         ),
     ),
-    Table(
+    NodeTable(
         "attributes",
         _SUBJECT,
         (Rule(_term(IRI, "attribute", "attr:"), (_term(STRING, "text"),)),),
         has_one_row_per_node=False,
     ),
-    Table(
+    NodeTable(
         "sensors",
         _SENSOR,
         (_is_a("sosa:Sensor"), _rule("sos:name", _term(STRING, "name")), _rule("sos:wornAt", _FOOT)),
     ),
-    Table(
+    NodeTable(
         "episodes",
         _EPISODE,
         (_is_a("sos:Episode"), _rule("sos:name", _term(STRING, "episode")), _rule("sos:ofSubject", _SUBJECT)),
     ),
-    Table("activities", _ACTIVITY, (_is_a("sos:ActivityOccurrence"), _LABEL, *_SPAN)),
-    Table("overlaps", _OVERLAP, (_is_a("sos:ActivityOverlap"), _LABEL)),
-    Table(
+    NodeTable("activities", _ACTIVITY, (_is_a("sos:ActivityOccurrence"), _LABEL, *_SPAN)),
+    NodeTable("overlaps", _OVERLAP, (_is_a("sos:ActivityOverlap"), _LABEL)),
+    NodeTable(
         "overlap_members",
         _OVERLAP,
         (_rule("sos:within", _term(ACTIVITY, "part activity activity_label")),),
         has_one_row_per_node=False,
     ),
-    Table(
+    NodeTable(
         "phases",
         _PHASE,
         (
@@ -197,7 +197,7 @@ _TABLES = (
             _rule("sos:inStride", _STRIDE),
         ),
     ),
-    Table(
+    NodeTable(
         "strides",
         _STRIDE,
         (
@@ -209,7 +209,7 @@ _TABLES = (
             _rule("sos:stanceSeconds", _term(DOUBLE, "stance_seconds")),
         ),
     ),
-    Table(
+    NodeTable(
         "totals",
         _term(TOTAL, "part number"),
         (
@@ -221,8 +221,8 @@ _TABLES = (
             _rule("sos:sum", _term(DOUBLE, "sum")),
         ),
     ),
-    Table("series", _term(SERIES, "part name period"), _SERIES_RULES),
-    Table("implausible_series", _term(IMPLAUSIBLE_SERIES, "part name period"), _SERIES_RULES),
+    NodeTable("series", _term(SERIES, "part name period"), _SERIES_RULES),
+    NodeTable("implausible_series", _term(IMPLAUSIBLE_SERIES, "part name period"), _SERIES_RULES),
 )
 TABLES = {table.name: table for table in _TABLES}
 TEMPLATES = tuple(dict.fromkeys(table.node.kind for table in _TABLES if isinstance(table.node.kind, Template)))

@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.mapping.columns import doubles, node_table, property_iris
-from sosynth.mapping.kinds import TEXT
+from sosynth.mapping.kinds import VARCHAR
 from sosynth.observations.frame import SERIES
 from sosynth.rdf.namespaces import iri
 
@@ -24,7 +24,7 @@ def series_statistics(observations: pa.Table) -> pa.Table:
     )
     measures = [([], "count_all"), ("value", "sum"), ("square", "sum"), ("value", "min"), ("value", "max")]
     found = rows.group_by(SERIES, use_threads=False).aggregate(measures)
-    columns = {name: found[name].cast(TEXT) for name in SERIES}
+    columns = {name: found[name].cast(VARCHAR) for name in SERIES}
     return pa.table(columns | dict(zip(_COMBINED, found.drop_columns(SERIES).columns, strict=True)))
 
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from sosynth.mapping import kinds
 from sosynth.mapping.iris import PartIris
 from sosynth.mapping.rendering import render, render_distinct
-from sosynth.mapping.schema import PART_COLUMNS, TABLES, Table, TermMap
+from sosynth.mapping.schema import PART_COLUMNS, TABLES, NodeTable, TermMap
 from sosynth.rdf.namespaces import PREFIXES
 from sosynth.rdf.triples import as_bytes, join
 
@@ -44,7 +44,7 @@ def _chunks(
 
 
 def _statements(
-    table: Table, rows: pa.Table, iris: PartIris, abbreviate: bool
+    table: NodeTable, rows: pa.Table, iris: PartIris, abbreviate: bool
 ) -> tuple[pa.Array, list[tuple[_Terms, _Terms]]]:
     """The rows' nodes, and the predicate and the object of each rule that some row has."""
     columns = {name: rows[name].combine_chunks() for name in rows.column_names}
@@ -72,9 +72,9 @@ def _unless_null(*pieces: _Terms) -> list[_Terms]:
     return [join(*pieces).fill_null("")] if has_nulls else list(pieces)
 
 
-def _abbreviated(kind: kinds.Kind, terms: pa.Array) -> pa.Array:
+def _abbreviated(kind: kinds.TermKind, terms: pa.Array) -> pa.Array:
     if kind == kinds.IRI:
-        return pa.array(map(_prefixed, terms.to_pylist()), kinds.TEXT)
+        return pa.array(map(_prefixed, terms.to_pylist()), kinds.VARCHAR)
     if kind.datatype and kind != kinds.STRING:
         return pc.replace_substring(terms, f"<{kind.datatype}>", _prefixed(f"<{kind.datatype}>"))
     return terms

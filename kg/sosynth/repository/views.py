@@ -1,7 +1,7 @@
 """The read path: runs a view and hands its rows over as a typed DataFrame, whole or by batches of subjects."""
 
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from urllib.parse import quote
 
 import pandas as pd
@@ -9,6 +9,7 @@ import pyoxigraph as ox
 
 from sosynth.catalog.catalog import graphs_of
 from sosynth.catalog.resource import Resource
+from sosynth.errors import UsageError
 from sosynth.mapping.iris import part_of
 from sosynth.observations import batches
 from sosynth.observations.frame import COLUMNS, DAY, as_frame, daily_records
@@ -18,7 +19,7 @@ from sosynth.repository.session import Session
 from sosynth.sparql import library
 from sosynth.sparql.control import QueryControl
 from sosynth.sparql.frames import attribute_table, in_stored_order, typed_frame
-from sosynth.sparql.outline import guarded_outline
+from sosynth.sparql.outline import Outline, guarded_outline
 from sosynth.sparql.scope import Scope
 
 Subjects = Collection[str] | None
@@ -36,7 +37,10 @@ def read_view(
     """
     scope = Scope(tuple(graphs), (*graphs, *beside, ONTOLOGY_GRAPH))
     is_ordered = subjects is None and bool(re.search(r"(?i)order\s+by", text))
-    queries = [text] if subjects is None else _restricted(text, part_of([*beside, *graphs][0]), sorted(subjects))
+    queries: Iterable[str] = [text]
+    if subjects is not None:
+        outline = guarded_outline(text, scope, QueryControl())
+        queries, scope = _restricted(outline, part_of([*beside, *graphs][0]), sorted(subjects)), outline.scope
     results = (session.store.query(each, scope, QueryControl(notify=session.progress.note)) for each in queries)
     tables = [typed_frame(each, graphs[0], is_ordered) for each in results]
     return tables[0] if len(tables) == 1 else in_stored_order(pd.concat(tables, ignore_index=True))
@@ -114,9 +118,10 @@ def _with_warnings(session: Session, parts: Sequence[Resource], subjects: Subjec
     return frame
 
 
-def _restricted(view: str, scope_part: str, names: Sequence[str]) -> Iterator[str]:
+def _restricted(outline: Outline, scope_part: str, names: Sequence[str]) -> Iterator[str]:
     """Queries for the view's rows of these subjects, whether it gives a subject as an IRI or by name."""
-    outline = guarded_outline(view, Scope(), QueryControl())
+    if "subject" not in outline.names:
+        raise UsageError("a view that is read by subjects must select ?subject; add it")
     variables = " ".join(f"?{name}" for name in outline.names)
     for start in range(0, max(len(names), 1), _SUBJECTS_PER_QUERY):
         some = names[start : start + _SUBJECTS_PER_QUERY]

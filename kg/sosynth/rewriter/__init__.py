@@ -10,7 +10,8 @@ An error or an unbound variable is NULL. The modules, each of which uses only th
     sources      where the triples that match one pattern are
     patterns     basic graph patterns, in which the patterns about one node share a scan
     delegation   calls that SQL cannot answer exactly, which Oxigraph answers for each distinct argument
-    functions    SPARQL's operators and functions, for arguments of known kinds
+    natives      the calls that SQL can answer
+    functions    what each function takes and gives, and which of the two answers it
     expressions  whole expressions
     ordering     ORDER BY, and the keys of MIN and MAX
     aggregates   GROUP BY
@@ -21,7 +22,7 @@ An error or an unbound variable is NULL. The modules, each of which uses only th
 What is not covered raises `UnsupportedError`, and the store then runs the whole query on Oxigraph.
 """
 
-from sosynth.rewriter.dataset import Dataset, TableFile, TableGraph
+from sosynth.rewriter.dataset import RdfDataset, TableFile, TableGraph
 from sosynth.rewriter.execution import execute
 
-__all__ = ["Dataset", "TableFile", "TableGraph", "execute"]
+__all__ = ["RdfDataset", "TableFile", "TableGraph", "execute"]

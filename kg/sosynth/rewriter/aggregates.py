@@ -4,11 +4,12 @@ from collections.abc import Mapping, Sequence
 
 import pyoxigraph as ox
 
-from sosynth.mapping.kinds import DECIMAL, DOUBLE, INTEGER, LANG_STRING, STRING, Kind
-from sosynth.rewriter.functions import FLOAT, SQL_NUMBERS, call
+from sosynth.mapping.kinds import DECIMAL, DOUBLE, INTEGER, LANG_STRING, STRING, TermKind
+from sosynth.rewriter.functions import call
+from sosynth.rewriter.natives import FLOAT, SQL_NUMBERS
 from sosynth.rewriter.ordering import sort_keys
 from sosynth.rewriter.relations import Relation, SelectList, order_clause, with_group_keys
-from sosynth.rewriter.statement import Statement
+from sosynth.rewriter.statement import SqlStatement
 from sosynth.rewriter.terms import TRUE, UNBOUND, Term, first_of, identity, is_null, single, sql_type
 from sosynth.sparql.algebra import Aggregate, Call, Expression, UnsupportedError
 
@@ -16,7 +17,7 @@ _ACCUMULATORS = {INTEGER: "HUGEINT", DECIMAL: sql_type(DECIMAL.types[0]), DOUBLE
 
 
 def group(
-    statement: Statement,
+    statement: SqlStatement,
     relation: Relation,
     keys: Sequence[str],
     aggregates: Mapping[str, tuple[Aggregate, Term | None]],
@@ -35,7 +36,7 @@ def group(
 class _Aggregator:
     """SQL's aggregates go into `outputs`, and a result is an expression of those."""
 
-    def __init__(self, statement: Statement, relation: Relation, may_be_empty: bool) -> None:
+    def __init__(self, statement: SqlStatement, relation: Relation, may_be_empty: bool) -> None:
         self.outputs = SelectList(statement)
         self._statement, self._relation, self._may_be_empty = statement, relation, may_be_empty
         self._rows = self.outputs.column("count(*)")
@@ -57,7 +58,7 @@ class _Aggregator:
                 return self._row_with("min", term, term.columns)
         return self._concatenation(term, aggregate)
 
-    def _always(self, term: Term, kinds: Sequence[Kind] | Mapping[Kind, object]) -> str:
+    def _always(self, term: Term, kinds: Sequence[TermKind] | Mapping[TermKind, object]) -> str:
         """Whether the term has one of these kinds in every row of the group."""
         condition = term.has_kind(kinds)
         return TRUE if condition == TRUE else f"{self.outputs.column(f'count(*) FILTER ({condition})')} = {self._rows}"

@@ -35,7 +35,7 @@ class TableGraph:
 
 
 @dataclass(frozen=True)
-class Dataset:
+class RdfDataset:
     scope: Scope
     table_graphs: Mapping[str, TableGraph]
     quads: ox.Store

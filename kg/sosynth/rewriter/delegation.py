@@ -7,24 +7,28 @@ import pyarrow as pa
 import pyoxigraph as ox
 
 from sosynth.mapping.decoding import Decoded
-from sosynth.mapping.kinds import Kind
+from sosynth.mapping.kinds import TermKind
 from sosynth.mapping.rendering import distinct_rows, render
-from sosynth.rewriter.statement import PythonFunction, Statement, typed_arrays
+from sosynth.rewriter.statement import PythonFunction, SqlStatement, typed_arrays
 from sosynth.rewriter.terms import UNBOUND, Term, sql_type
 from sosynth.sparql.algebra import UnsupportedError
 
 _REMEMBERED_ROWS = 100_000
+LONGEST_TEXT = 100_000
+"""A query that computes a longer one could double it until memory ends, so it gets a process of its own."""
 
 
-def fold(statement: Statement, name: str, arguments: Sequence[Term]) -> Term:
+def fold(statement: SqlStatement, name: str, arguments: Sequence[Term]) -> Term:
     """A call whose arguments are all constants."""
     [value] = _evaluate(name, [[str(each.constant) for each in arguments]])
     return UNBOUND if value is None else statement.constant(value)
 
 
-def delegate(statement: Statement, name: str, arguments: Sequence[Term], result_kinds: Sequence[Kind]) -> Term:
+def delegate(statement: SqlStatement, name: str, arguments: Sequence[Term], result_kinds: Sequence[TermKind]) -> Term:
     """A call to a Python function, which DuckDB makes for each vector of rows."""
     varying = [each for each in arguments if each.constant is None]
+    if not varying:
+        return fold(statement, name, arguments)
     parameter_type = _struct([type for each in varying for kind in each.variants for type in kind.types])
     result_types = [type for kind in result_kinds for type in kind.types]
     function = statement.name("oxigraph")
@@ -43,7 +47,9 @@ def _struct(types: Sequence[pa.DataType]) -> str:
 class _VectorCall:
     """Oxigraph sees each distinct row of arguments once."""
 
-    def __init__(self, statement: Statement, name: str, arguments: Sequence[Term], kinds: Sequence[Kind]) -> None:
+    def __init__(
+        self, statement: SqlStatement, name: str, arguments: Sequence[Term], kinds: Sequence[TermKind]
+    ) -> None:
         self._statement, self._name, self._arguments, self._kinds = statement, name, arguments, kinds
         self._known: dict[tuple[Any, ...], Decoded | None] = {}
 
@@ -104,4 +110,7 @@ def _evaluate(name: str, rows: Sequence[Sequence[str]]) -> list[Any]:
         solutions: Any = ox.Store().query(query)
     except SyntaxError as error:
         raise UnsupportedError(f"an argument of {name}") from error
-    return [value for _, value in sorted((int(row[0].value), row[1]) for row in solutions)]
+    values = [value for _, value in sorted((int(row[0].value), row[1]) for row in solutions)]
+    if any(value is not None and len(value.value) > LONGEST_TEXT for value in values):
+        raise UnsupportedError("such a long text")
+    return values

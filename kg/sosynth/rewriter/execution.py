@@ -10,14 +10,14 @@ import duckdb
 import pyarrow as pa
 
 from sosynth.mapping import kinds
-from sosynth.rewriter.dataset import Dataset
+from sosynth.rewriter.dataset import RdfDataset
 from sosynth.rewriter.relations import Relation, sealed
 from sosynth.rewriter.results import TypedColumn, instantiate
-from sosynth.rewriter.statement import Statement, literal_glob
+from sosynth.rewriter.statement import SqlStatement, literal_glob
 from sosynth.rewriter.terms import is_null
 from sosynth.rewriter.translation import Translator
 from sosynth.sparql.algebra import Query, Slice, UnsupportedError, variables_in
-from sosynth.sparql.columns import Column, Result
+from sosynth.sparql.columns import QueryResult, ResultColumn
 from sosynth.sparql.control import QueryControl
 from sosynth.sparql.guard import QueryError
 from sosynth.sparql.results import check_size
@@ -36,9 +36,11 @@ _LOCKED_DOWN = {
 }
 
 
-def execute(query: Query, names: Sequence[str], dataset: Dataset, spill_folder: Path, control: QueryControl) -> Result:
+def execute(
+    query: Query, names: Sequence[str], dataset: RdfDataset, spill_folder: Path, control: QueryControl
+) -> QueryResult:
     """`names` are the variables of a SELECT. DuckDB makes `spill_folder` only if it needs it, and removes it."""
-    statement = Statement(dataset, check=control.check)
+    statement = SqlStatement(dataset, check=control.check)
     pattern = Slice(query.pattern, 0, 1) if query.form == "ASK" else query.pattern
     try:
         relation = Translator(statement).translate(pattern)
@@ -53,7 +55,7 @@ def execute(query: Query, names: Sequence[str], dataset: Dataset, spill_folder: 
     if query.form == "SELECT":
         return solutions
     if query.form == "ASK":
-        return Result(1, {"result": TypedColumn(1, {kinds.BOOLEAN: [pa.array([len(solutions) > 0])]}, [])})
+        return QueryResult(1, {"result": TypedColumn(1, {kinds.BOOLEAN: [pa.array([len(solutions) > 0])]}, [])})
     triples = instantiate(query.template, solutions)
     if query.form == "DESCRIBE" and any(
         each[0] == "_" for each in triples.columns["object"].terms.dictionary.to_pylist()
@@ -73,7 +75,7 @@ def connect(readable: Sequence[Path], spill_folder: Path) -> Iterator[duckdb.Duc
         yield connection
 
 
-def _fetch(statement: Statement, relation: Relation, spill_folder: Path, control: QueryControl) -> pa.Table:
+def _fetch(statement: SqlStatement, relation: Relation, spill_folder: Path, control: QueryControl) -> pa.Table:
     columns = dict.fromkeys(each for term in relation.bindings.values() for each in term.columns if not is_null(each))
     sql = relation.select(columns, relation.order_by())[1:-1]
     # A pattern that turned out to match nothing leaves inputs that the SQL does not use.
@@ -118,11 +120,11 @@ def _explained(error: Exception) -> Exception:
     return UnsupportedError(f"what DuckDB refuses ({message[:200]})")
 
 
-def _solutions(statement: Statement, relation: Relation, table: pa.Table) -> Result:
+def _solutions(statement: SqlStatement, relation: Relation, table: pa.Table) -> QueryResult:
     rows, arrays = len(table), {}
     for name in table.column_names:  # One by one, so that only one column is ever there twice.
         arrays[name], table = table[name].combine_chunks(), table.drop_columns(name)
-    columns: dict[str, Column] = {}
+    columns: dict[str, ResultColumn] = {}
     for variable, term in relation.bindings.items():
         variants = {
             kind: [
@@ -132,4 +134,4 @@ def _solutions(statement: Statement, relation: Relation, table: pa.Table) -> Res
             for kind, own in term.variants.items()
         }
         columns[variable] = TypedColumn(rows, variants, statement.dataset.parts)
-    return Result(rows, columns)
+    return QueryResult(rows, columns)

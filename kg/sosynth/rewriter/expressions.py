@@ -6,9 +6,10 @@ import pyoxigraph as ox
 
 from sosynth.mapping.kinds import BOOLEAN, DATE_TIME, DECIMAL, DOUBLE, INTEGER, STRING, Opaque
 from sosynth.rewriter.delegation import fold
-from sosynth.rewriter.functions import FLOAT, call
+from sosynth.rewriter.functions import call
+from sosynth.rewriter.natives import FLOAT
 from sosynth.rewriter.relations import Relation, with_named
-from sosynth.rewriter.statement import Statement
+from sosynth.rewriter.statement import SqlStatement
 from sosynth.rewriter.terms import TRUE, Term, all_of, any_of, coalesce, first_of, negated, single
 from sosynth.sparql.algebra import Call, Exists, Expression, Pattern, UnsupportedError, Variable
 
@@ -32,7 +33,7 @@ class ExpressionCompiler:
 
     def __init__(
         self,
-        statement: Statement,
+        statement: SqlStatement,
         relation: Relation,
         exists: Callable[[Relation, Pattern], str],
         may_nest: bool = True,

@@ -4,10 +4,11 @@ The standard leaves open how literals that do not compare are ordered. Here numb
 durations and those before text, and a time with no offset counts as UTC.
 """
 
-from sosynth.mapping.kinds import BLANK, DATE_TIME, DECIMAL, DOUBLE, INTEGER, STRING, Kind, Opaque
+from sosynth.mapping.kinds import BLANK, DATE_TIME, DECIMAL, DOUBLE, INTEGER, STRING, Opaque, TermKind
 from sosynth.rdf.namespaces import iri
-from sosynth.rewriter.functions import DATE, DURATION, FLOAT, NUMBERS, as_double, call, utc
-from sosynth.rewriter.statement import Statement
+from sosynth.rewriter.functions import call
+from sosynth.rewriter.natives import DATE, DURATION, FLOAT, NUMBERS, utc
+from sosynth.rewriter.statement import SqlStatement
 from sosynth.rewriter.terms import Term, sql_type
 from sosynth.sparql.algebra import UnsupportedError
 
@@ -16,9 +17,9 @@ _SECONDS = {"D": 86_400, "H": 3_600, "M": 60, "S": 1}
 _ORDERED_AS_TEXT = (Opaque.of(iri("xsd:anyURI")),)
 
 
-def sort_keys(statement: Statement, term: Term) -> list[str]:
+def sort_keys(statement: SqlStatement, term: Term) -> list[str]:
     """Expressions to sort by, the most significant first. All are NULL where the term is unbound."""
-    families: dict[int, list[Kind]] = {}
+    families: dict[int, list[TermKind]] = {}
     for kind in term.variants:
         families.setdefault(_family(kind), []).append(kind)
     keys = [_key(statement, family, term.only(kinds)) for family, kinds in families.items()]
@@ -28,7 +29,7 @@ def sort_keys(statement: Statement, term: Term) -> list[str]:
     return [f"CASE {ranks} END", *keys]
 
 
-def _family(kind: Kind) -> int:
+def _family(kind: TermKind) -> int:
     if not kind.datatype:
         return _BLANKS if kind == BLANK else _IRIS
     if kind in NUMBERS:
@@ -40,12 +41,12 @@ def _family(kind: Kind) -> int:
     return _TEXTS
 
 
-def _key(statement: Statement, family: int, term: Term) -> str:
+def _key(statement: SqlStatement, family: int, term: Term) -> str:
     if family == _BLANKS or [*term.variants] in ([INTEGER], [DECIMAL], [DOUBLE], [STRING]):
         return term.columns[0]
     if family == _NUMBERS:
         if DOUBLE in term.variants or FLOAT in term.variants:
-            return as_double(statement, term)
+            return call(statement, DOUBLE.datatype, [term]).columns[0]
         return f"coalesce({', '.join(f'({each})::{sql_type(DECIMAL.types[0])}' for each in term.columns)})"
     if family == _TIMES:
         return utc(call(statement, DATE_TIME.datatype, [term]) if DATE in term.variants else term)

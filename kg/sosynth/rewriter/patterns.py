@@ -5,28 +5,28 @@ from dataclasses import replace
 
 import pyoxigraph as ox
 
-from sosynth.mapping.kinds import Kind
+from sosynth.mapping.kinds import TermKind
 from sosynth.mapping.schema import TermMap
 from sosynth.rewriter.relations import EMPTY, Relation, Row, join, union
 from sosynth.rewriter.sources import (
     POSITIONS,
     QuadSource,
     RuleSource,
-    Source,
+    TripleSource,
     find_sources,
     implied_row,
     scan,
     variable_positions,
 )
-from sosynth.rewriter.statement import Statement
+from sosynth.rewriter.statement import SqlStatement
 from sosynth.rewriter.terms import Term, all_of, first_of, same_term
 from sosynth.sparql.algebra import QuadPattern, UnsupportedError, Variable
 
 _MAX_PATTERNS = 100
-_Candidates = list[tuple[QuadPattern, list[Source]]]
+_Candidates = list[tuple[QuadPattern, list[TripleSource]]]
 
 
-def match(statement: Statement, relation: Relation, patterns: Sequence[QuadPattern]) -> Relation:
+def match(statement: SqlStatement, relation: Relation, patterns: Sequence[QuadPattern]) -> Relation:
     """The join of the relation and the patterns."""
     if len(patterns) > _MAX_PATTERNS:
         raise UnsupportedError("so many triple patterns in one group")
@@ -44,7 +44,7 @@ def match(statement: Statement, relation: Relation, patterns: Sequence[QuadPatte
     return EMPTY if relation.is_empty else relation
 
 
-def _narrow(candidates: _Candidates, domains: dict[str, set[Kind]]) -> dict[str, set[Kind]]:
+def _narrow(candidates: _Candidates, domains: dict[str, set[TermKind]]) -> dict[str, set[TermKind]]:
     """The kinds that each variable can have in all of its patterns. Drops the sources that give it none of them."""
     while True:
         before = sum(len(sources) for _, sources in candidates)
@@ -60,10 +60,10 @@ def _narrow(candidates: _Candidates, domains: dict[str, set[Kind]]) -> dict[str,
 
 
 class _Matcher:
-    def __init__(self, statement: Statement, domains: Mapping[str, set[Kind]]) -> None:
+    def __init__(self, statement: SqlStatement, domains: Mapping[str, set[TermKind]]) -> None:
         self._statement, self._domains = statement, domains
 
-    def cost(self, relation: Relation, pattern: QuadPattern, sources: list[Source]) -> tuple[bool, ...]:
+    def cost(self, relation: Relation, pattern: QuadPattern, sources: list[TripleSource]) -> tuple[bool, ...]:
         """Patterns that need no scan go first, then those that join, and those on the tables that refer to others."""
         source = sources[0] if len(sources) == 1 and isinstance(sources[0], RuleSource) else None
         is_free = source and self._known_row(relation, pattern, source)
@@ -73,7 +73,7 @@ class _Matcher:
         is_leaf = not source or source.table.is_shared
         return not is_free, not joins, is_leaf, not source or source.table.name != "observations"
 
-    def add(self, relation: Relation, pattern: QuadPattern, sources: list[Source]) -> Relation:
+    def add(self, relation: Relation, pattern: QuadPattern, sources: list[TripleSource]) -> Relation:
         if len(sources) > 1:
             alternatives = [self.add(Relation(), pattern, [each]) for each in sources]
             return join(self._statement, relation, union(self._statement, alternatives))

@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from sosynth.rewriter.statement import Statement
+from sosynth.rewriter.statement import SqlStatement
 from sosynth.rewriter.terms import (
     FALSE,
     TRUE,
@@ -95,7 +95,7 @@ def order_clause(keys: Iterable[tuple[str, str]]) -> str:
 class SelectList:
     """Gives expressions the names by which an enclosing block reads them."""
 
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: SqlStatement) -> None:
         self._statement = statement
         self._names: dict[str, str] = {}
 
@@ -113,7 +113,7 @@ class SelectList:
         return {name: self.term(term) for name, term in terms.items()}
 
 
-def with_named(statement: Statement, relation: Relation, term: Term) -> tuple[Relation, Term]:
+def with_named(statement: SqlStatement, relation: Relation, term: Term) -> tuple[Relation, Term]:
     """Computes the term in a nested block, so that it can be used many times without repeating its SQL."""
     outputs = SelectList(statement)
     named = term.with_columns(sql if is_simple(sql) else outputs.column(sql) for sql in term.columns)
@@ -123,14 +123,14 @@ def with_named(statement: Statement, relation: Relation, term: Term) -> tuple[Re
     return replace(relation, sources=(nested,), conditions=()), named
 
 
-def sealed(statement: Statement, relation: Relation, clauses: str = "") -> Relation:
+def sealed(statement: SqlStatement, relation: Relation, clauses: str = "") -> Relation:
     """As a subquery that gives only the bindings and the sort keys."""
     outputs = SelectList(statement)
     bindings, order = outputs.terms(relation.bindings), tuple((outputs.column(key), way) for key, way in relation.order)
     return Relation((relation.select(outputs.items, clauses),), (), bindings, {}, order, relation.is_shuffled)
 
 
-def union(statement: Statement, branches: Iterable[Relation]) -> Relation:
+def union(statement: SqlStatement, branches: Iterable[Relation]) -> Relation:
     filled = [each for each in branches if not each.is_empty]
     if len(filled) < 2:
         return filled[0] if filled else EMPTY
@@ -149,7 +149,7 @@ def union(statement: Statement, branches: Iterable[Relation]) -> Relation:
     return Relation((f"({sql})",), bindings=bindings, is_shuffled=any(each.is_shuffled for each in filled))
 
 
-def distinct(statement: Statement, relation: Relation) -> Relation:
+def distinct(statement: SqlStatement, relation: Relation) -> Relation:
     """Each solution keeps the place of its first copy."""
     outputs, order = SelectList(statement), []
     if relation.order:
@@ -163,7 +163,9 @@ def distinct(statement: Statement, relation: Relation) -> Relation:
     return Relation((sql,), (), bindings, {}, tuple(order), is_shuffled=True)
 
 
-def with_group_keys(statement: Statement, relation: Relation, variables: Iterable[str]) -> tuple[Relation, list[str]]:
+def with_group_keys(
+    statement: SqlStatement, relation: Relation, variables: Iterable[str]
+) -> tuple[Relation, list[str]]:
     """Puts the variables into plain columns, and names the columns that tell their terms apart."""
     outputs = SelectList(statement)
     terms = outputs.terms({name: relation.term(name) for name in variables})
@@ -177,7 +179,7 @@ def shared_variables(left: Relation, right: Relation) -> list[str]:
     return [name for name in left.bindings if left.term(name).variants and right.term(name).variants]
 
 
-def compatibility(statement: Statement, left: Relation, right: Relation) -> tuple[Relation, str]:
+def compatibility(statement: SqlStatement, left: Relation, right: Relation) -> tuple[Relation, str]:
     """The right input to use, and the condition under which one of its rows is compatible with a left one.
 
     An unbound variable is compatible with anything, and DuckDB compares every pair of rows for such an `OR`. So
@@ -211,7 +213,7 @@ def merged(left: Mapping[str, Term], right: Mapping[str, Term]) -> dict[str, Ter
     return {**left, **{name: either(left[name], term) if name in left else term for name, term in right.items()}}
 
 
-def join(statement: Statement, left: Relation, right: Relation) -> Relation:
+def join(statement: SqlStatement, left: Relation, right: Relation) -> Relation:
     if left.is_empty or right.is_empty:
         return EMPTY
     order = left.order + right.order

@@ -9,28 +9,28 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.mapping import kinds
-from sosynth.mapping.kinds import Kind
+from sosynth.mapping.kinds import TermKind
 from sosynth.mapping.rendering import distinct_rows, lexical_forms, render_distinct
 from sosynth.mapping.schema import OBSERVATION
 from sosynth.observations.frame import TEXT
 from sosynth.rdf.triples import coded, join
 from sosynth.sparql.algebra import QuadPattern, Variable
-from sosynth.sparql.columns import POSITIONS_PER_PART, TIME_DATATYPES, Column, Result
+from sosynth.sparql.columns import POSITIONS_PER_PART, TIME_DATATYPES, QueryResult, ResultColumn
 
 _BARE = (kinds.INTEGER, kinds.BOOLEAN)
 """As in the TSV format."""
 
 
-class TypedColumn(Column):
+class TypedColumn(ResultColumn):
     """Answers from its arrays where its kinds allow, and otherwise from the text of its terms."""
 
-    def __init__(self, rows: int, variants: Mapping[Kind, Sequence[pa.Array]], parts: Sequence[str]) -> None:
+    def __init__(self, rows: int, variants: Mapping[TermKind, Sequence[pa.Array]], parts: Sequence[str]) -> None:
         self._rows, self._parts = rows, parts
         self._variants = {kind: own for kind, own in variants.items() if own[0].null_count < rows}
 
     @cached_property
     def terms(self) -> pa.DictionaryArray:
-        codes, dictionaries = np.full(self._rows, -1, np.int32), [pa.array([], kinds.TEXT)]
+        codes, dictionaries = np.full(self._rows, -1, np.int32), [pa.array([], kinds.VARCHAR)]
         for kind, own in self._variants.items():
             terms = render_distinct(kind, own, self._parts)
             indices = terms.indices.fill_null(-1).to_numpy()
@@ -74,37 +74,37 @@ class TypedColumn(Column):
             return pd.Series(pd.array(lexical_forms(kind, self._arrays(kind), self._parts).fill_null(""), TEXT))
         return super().values(shorten)
 
-    def _holds_only(self, *wanted: Kind) -> bool:
+    def _holds_only(self, *wanted: TermKind) -> bool:
         return all(kind in wanted for kind in self._variants)
 
-    def _arrays(self, kind: Kind) -> Sequence[pa.Array]:
+    def _arrays(self, kind: TermKind) -> Sequence[pa.Array]:
         return self._variants.get(kind) or [pa.nulls(self._rows, type) for type in kind.types]
 
 
-def _ends_in_name(kind: Kind) -> bool:
+def _ends_in_name(kind: TermKind) -> bool:
     return isinstance(kind, kinds.Template) and kind.slots[-1][1] == "name"
 
 
-def instantiate(template: Sequence[QuadPattern], solutions: Result) -> Result:
+def instantiate(template: Sequence[QuadPattern], solutions: QueryResult) -> QueryResult:
     """CONSTRUCT: each valid triple that a solution makes of the template, once."""
     rows = len(solutions)
     blank_nodes: dict[Variable, int] = {}
 
     def terms(node: object) -> pa.Array:
         if not isinstance(node, Variable):
-            return pa.repeat(pa.scalar(str(node), kinds.TEXT), rows)
+            return pa.repeat(pa.scalar(str(node), kinds.VARCHAR), rows)
         if node.name in solutions.columns:
             return join(solutions.columns[node.name].terms)
         if node.is_hidden:
             return join(f"_:b{blank_nodes.setdefault(node, len(blank_nodes))}x", np.arange(rows))
-        return pa.nulls(rows, kinds.TEXT)
+        return pa.nulls(rows, kinds.VARCHAR)
 
     subject, predicate, value = (
-        pa.concat_arrays([pa.array([], kinds.TEXT), *(terms(getattr(each, position)) for each in template)])
+        pa.concat_arrays([pa.array([], kinds.VARCHAR), *(terms(getattr(each, position)) for each in template)])
         for position in ("subject", "predicate", "object")
     )
     is_node = pc.or_(pc.starts_with(subject, "<"), pc.starts_with(subject, "_:"))
     is_valid = pc.and_(pc.and_(is_node, pc.starts_with(predicate, "<")), value.is_valid())
     triples = [each.filter(is_valid).dictionary_encode() for each in (subject, predicate, value)]
     firsts = distinct_rows(triples)[1]
-    return Result.of_terms(pa.table([each.take(firsts) for each in triples], ["subject", "predicate", "object"]))
+    return QueryResult.of_terms(pa.table([each.take(firsts) for each in triples], ["subject", "predicate", "object"]))

@@ -9,11 +9,11 @@ import pyoxigraph as ox
 
 from sosynth.mapping import kinds
 from sosynth.mapping.decoding import Decoded
-from sosynth.mapping.kinds import Kind
-from sosynth.mapping.schema import PART_COLUMNS, TABLES, Rule, Table, TermMap
+from sosynth.mapping.kinds import TermKind
+from sosynth.mapping.schema import PART_COLUMNS, TABLES, NodeTable, Rule, TermMap
 from sosynth.rewriter.dataset import TableGraph
 from sosynth.rewriter.relations import Row
-from sosynth.rewriter.statement import Statement
+from sosynth.rewriter.statement import SqlStatement
 from sosynth.rewriter.terms import Term, null, single, sql_type
 from sosynth.sparql.algebra import Closure, QuadPattern, UnsupportedError, Variable
 from sosynth.sparql.scope import Scope, run_query
@@ -26,13 +26,13 @@ _MAX_CLOSURE_ROWS = 200_000
 class RuleSource:
     """One rule of one table."""
 
-    table: Table
+    table: NodeTable
     rule: Rule
     objects: tuple[TermMap, ...]
     """Those that some row has, and that may match."""
     graphs: tuple[TableGraph, ...]
 
-    def kinds(self, position: str) -> set[Kind]:
+    def kinds(self, position: str) -> set[TermKind]:
         maps = {"subject": [self.table.node], "object": self.objects}
         return {each.kind for each in maps[position]} if position in maps else {kinds.IRI}
 
@@ -45,11 +45,11 @@ class QuadSource:
     cells: dict[str, list[Decoded]]
     """For each position that holds a variable."""
 
-    def kinds(self, position: str) -> set[Kind]:
+    def kinds(self, position: str) -> set[TermKind]:
         return {kind for kind, _ in self.cells[position]}
 
 
-Source = RuleSource | QuadSource
+TripleSource = RuleSource | QuadSource
 
 
 def variable_positions(pattern: QuadPattern) -> dict[str, str]:
@@ -58,12 +58,12 @@ def variable_positions(pattern: QuadPattern) -> dict[str, str]:
     return {position: node.name for position, node in nodes.items() if isinstance(node, Variable)}
 
 
-def find_sources(statement: Statement, pattern: QuadPattern) -> list[Source]:
+def find_sources(statement: SqlStatement, pattern: QuadPattern) -> list[TripleSource]:
     dataset = statement.dataset
     active = dataset.active_graphs(pattern.graph)
     table_graphs = [dataset.table_graphs[each] for each in active if each in dataset.table_graphs]
     small_graphs = [ox.NamedNode(each) for each in active if each not in dataset.table_graphs]
-    sources: list[Source] = []
+    sources: list[TripleSource] = []
     if isinstance(pattern.predicate, Closure):
         _require_outside_tables(statement, pattern, pattern.predicate, table_graphs, small_graphs)
         matches = _closure_matches(dataset.quads, pattern, pattern.predicate, small_graphs)
@@ -80,7 +80,7 @@ def find_sources(statement: Statement, pattern: QuadPattern) -> list[Source]:
     return sources
 
 
-def scan(statement: Statement, table: Table, graphs: Sequence[TableGraph]) -> tuple[str, Row]:
+def scan(statement: SqlStatement, table: NodeTable, graphs: Sequence[TableGraph]) -> tuple[str, Row]:
     """A subquery that reads the table in these graphs, and its columns."""
     files = [file for graph in graphs for file in graph.tables[table.name]]
     stored = [name for name in table.schema.names if any(file.nulls[name] < file.rows for file in files)]
@@ -103,7 +103,7 @@ def scan(statement: Statement, table: Table, graphs: Sequence[TableGraph]) -> tu
     return f"({' UNION ALL '.join(branches)})", row
 
 
-def implied_row(statement: Statement, table: Table, node: Term) -> Row:
+def implied_row(statement: SqlStatement, table: NodeTable, node: Term) -> Row:
     """The key columns of a shared node that a stored row refers to. It exists, so its table need not be read."""
     columns = dict(zip(table.node.columns, node.variants[table.node.kind], strict=True))
     parts = statement.dataset.parts
@@ -111,7 +111,7 @@ def implied_row(statement: Statement, table: Table, node: Term) -> Row:
     return Row(columns, frozenset(columns), single(kinds.IRI, graph, is_certain=True), frozenset(parts))
 
 
-def _rule_sources(statement: Statement, pattern: QuadPattern, graphs: list[TableGraph]) -> Iterator[RuleSource]:
+def _rule_sources(statement: SqlStatement, pattern: QuadPattern, graphs: list[TableGraph]) -> Iterator[RuleSource]:
     wanted = {position: _decoded_constant(statement, getattr(pattern, position)) for position in POSITIONS}
     for table in TABLES.values():
         own = tuple(graph for graph in graphs if table.name in graph.tables)
@@ -129,7 +129,7 @@ def _rule_sources(statement: Statement, pattern: QuadPattern, graphs: list[Table
                 yield RuleSource(table, rule, objects, own)
 
 
-def _decoded_constant(statement: Statement, node: Any) -> Decoded | None:
+def _decoded_constant(statement: SqlStatement, node: Any) -> Decoded | None:
     return statement.decode(node) if isinstance(node, ox.NamedNode | ox.Literal) else None
 
 
@@ -151,7 +151,7 @@ def _quad_matches(quads: ox.Store, pattern: QuadPattern, graphs: list[ox.NamedNo
 
 
 def _require_outside_tables(
-    statement: Statement, pattern: QuadPattern, path: Closure, graphs: list[TableGraph], small: list[ox.NamedNode]
+    statement: SqlStatement, pattern: QuadPattern, path: Closure, graphs: list[TableGraph], small: list[ox.NamedNode]
 ) -> None:
     """A repeated path is followed in the small graphs alone. One of length zero also matches the tables' nodes."""
     anything = Variable("_:any")

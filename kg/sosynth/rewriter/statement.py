@@ -11,8 +11,8 @@ import pyarrow as pa
 import pyoxigraph as ox
 
 from sosynth.mapping.decoding import Decoded, decode
-from sosynth.mapping.kinds import Kind
-from sosynth.rewriter.dataset import Dataset, TableFile
+from sosynth.mapping.kinds import TermKind
+from sosynth.rewriter.dataset import RdfDataset, TableFile
 from sosynth.rewriter.terms import Term, null, sql_type
 from sosynth.sparql.algebra import Constant, UnsupportedError
 
@@ -26,8 +26,8 @@ class PythonFunction(NamedTuple):
 
 
 @dataclass
-class Statement:
-    dataset: Dataset
+class SqlStatement:
+    dataset: RdfDataset
     check: Callable[[], None]
     """Raises once the query should stop."""
     parameters: dict[str, Any] = field(default_factory=dict)
@@ -85,7 +85,7 @@ class Statement:
         return name, terms
 
 
-def typed_arrays(kind: Kind, cells: Sequence[Decoded | None]) -> list[pa.Array]:
+def typed_arrays(kind: TermKind, cells: Sequence[Decoded | None]) -> list[pa.Array]:
     """The columns of one kind, null where a cell has another."""
     own = [each[1] if each and each[0] == kind else None for each in cells]
     return [pa.array([each and each[index] for each in own], type) for index, type in enumerate(kind.types)]

@@ -7,15 +7,15 @@ from dataclasses import dataclass, field, replace
 import pyarrow as pa
 
 from sosynth.mapping import kinds
-from sosynth.mapping.kinds import Kind
+from sosynth.mapping.kinds import TermKind
 from sosynth.sparql.algebra import Constant
 
 Columns = tuple[str, ...]
 TRUE, FALSE = "TRUE", "FALSE"
 
 _SQL_TYPES = {
-    kinds.TEXT: "VARCHAR",
-    kinds.CLOCK: "TIMESTAMP",
+    kinds.VARCHAR: "VARCHAR",
+    kinds.TIMESTAMP: "TIMESTAMP",
     kinds.OFFSET: "SMALLINT",
     pa.bool_(): "BOOLEAN",
     pa.int32(): "INTEGER",
@@ -29,7 +29,7 @@ _SQL_TYPES = {
 class Term:
     """A variable's or an expression's value in each row."""
 
-    variants: Mapping[Kind, Columns] = field(default_factory=dict)
+    variants: Mapping[TermKind, Columns] = field(default_factory=dict)
     """For each kind that it may have. In a row where it has another kind, or none, all those columns are NULL."""
     is_certain: bool = False
     """It is bound in every row."""
@@ -47,12 +47,12 @@ class Term:
     def is_bound(self) -> str:
         return self.has_kind(self.variants)
 
-    def has_kind(self, wanted: Collection[Kind]) -> str:
+    def has_kind(self, wanted: Collection[TermKind]) -> str:
         if self.is_certain and all(kind in wanted for kind in self.variants):
             return TRUE
         return any_of(f"{own[0]} IS NOT NULL" for kind, own in self.variants.items() if kind in wanted)
 
-    def only(self, wanted: Collection[Kind]) -> "Term":
+    def only(self, wanted: Collection[TermKind]) -> "Term":
         """Unbound where it has another kind."""
         kept = {kind: own for kind, own in self.variants.items() if kind in wanted}
         return self if len(kept) == len(self.variants) else Term(kept)
@@ -78,7 +78,7 @@ class Term:
 UNBOUND = Term()
 
 
-def single(kind: Kind, *columns: str, is_certain: bool = False) -> Term:
+def single(kind: TermKind, *columns: str, is_certain: bool = False) -> Term:
     return Term({kind: columns}, is_certain)
 
 
@@ -129,7 +129,7 @@ def first_of(cases: Iterable[tuple[str, Term]]) -> Term:
     if possible and possible[0][0] == TRUE:
         return possible[0][1]
 
-    def column(kind: Kind, index: int) -> str:
+    def column(kind: TermKind, index: int) -> str:
         nothing = null(kind.types[index])
         branches = [(test, term.variants[kind][index] if kind in term.variants else nothing) for test, term in possible]
         while branches and is_null(branches[-1][1]):
@@ -145,7 +145,7 @@ def coalesce(terms: Iterable[Term]) -> Term:
     return first_of((term.is_bound(), term) for term in terms)
 
 
-def identity(kind: Kind, columns: Sequence[str]) -> list[str]:
+def identity(kind: TermKind, columns: Sequence[str]) -> list[str]:
     """SQL takes 0 and -0 for the same, and RDF does not."""
     return [*columns, f"({columns[0]} = 0 AND signbit({columns[0]}))"] if kind == kinds.DOUBLE else list(columns)
 

@@ -9,14 +9,14 @@ from sosynth.rewriter.expressions import ExpressionCompiler
 from sosynth.rewriter.ordering import sort_keys
 from sosynth.rewriter.patterns import match
 from sosynth.rewriter.relations import EMPTY, Relation, compatibility, merged, sealed, shared_variables
-from sosynth.rewriter.statement import Statement
+from sosynth.rewriter.statement import SqlStatement
 from sosynth.rewriter.terms import FALSE, Term, all_of, any_of, negated
 from sosynth.sparql import algebra
 from sosynth.sparql.algebra import Expression, Pattern, QuadPattern, UnsupportedError, Variable, variables_in
 
 
 class Translator:
-    def __init__(self, statement: Statement) -> None:
+    def __init__(self, statement: SqlStatement) -> None:
         self._statement = statement
 
     def translate(self, pattern: Pattern) -> Relation:

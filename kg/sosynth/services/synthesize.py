@@ -111,7 +111,7 @@ def import_source(
     """Data that an earlier run stored is used again."""
     checked = read_and_check(backend, paths, skip_invalid, keep_unknown=True, **options)
     if same := next((each for each in backend.catalog().live(DATASET) if _holds(each, checked)), None):
-        imported = checked.account.summary(same.name, same.get("sos:origin"))
+        imported = checked.tally.summary(same.name, same.get("sos:origin"))
     else:
         with backend.reserved_name("source") as name:
             imported = store(backend, checked, name, None)

@@ -17,7 +17,7 @@ POSITIONS_PER_PART = 2**40
 TIME_DATATYPES = (iri("xsd:dateTime"), iri("xsd:date"))
 
 
-class Column(ABC):
+class ResultColumn(ABC):
     """Each method gives a value for each row."""
 
     @property
@@ -53,7 +53,7 @@ class Column(ABC):
         return Terms(pa.chunked_array([self.terms]))
 
 
-class TextColumn(Column):
+class TextColumn(ResultColumn):
     def __init__(self, terms: pa.ChunkedArray) -> None:
         self._terms = terms
 
@@ -63,17 +63,17 @@ class TextColumn(Column):
 
 
 @dataclass(frozen=True)
-class Result:
+class QueryResult:
     """An ASK has the column `result`, and a CONSTRUCT or DESCRIBE has `subject`, `predicate` and `object`."""
 
     rows: int
-    columns: Mapping[str, Column]
+    columns: Mapping[str, ResultColumn]
 
     def __len__(self) -> int:
         return self.rows
 
     @classmethod
-    def of_terms(cls, table: pa.Table) -> "Result":
+    def of_terms(cls, table: pa.Table) -> "QueryResult":
         return cls(len(table), {name: TextColumn(table[name]) for name in table.column_names})
 
     def terms(self) -> pa.Table:

@@ -6,12 +6,12 @@ import pandas as pd
 
 from sosynth.observations.frame import COLUMNS, TEXT, as_frame
 from sosynth.rdf.namespaces import iri
-from sosynth.sparql.columns import Result
+from sosynth.sparql.columns import QueryResult
 
 _OFFSETS = {"time": "offset", "end": "end_offset"}
 
 
-def typed_frame(result: Result, graph: str, is_ordered: bool = False) -> pd.DataFrame:
+def typed_frame(result: QueryResult, graph: str, is_ordered: bool = False) -> pd.DataFrame:
     """`graph` is one that the view read. An `?observation` becomes the column `position`."""
     # A colleague's data set may have another base IRI than ours.
     namespaces = (f"{graph.rpartition('dataset/')[0]}dataset/", iri("prop:"), iri("attr:"))

@@ -9,13 +9,13 @@ from sosynth.sparql.control import QueryControl
 from sosynth.sparql.scope import Scope
 
 if TYPE_CHECKING:
-    from sosynth.sparql.columns import Result
+    from sosynth.sparql.columns import QueryResult
 
 
 class Store(Protocol):
     """Queries and updates may use the prefixes of `sosynth.rdf.PREFIXES` without declaring them."""
 
-    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> "Result":
+    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> "QueryResult":
         """Run anyone's query. It passes the guard, and Ctrl-C or `control` stops it."""
 
     def read_graph(self, query: str, scope: Scope) -> ox.Store:

@@ -9,7 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.mapping.blocks import TypedTerms
-from sosynth.mapping.kinds import DATE_TIME, TEXT, Kind
+from sosynth.mapping.kinds import DATE_TIME, VARCHAR, TermKind
 from sosynth.mapping.rendering import distinct_rows
 
 
@@ -56,12 +56,12 @@ class TermDictionary:
     def find(self, terms: Iterable[str]) -> np.ndarray:
         """The codes of those that it has. A typed term is found only once `text` has given it."""
         wanted = set(terms)
-        as_text = pc.indices_nonzero(pc.is_in(self.texts, pa.array(wanted, TEXT))).to_pylist()
+        as_text = pc.indices_nonzero(pc.is_in(self.texts, pa.array(wanted, VARCHAR))).to_pylist()
         return np.array([*as_text, *(self._rendered[each] for each in wanted & self._rendered.keys())], np.int32)
 
     def _encode_typed(self, columns: Sequence[TypedTerms]) -> list[np.ndarray]:
         """Arrays that several columns share are hashed once."""
-        groups: dict[tuple[Kind, str], dict[int, Sequence[pa.Array]]] = defaultdict(dict)
+        groups: dict[tuple[TermKind, str], dict[int, Sequence[pa.Array]]] = defaultdict(dict)
         for each in columns:
             groups[each.kind, each.part][id(each.columns)] = each.columns
         shared: dict[int, np.ndarray] = {}
@@ -79,7 +79,7 @@ def _concatenated(arrays: Sequence[pa.Array]) -> pa.Array:
         return arrays[0]
     is_text = any(pa.types.is_dictionary(each.type) for each in arrays)
     if is_text:
-        arrays = [each.dictionary_encode().cast(pa.dictionary(pa.int32(), TEXT)) for each in arrays]
+        arrays = [each.dictionary_encode().cast(pa.dictionary(pa.int32(), VARCHAR)) for each in arrays]
     return pa.chunked_array(arrays).unify_dictionaries().combine_chunks()
 
 
@@ -97,7 +97,7 @@ def _encode_text(columns: list[pa.Array]) -> tuple[pa.Array, list[np.ndarray]]:
     addresses = [(text.offset, len(text), *(buffer.address for buffer in text.buffers() if buffer)) for text in texts]
     shared = dict(zip(addresses, texts, strict=True))
     # A dictionary may hold a null that no row refers to.
-    encoded = pc.dictionary_encode(pa.chunked_array([text.fill_null("<>") for text in shared.values()], TEXT))
+    encoded = pc.dictionary_encode(pa.chunked_array([text.fill_null("<>") for text in shared.values()], VARCHAR))
     flat = np.concatenate([np.empty(0, np.int32), *(chunk.indices.to_numpy() for chunk in encoded.chunks)])
     codes = dict(zip(shared, np.split(flat, np.cumsum([len(text) for text in shared.values()])), strict=False))
     return encoded.chunks[-1].dictionary, [

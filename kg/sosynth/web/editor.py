@@ -19,7 +19,7 @@ from sosynth.io.csv_writer import cell_text, csv_text
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH
 from sosynth.rdf.triples import join
 from sosynth.sparql import diagnostics
-from sosynth.sparql.columns import Result
+from sosynth.sparql.columns import QueryResult
 from sosynth.sparql.terms import Terms
 from sosynth.web import ontology
 from sosynth.web.errors import message_of
@@ -67,7 +67,7 @@ class EditorEndpoint:
         if set(outcome.scope.named) - {CATALOG_GRAPH, ONTOLOGY_GRAPH} - self._runner.catalog().listed_graphs():
             self._results.pop(request.path_params["result"], None)
             raise HTTPException(410, "data of this result has since been removed; run the query again, and save that")
-        table = Result.of_terms(within_limit(outcome.terms)).to_pandas()
+        table = QueryResult.of_terms(within_limit(outcome.terms)).to_pandas()
         return Response("".join(csv_text(table)), media_type="text/csv")
 
     async def _last_event(self, request: Request, query: QueryRequest, notify: Callable[[str], None]) -> Event:

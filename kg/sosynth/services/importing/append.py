@@ -27,7 +27,7 @@ from sosynth.repository.gate import gate
 from sosynth.repository.session import Session
 from sosynth.repository.staging import Extent, StagedPart
 from sosynth.repository.write import EXTENT, current_statements, replace_parts, write_part
-from sosynth.services.importing.check import Account, passed, refuse_problems, with_records
+from sosynth.services.importing.check import ImportTally, passed, refuse_problems, with_records
 from sosynth.services.importing.publish import describe_import
 
 
@@ -51,17 +51,15 @@ def append_files(
             f"{dataset.name} is {own}, and these files are not known to be; pass --origin {own} if they are"
         )
     refuse_problems(parsed, skip_invalid)
-    account = Account(parsed)
-    changes = [
-        _compare(stored, names, own_input, account, skip_invalid) for names, own_input in _batches(stored, parsed)
-    ]
+    tally = ImportTally(parsed)
+    changes = [_compare(stored, names, own_input, tally, skip_invalid) for names, own_input in _batches(stored, parsed)]
     if not all(each.is_nothing for each in changes):
         added, removed = _write(session, dataset, stored, changes, parsed)
         session.catalog.change(added, removed)
         session.vacuum()
     if replaced := sum(len(each.replaced) for each in changes):
         parsed.notes.append(f"replaced {replaced:,} stored values with these files' later ones, or withdrew them")
-    return account.summary(dataset.name, own)
+    return tally.summary(dataset.name, own)
 
 
 class _StoredData:
@@ -125,7 +123,7 @@ def _batches(stored: _StoredData, parsed: ParsedInput) -> Iterator[tuple[tuple[s
 
 
 def _compare(
-    stored: _StoredData, names: tuple[str, ...] | None, parsed: ParsedInput, account: Account, skip_invalid: bool
+    stored: _StoredData, names: tuple[str, ...] | None, parsed: ParsedInput, tally: ImportTally, skip_invalid: bool
 ) -> _Change:
     old = stored.rows(names)
     # A retraction may be of anyone's record.
@@ -135,7 +133,7 @@ def _compare(
     )
     replaced = existing.frame.index[skip_stored(parsed, existing)].to_numpy()
     warnings = passed(parsed, lambda: gate(parsed.frame, parsed.vocabulary), skip_invalid)
-    account.add(parsed, warnings)
+    tally.add(parsed, warnings)
 
     kept = old.drop(index=replaced)
     new = with_records(parsed).assign(warning=warnings.reindex(parsed.frame.index, fill_value=""))

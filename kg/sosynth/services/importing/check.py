@@ -22,7 +22,7 @@ _FEW_PROBLEMS, _STRAY_SHARE = 10, 0.05
 """Beyond both, unreadable values are a kind of row and not slips, and skipping them would distort the data."""
 
 
-class Account:
+class ImportTally:
     """What an import stores and leaves out, summed over its partitions. It keeps no rows but the flagged ones."""
 
     def __init__(self, parsed: ParsedInput) -> None:
@@ -60,13 +60,13 @@ class Account:
 class Checked:
     """Input that has passed the gate, and is ready to be stored."""
 
-    account: Account
+    tally: ImportTally
     part: StagedPart
 
     @property
     def parsed(self) -> ParsedInput:
         """With no rows."""
-        return self.account.parsed
+        return self.tally.parsed
 
 
 def read_and_check(
@@ -84,16 +84,16 @@ def read_and_check(
     parsed: ParsedInput | None = next(partitions)
     assert parsed
     iris = PartIris.standalone(f"{mint(backend.folder.base_iri, 'dataset')}/1")
-    account, part = Account(parsed), StagedPart(iris, parsed.vocabulary, backend.executor)
+    tally, part = ImportTally(parsed), StagedPart(iris, parsed.vocabulary, backend.executor)
     refuse_problems(parsed, skip_invalid)
     for _ in backend.progress.track([None], "Checking", 1):
         while parsed:
-            account.add(parsed, passed(parsed, partial(_stage, part, parsed), skip_invalid))
+            tally.add(parsed, passed(parsed, partial(_stage, part, parsed), skip_invalid))
             parsed = None  # Or two partitions would be in memory at once.
             parsed = next(partitions, None)
-    if not account.stored:
-        raise _nothing_to_store(account.parsed)
-    return Checked(account, part)
+    if not tally.stored:
+        raise _nothing_to_store(tally.parsed)
+    return Checked(tally, part)
 
 
 def _stage(part: StagedPart, parsed: ParsedInput) -> Flags:

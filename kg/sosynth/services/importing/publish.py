@@ -34,7 +34,7 @@ def store(backend: Backend, checked: Checked, name: str, origin: Origin | None) 
         session.catalog.require_free(name, DATASET, ", pass --append")
         facts = [*describe_import(session, run, parsed), *write_part(session, part, run)]
         session.catalog.change([*facts, *describe_dataset(part.iris.dataset, name, origin)])
-    return checked.account.summary(name, origin)
+    return checked.tally.summary(name, origin)
 
 
 def with_saved_mapping(backend: Backend, summary: ImportSummary) -> ImportSummary:

@@ -22,7 +22,7 @@ from sosynth.sparql.scope import Scope, run_query
 from sosynth.sparql.tsv import write_tsv
 
 
-class Request(NamedTuple):
+class FallbackRequest(NamedTuple):
     query: str
     """It has passed the guard."""
     scope: Scope
@@ -31,7 +31,10 @@ class Request(NamedTuple):
 
 
 def run(
-    request: Request, chunks: Iterable[tuple[str, bytes]], read: Callable[[IO[bytes]], Outcome], control: QueryControl
+    request: FallbackRequest,
+    chunks: Iterable[tuple[str, bytes]],
+    read: Callable[[IO[bytes]], Outcome],
+    control: QueryControl,
 ) -> Outcome:
     command, pipe = [sys.executable, "-P", "-m", __name__], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, stderr=pipe, bufsize=-1) as process:
@@ -58,7 +61,7 @@ def run(
                 process.stdin.close()
 
 
-def _answer(request: Request) -> None:
+def _answer(request: FallbackRequest) -> None:
     store = ox.Store(request.folder)
     while header := sys.stdin.buffer.readline().split():
         text = sys.stdin.buffer.read(int(header[1]))
@@ -78,6 +81,6 @@ def _exit_with_parent() -> None:
 if __name__ == "__main__":
     signal.signal(signal.SIGINT, signal.SIG_DFL)
     try:
-        _answer(Request(*json.loads(sys.stdin.buffer.readline())))
+        _answer(FallbackRequest(*json.loads(sys.stdin.buffer.readline())))
     except (OSError, RuntimeError, SyntaxError, ValueError) as error:
         sys.exit(f"the query failed: {error}")

@@ -11,7 +11,7 @@ import pyoxigraph as ox
 from sosynth import rewriter
 from sosynth.mapping.triples import table_ntriples
 from sosynth.sparql.algebra import UnsupportedError
-from sosynth.sparql.columns import Result
+from sosynth.sparql.columns import QueryResult
 from sosynth.sparql.control import QueryControl
 from sosynth.sparql.outline import guarded_outline
 from sosynth.sparql.parser import parse
@@ -26,13 +26,13 @@ IN_MEMORY_ROWS = 250_000
 
 def answer(
     query: str, scope: Scope, folders: Mapping[str, GraphFolder], quads: ox.Store, spill: Path, control: QueryControl
-) -> Result:
+) -> QueryResult:
     outline = guarded_outline(query, scope, control)
     in_scope = {*outline.scope.default, *outline.scope.named}
     graphs = {graph: table_graph(graph, folder) for graph, folder in folders.items() if graph in in_scope}
     try:
         return rewriter.execute(
-            parse(query), outline.names, rewriter.Dataset(outline.scope, graphs, quads), spill, control
+            parse(query), outline.names, rewriter.RdfDataset(outline.scope, graphs, quads), spill, control
         )
     except UnsupportedError as reason:
         control.notify(f"This query runs on Oxigraph, which is slower, because of {reason}.")
@@ -52,8 +52,8 @@ def answer(
             yield chunk
 
     rows = sum(file.rows for graph in graphs.values() for files in graph.tables.values() for file in files)
-    request = fallback.Request(query, outline.scope, str(spill) if rows > IN_MEMORY_ROWS else None)
-    return Result.of_terms(fallback.run(request, chunks(), lambda output: read_tsv(limited(output)), control))
+    request = fallback.FallbackRequest(query, outline.scope, str(spill) if rows > IN_MEMORY_ROWS else None)
+    return QueryResult.of_terms(fallback.run(request, chunks(), lambda output: read_tsv(limited(output)), control))
 
 
 def table_graph(graph: str, folder: GraphFolder) -> rewriter.TableGraph:

@@ -26,7 +26,7 @@ from sosynth.store.embedded.errors import DamagedFileError, explained
 if TYPE_CHECKING:
     from sosynth.mapping.iris import PartIris
     from sosynth.mapping.parquet import EncodedBatch
-    from sosynth.sparql.columns import Result
+    from sosynth.sparql.columns import QueryResult
     from sosynth.store.embedded.graph_folder import GraphFolder
 
 _QUADS_FILE = "catalog.nq.gz"
@@ -36,7 +36,7 @@ class EmbeddedStore:
     def __init__(self, folder: Path) -> None:
         self._folder, self._quads_file = folder.resolve(), folder.resolve() / _QUADS_FILE
 
-    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> "Result":
+    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> "QueryResult":
         from sosynth.store.embedded.querying import answer
 
         with explained(self._folder), self._spill_folder() as spill:

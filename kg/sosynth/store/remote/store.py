@@ -11,7 +11,7 @@ import pyoxigraph as ox
 
 from sosynth.rdf.namespaces import ROOT
 from sosynth.sparql import library
-from sosynth.sparql.columns import Result
+from sosynth.sparql.columns import QueryResult
 from sosynth.sparql.control import QueryControl
 from sosynth.sparql.guard import QueryError
 from sosynth.sparql.outline import Outline, declarations, guarded_outline, outline
@@ -48,7 +48,7 @@ class RemoteStore:
         return self._connection.dialect
 
     def read(self, query: str, scope: Scope) -> pa.Table:
-        """Run one of sosynth's own short queries. The cells are those of `Result.terms`."""
+        """Run one of sosynth's own short queries. The cells are those of `QueryResult.terms`."""
         return self._execute(outline(query, scope), QueryControl())
 
     def read_graph(self, query: str, scope: Scope) -> ox.Store:
@@ -56,14 +56,14 @@ class RemoteStore:
         graph.load(triples_text(rows["subject"], rows["predicate"], rows["object"]), ox.RdfFormat.N_TRIPLES)
         return graph
 
-    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> Result:
+    def query(self, query: str, scope: Scope, control: QueryControl | None = None) -> QueryResult:
         """A server is not told of a cancellation, and may work on until its own time limit."""
         # Some servers decode escapes before they parse, and would see another query than the guard did.
         if _EARLY_ESCAPE.search(query):
             raise QueryError(r"the query has a \u escape for a quote, backslash, > or line end; write the character")
         control = control or QueryControl()
         guarded = guarded_outline(query, scope, control)
-        return Result.of_terms(control.run(lambda: self._execute(guarded, control)))
+        return QueryResult.of_terms(control.run(lambda: self._execute(guarded, control)))
 
     def update(self, update: str) -> None:
         def read(response: httpx.Response) -> None:
