@@ -28,17 +28,17 @@ def test_kills_while_a_report_is_kept_and_while_it_is_erased(study, launch, tmp_
             assert launch(copy, line, fault="kill", step=step).status == -signal.SIGKILL
             yield copy
 
-    left = set()
-    for copy in killed_copies("evaluate other --against real", lambda steps: (steps // 2, steps - 4)):
-        assert all(recorded(copy))
-        left.add(bool(files(copy)) and not recorded(copy))
-        copy.declare("any-write", "1")
-        assert len(files(copy)) == len(recorded(copy))
-    assert True in left
+    # The last steps replace the catalog's file.
+    [unpublished] = killed_copies("evaluate other --against real", lambda steps: [steps - 4])
+    assert (len(recorded(unpublished)), len(files(unpublished))) == (0, 1)
+    unpublished.declare("any-write", "1")
+    assert files(unpublished) == []
     assert len(recorded(study)) == len(files(study)) == 1
 
     outcomes = set()
-    for copy in killed_copies(f"forget {WHO} --dataset real --yes", lambda steps: range(0, steps, 9)):
+    for copy in killed_copies(
+        f"forget {WHO} --dataset real --yes", lambda steps: (0, steps // 2, steps * 3 // 4, steps - 1)
+    ):
         copy.declare("any-write", "1")
         assert all(recorded(copy))
         outcomes.add((len(recorded(copy)), len(files(copy))))

@@ -20,7 +20,8 @@ async function show() {
   const [name, parameters = ""] = (location.hash.slice(1) || "datasets").split("?");
   markInNavigation(name);
   if (!getToken()) return showSignIn();
-  const waiting = name === "report" ? "Opening the report. One that was not kept is drawn anew, which takes a while." : "Loading";
+  const waiting =
+    name === "report" ? "Opening the report. One that was not kept is drawn anew, which takes a while." : "Loading";
   main.replaceChildren(element("p", { class: "waiting", role: "status" }, waiting));
   try {
     const [text, script] = await Promise.all([

@@ -8,7 +8,9 @@ export const counted = (amount, noun) => `${amount.toLocaleString("en")} ${noun}
 export function rounded(text) {
   if (!text.includes(".")) return text;
   const number = Number(text);
-  return String(Math.abs(number) >= 10 ** SIGNIFICANT_DIGITS ? Math.round(number) : +number.toPrecision(SIGNIFICANT_DIGITS));
+  return String(
+    Math.abs(number) >= 10 ** SIGNIFICANT_DIGITS ? Math.round(number) : +number.toPrecision(SIGNIFICANT_DIGITS),
+  );
 }
 
 // Cuts in the middle and keeps more of the end, since that is where IRIs and related names differ.

@@ -23,7 +23,12 @@ export function drawChart(encoding, availableWidth) {
   const colours = coloursOf(groups);
   const isAligned = inputScale === "time" && alignCalendars([...colours.keys()].map((name) => groups.get(name)));
   const scale = isAligned ? "number" : inputScale;
-  const panels = [...Map.groupBy(points.filter((point) => colours.has(point.group)), (point) => point.panel)];
+  const panels = [
+    ...Map.groupBy(
+      points.filter((point) => colours.has(point.group)),
+      (point) => point.panel,
+    ),
+  ];
   const shown = panels.slice(0, MOST_PANELS).map(([title, rows]) => {
     const marks = statistic === "rows" ? rows : aggregate(rows, statistic);
     const categories = scale === "text" ? [...new Set(marks.map((mark) => mark.x))] : [];
@@ -41,12 +46,16 @@ export function drawChart(encoding, availableWidth) {
     `${isPooled ? `The ${statistic} of ` : ""}?${value.name} by ?${by.name}` +
       `${isAligned ? ", in days since each one's first" : ""}${isPooled && weight ? `, weighted by ?${weight.name}` : ""}.`,
     panels.length > shown.length && `Only the first ${MOST_PANELS} of ${counted(panels.length, "panel")} are drawn.`,
-    groups.size > colours.size && `Only ${colours.size} of the ${counted(groups.size, "value")} of ?${colour.name} are drawn.`,
+    groups.size > colours.size &&
+      `Only ${colours.size} of the ${counted(groups.size, "value")} of ?${colour.name} are drawn.`,
     shown.some((panel) => panel.isCut) && `Only the first ${MOST_CATEGORIES} values of ?${by.name} are drawn.`,
   ];
   const legend = colour ? [...colours].map(legendEntry) : [];
 
-  const across = Math.max(1, Math.min(shown.length, Math.floor((availableWidth + PANEL.gap) / (PANEL.least + PANEL.gap))));
+  const across = Math.max(
+    1,
+    Math.min(shown.length, Math.floor((availableWidth + PANEL.gap) / (PANEL.least + PANEL.gap))),
+  );
   const width = Math.min(PANEL.most, Math.floor((availableWidth - PANEL.gap * (across - 1)) / across));
   const options = { scale, colours, width, isAggregate: statistic !== "rows", xLabel: isAligned ? "day" : by.name };
   const figures = shown.map(({ title, marks }) =>

@@ -28,7 +28,9 @@ function byCategory(points, { isAggregate, width }) {
   const categories = Map.groupBy(points, (point) => point.x);
   const bands = new Set([...categories.values()].flat().map(band));
   const labelLength = Math.floor(width / 2.5 / LETTER_WIDTH);
-  const labels = new Map([...categories].map(([name, own]) => [band(own[0]), shortened(name, labelLength) || "(empty)"]));
+  const labels = new Map(
+    [...categories].map(([name, own]) => [band(own[0]), shortened(name, labelLength) || "(empty)"]),
+  );
   const place = { x: "y", y: band };
   const title = ({ x, y }) => `${x}: ${numberText(y)}`;
   const values = Plot.text(points, {
@@ -45,7 +47,14 @@ function byCategory(points, { isAggregate, width }) {
     marginRight: isAggregate ? 48 : 20,
     marginLeft: 12 + LETTER_WIDTH * Math.max(...[...labels.values()].map((label) => label.length)),
     x: { label: null, grid: true, ticks: width / 110, tickFormat: numberText, nice: !isAggregate },
-    y: { type: "band", domain: bands, label: null, ticks: [...labels.keys()], tickFormat: (key) => labels.get(key), tickSize: 0 },
+    y: {
+      type: "band",
+      domain: bands,
+      label: null,
+      ticks: [...labels.keys()],
+      tickFormat: (key) => labels.get(key),
+      tickSize: 0,
+    },
     marks: isAggregate
       ? [Plot.barX(points, { ...place, fill: "group", title }), values]
       : [Plot.dot(points, { ...place, fill: "group", fillOpacity: 0.5, r: 2.5 })],
@@ -61,11 +70,21 @@ function alongAxis(points, { scale, isAggregate, width, xLabel }) {
     marginTop: 10,
     marginLeft: 52,
     marginBottom: 36,
-    x: scale === "time" ? { type: "utc", label: null } : { label: xLabel, labelArrow: false, ticks: width / 70, tickFormat: numberText },
+    x:
+      scale === "time"
+        ? { type: "utc", label: null }
+        : { label: xLabel, labelArrow: false, ticks: width / 70, tickFormat: numberText },
     y: { label: null, grid: true, nice: true, ticks: 5, tickFormat: numberText },
     marks: [
-      isAggregate ? Plot.lineY(points.toSorted((a, b) => a.x - b.x), { ...place, stroke: "group" }) : null,
-      !isAggregate || points.length <= MOST_DOTS_ON_LINES ? Plot.dot(points, { ...place, fill: "group", ...dots }) : null,
+      isAggregate
+        ? Plot.lineY(
+            points.toSorted((a, b) => a.x - b.x),
+            { ...place, stroke: "group" },
+          )
+        : null,
+      !isAggregate || points.length <= MOST_DOTS_ON_LINES
+        ? Plot.dot(points, { ...place, fill: "group", ...dots })
+        : null,
     ],
   };
 }

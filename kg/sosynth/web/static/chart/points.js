@@ -22,9 +22,14 @@ export function pointsOf({ value, by, colour, weight, series, origin }, scale) {
     weight: weight ? parseFloat(weight.cells[row]) : 1,
     group: colour?.cells[row] ?? "",
     origin: origin?.cells[row],
-    panel: series.map((column) => column.cells[row]).filter(Boolean).join(" · "),
+    panel: series
+      .map((column) => column.cells[row])
+      .filter(Boolean)
+      .join(" · "),
   }));
-  return points.filter(({ x, y, weight }) => Number.isFinite(y) && weight > 0 && (scale === "text" || Number.isFinite(x)));
+  return points.filter(
+    ({ x, y, weight }) => Number.isFinite(y) && weight > 0 && (scale === "text" || Number.isFinite(x)),
+  );
 }
 
 // Where groups lie far apart in time, counts each one's days from its own first, and says whether it did.

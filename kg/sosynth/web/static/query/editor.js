@@ -39,15 +39,14 @@ export class Editor {
     this.#view.setState(cm.EditorState.create({ doc: text, extensions: this.#extensions }));
   }
 
-  // `marks` have from, to and message.
+  // `marks` have from, to and message. The first is scrolled into view, and the caret goes to an error.
   mark(marks, severity) {
     const diagnostics = marks.map((mark) => ({ ...mark, severity }));
     this.#view.dispatch(cm.setDiagnostics(this.#view.state, diagnostics));
-  }
-
-  reveal({ from, to }) {
-    const effects = cm.EditorView.scrollIntoView(from, { y: "nearest", yMargin: 48, xMargin: 96 });
-    this.#view.dispatch({ selection: { anchor: to, head: from }, effects });
+    if (!marks.length) return;
+    this.#view.dispatch({ effects: cm.EditorView.scrollIntoView(marks[0].from, { yMargin: 48, xMargin: 96 }) });
+    if (severity !== "error") return;
+    this.#view.dispatch({ selection: { anchor: marks[0].to } });
     this.focus();
   }
 

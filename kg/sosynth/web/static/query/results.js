@@ -58,10 +58,9 @@ export class Results {
   }
 
   #showMarks({ marks, error }, query) {
-    if (!error) this.notices.append(...marks.map(({ message }) => element("p", { class: "notice warn" }, `Check ${message}`)));
-    if (this.editor.text !== query) return;
-    this.editor.mark(marks, error ? "error" : "warning");
-    this.editor.reveal(marks[0]);
+    if (!error)
+      this.notices.append(...marks.map(({ message }) => element("p", { class: "notice warn" }, `Check ${message}`)));
+    if (this.editor.text === query) this.editor.mark(marks, error ? "error" : "warning");
   }
 
   #showResult({ id, rows, columns }, seconds) {

@@ -82,7 +82,12 @@ export function setUp(main, parameters, signal) {
 }
 
 function listQueries(select, drafts, namedQueries) {
-  const excerpt = (text) => text.replace(/^\s*#.*/gm, "").trim().replace(/\s+/g, " ").slice(0, DRAFT_LABEL_LENGTH);
+  const excerpt = (text) =>
+    text
+      .replace(/^\s*#.*/gm, "")
+      .trim()
+      .replace(/\s+/g, " ")
+      .slice(0, DRAFT_LABEL_LENGTH);
   const own = Object.entries(drafts.drafts).map(([key, text]) => new Option(`${key}: ${excerpt(text)}`, key));
   const named = namedQueries.map(({ name, question }) => new Option(`${name}: ${question}`, name));
   select.replaceChildren(element("optgroup", { label: "Named queries" }, ...named));
