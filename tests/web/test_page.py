@@ -91,6 +91,10 @@ def test_results_are_weighted_saved_as_shown_and_wrong_words_are_marked(page, se
     page.select_option("[name=weight]", "")
     expect(page.locator("#drawing [aria-label=text] text")).to_have_text(["2", "6"])
 
+    run_query(page, "SELECT ('copies' AS ?name) (0 AS ?value) {}")
+    expect(page.locator("#rows td")).to_have_text(["copies", "0"])
+    expect(page.locator("#drawing [aria-label=bar] rect")).to_have_attribute("width", "0")
+
     run_query(page, "SELECT ?o ('=1+1' AS ?text) { ?o a sosa:Observation } ORDER BY RAND() LIMIT 9")
     expect(page.locator("#rows tbody tr")).to_have_count(9)
     shown = page.locator("#rows td:first-child").all_inner_texts()

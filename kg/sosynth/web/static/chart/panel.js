@@ -7,9 +7,14 @@ const LETTER_WIDTH = 6.4;
 const BAR_HEIGHT = 19;
 const AXIS_HEIGHT = 26;
 const MOST_DOTS_ON_LINES = 120;
-const NUMBER = new Intl.NumberFormat("en", { maximumSignificantDigits: 4 });
-const COMPACT = new Intl.NumberFormat("en", { maximumSignificantDigits: 4, notation: "compact" });
-const numberText = (value) => (Math.abs(value) >= 1e5 ? COMPACT : NUMBER).format(value);
+const numberFormat = (notation) => new Intl.NumberFormat("en", { maximumSignificantDigits: 4, notation });
+const [STANDARD, COMPACT, SCIENTIFIC] = ["standard", "compact", "scientific"].map(numberFormat);
+
+function numberText(value) {
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-4)) return SCIENTIFIC.format(value);
+  return (size >= 1e5 ? COMPACT : STANDARD).format(value);
+}
 
 export function drawPanel(points, options) {
   const svg = Plot.plot({
@@ -32,6 +37,8 @@ function byCategory(points, { isAggregate, width }) {
     [...categories].map(([name, own]) => [band(own[0]), shortened(name, labelLength) || "(empty)"]),
   );
   const place = { x: "y", y: band };
+  // On an axis of no extent, Plot draws a bar at full length.
+  const domain = points.every(({ y }) => y === 0) ? [0, 1] : undefined;
   const title = ({ x, y }) => `${x}: ${numberText(y)}`;
   const values = Plot.text(points, {
     y: band,
@@ -46,7 +53,7 @@ function byCategory(points, { isAggregate, width }) {
     marginBottom: AXIS_HEIGHT,
     marginRight: isAggregate ? 48 : 20,
     marginLeft: 12 + LETTER_WIDTH * Math.max(...[...labels.values()].map((label) => label.length)),
-    x: { label: null, grid: true, ticks: width / 110, tickFormat: numberText, nice: !isAggregate },
+    x: { label: null, grid: true, ticks: width / 110, tickFormat: numberText, nice: !isAggregate, domain },
     y: {
       type: "band",
       domain: bands,
