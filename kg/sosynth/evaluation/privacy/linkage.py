@@ -1,5 +1,6 @@
 """Whether the sample's subjects are real people under new names, even where no record is a copy."""
 
+import math
 from collections.abc import Iterator
 
 import numpy as np
@@ -18,6 +19,7 @@ from sosynth.evaluation.statistics import Array, auc, auc_interval, subsample_in
 LINKAGE_TITLE = "Matching of synthetic subjects to real ones (AUC against non-members)"
 _MAX_PEOPLE = 500
 _FOLDS = 12
+"""Of all the real people. The probes of a large cohort fill fewer."""
 _NEIGHBOURS = 6
 _LINKAGE_AUC = 0.63
 _LINKAGE_AUC_AFTER_REFITS = 0.9
@@ -72,7 +74,8 @@ class _Matcher:
 
     def cross_validated(self, probes: pd.DataFrame) -> Array:
         """The confidence for non-members: real people, each matched by a matcher that was fitted without them."""
-        folds = [probes.iloc[fold::_FOLDS] for fold in range(min(_FOLDS, len(probes)))]
+        count = min(math.ceil(_FOLDS * len(probes) / len(self._gallery)), len(probes))
+        folds = [probes.iloc[fold::count] for fold in range(count)]
         return np.concatenate(
             [_Matcher(self._real.drop(each.index), self._neighbours).confidence(each) for each in folds]
         )
