@@ -15,8 +15,8 @@ from sosynth_plugins.generators.common.recordings import FitModel
 
 from .behaviour import ExampleBehaviour
 
-_CLIPPED = 0.05
-"""A subject with more than this share of their values clipped is no longer described by the shared model."""
+_ALTERED = 0.05
+"""A subject with more than this share of their rows lost or clipped is no longer described by the shared model."""
 _COMPANIONS = 30
 """So many others join such subjects in a model for `--same-subjects`, so that it has enough to learn from."""
 
@@ -54,7 +54,8 @@ class Cohort(GroupedGenerator):
 
 
 def _altered_subjects(frame: pd.DataFrame, bounded: pd.DataFrame) -> pd.Index:
-    """Those who lost rows, or had more than a few values clipped."""
-    change = (bounded["value"].fillna(0).reindex(frame.index) - frame["value"].fillna(0)).abs()
-    shares = pd.DataFrame({"lost": change.isna(), "clipped": change > 1e-9}).groupby(frame["subject"]).mean()
-    return shares.index[(shares["lost"] > 0) | (shares["clipped"] > _CLIPPED)]
+    """Those who lost a property or a state that is gone altogether, or had many of their rows lost or clipped."""
+    is_kept = (bounded["value"].fillna(0).reindex(frame.index) - frame["value"].fillna(0)).abs() < 1e-9
+    is_gone = ~frame["property"].isin(bounded["property"].unique()) | ~frame["state"].isin(bounded["state"].unique())
+    shares = pd.DataFrame({"gone": is_gone, "altered": ~is_kept}).groupby(frame["subject"]).mean()
+    return shares.index[(shares["gone"] > 0) | (shares["altered"] > _ALTERED)]

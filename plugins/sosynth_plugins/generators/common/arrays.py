@@ -26,10 +26,13 @@ def lockstep(sequence_id: Array) -> Iterator[Array]:
 
 
 def group_means(groups: Array, values: Array, count: int, prior: float = 0.0, weight: float = 1e-12) -> Array:
-    """The mean of each group's finite values, drawn towards `prior` as if by `weight` more values."""
+    """The mean of each group's finite values, drawn towards `prior` as if by `weight` more values.
+
+    With a weight of 0, that of an empty group is NaN.
+    """
     known = np.isfinite(values)
     sums, sizes = (np.bincount(groups[known], weights, count) for weights in (values[known], None))
-    return (sums + prior * weight) / (sizes + weight)
+    return (sums + prior * weight) / np.where(sizes + weight > 0, sizes + weight, np.nan)
 
 
 def balanced_subsample(person: Array, rng: np.random.Generator) -> Array:

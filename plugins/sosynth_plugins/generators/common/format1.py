@@ -70,6 +70,11 @@ def upgrade(state: Any) -> Any:
         fields["common_gap"] = 1.5 * fields["interval"]
     elif name == "Calendar":
         fields["common_gaps"] = np.arange(1, 8)
+    elif name == "Column":
+        coding = {
+            key: fields.pop(key) for key in ("spec", "step", "overall", "relative", "usual_total", "rests", "fills")
+        }
+        fields["coding"] = {PART_TAG: "value-coding", **coding}
     elif name == "People":
         del fields["weights"]
     return {PART_TAG: _TAGS[name], **fields}

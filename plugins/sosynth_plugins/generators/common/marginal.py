@@ -74,8 +74,9 @@ def _knots(ranked: Array, positions: Array, min_group: int, smoothing: int) -> A
     count = len(ranked)
     trimmed = min(min_group // 2, (count - 1) // 4)
     winsorised = ranked.clip(ranked[trimmed], ranked[-1 - trimmed])
-    groups = np.array_split(np.arange(count), min(max(count // (min_group * smoothing), 2), count))
-    starts, sizes = np.array([[group[0], len(group)] for group in groups]).T
+    groups = min(max(count // (min_group * smoothing), 2), count)
+    edges = np.linspace(0, count, groups + 1).round().astype(int)
+    starts, sizes = edges[:-1], np.diff(edges)
     scores, values = (
         np.add.reduceat(each, starts) / sizes
         for each in (positions.clip(positions[trimmed], positions[-1 - trimmed]), winsorised)

@@ -33,7 +33,9 @@ _DENSE_SUBJECT, _SPARSE_DAY = 250, 3
 _HOURLY_BLOCKS = 400
 """With more rows in a day, blocks are hours."""
 _SEEN_TABLES = 2
-"""A series follows this many of the tables before it."""
+"""A series follows this many of the tables before it, and the plans of as many after it."""
+_EDGE_HOURS = 2
+"""How far inside or outside another series' window a row is told to be."""
 _EASING = 24
 """Rows over which a jump between blocks is spread."""
 
@@ -46,6 +48,8 @@ class Surroundings:
     """With their plans as values."""
     grid: DayGrid
     earlier: list[EncodedTable]
+    later: list[Array]
+    """The `windows` of the series that are still to come."""
 
 
 class IntradayModel(ModelPart, tag="intraday-model"):
@@ -62,6 +66,8 @@ class IntradayModel(ModelPart, tag="intraday-model"):
     is_dense: bool = True
     table: TableModel | None = None
     sums: list[NestedSum] = field(default_factory=list)
+    aligns: bool = False
+    """Its rows and gaps line up with those of other series, as when a tracker is off. Format 1 has no such features."""
 
     @classmethod
     def outline(cls, rows: WideTable, grid: DayGrid, settings: FitSettings) -> Self:
@@ -85,6 +91,7 @@ class IntradayModel(ModelPart, tag="intraday-model"):
             sizes=NormalScores.fit(np.empty(0)),
             smooth=smooth if is_dense and not schema.seconds else [],
             is_dense=bool(is_dense),
+            aligns=True,
         )
 
     @property
@@ -120,6 +127,16 @@ class IntradayModel(ModelPart, tag="intraday-model"):
         schema = TableSchema("hour", "", PLAN, [[] for _ in PLAN], self.schema.day_start)
         return WideTable(schema, day.astype(int), start, plans)
 
+    def windows(self, blocks: WideTable, days: int) -> Array:
+        """For each day, when its planned rows start and end in seconds, and the share of slots that they fill."""
+        plans, windows = np.nan_to_num(blocks.values), np.zeros((days, 3))
+        start = plans[:, FIRST] * self.schedule.interval + self.schema.day_start
+        slots = plans[:, SPAN] + 1
+        windows[blocks.day] = np.column_stack(
+            [start, start + slots * self.schedule.interval, self._rows(plans) / slots]
+        )
+        return windows
+
     def fit(
         self, rows: WideTable, specs: list[ColumnSpec], around: Surroundings, settings: FitSettings
     ) -> tuple[EncodedTable, Array]:
@@ -135,7 +152,7 @@ class IntradayModel(ModelPart, tag="intraday-model"):
         self.table, traits, codes = TableModel.fit(rows.values, specs, panel, settings, essential=self.schema.observed)
         before = np.flatnonzero(count > 0) - 1
         if len(before := before[balanced_subsample(panel.person[before], settings.rng)]):
-            pace = self._pace(around.blocks, *(each[before] for each in (block, clock, count, features, codes)))
+            pace = self._pace(around, *(each[before] for each in (block, clock, count, features, codes)))
             self.schedule.fit(pace, clock[before], gap[before + 1], self._lengths(rows.values[before]), settings.rng)
         encoded = EncodedTable(self.schema, rows.day, clock, rows.values, codes, self._reach)
         self.sums = find_nested_sums(encoded, self.table, around.earlier)
@@ -190,7 +207,7 @@ class IntradayModel(ModelPart, tag="intraday-model"):
                 codes[:, index * CODES : (index + 1) * CODES] = new_codes
                 memory[:, index] = remember(memory[:, index], new_codes)
                 drafts[index].append(draft)
-            pace = self._pace(blocks, block, clock, len(steps), features, codes)
+            pace = self._pace(around, block, clock, len(steps), features, codes)
             steps.append((block, clock, features))
             after = schedule.next(pace, clock, self._lengths(values), rng)
             if self.is_dense:
@@ -220,14 +237,18 @@ class IntradayModel(ModelPart, tag="intraday-model"):
         for index in self.smooth:
             column = self.table.columns[index]
             eased = values[:, index] + np.nan_to_num(values[opens - 1, index] - values[opens, index]) * easing
-            eased = np.clip(eased, *column.overall.values[[0, -1]])
-            values[:, index] = round_to(np.clip(eased, *column.spec.bounds(values, column.step)), column.step)
+            eased = np.clip(eased, *column.coding.overall.values[[0, -1]])
+            values[:, index] = round_to(
+                np.clip(eased, *column.coding.spec.bounds(values, column.coding.step)), column.coding.step
+            )
         if self.schedule.disjoint:
             cut = np.flatnonzero(gap < values[:-1, 0] * 60 - 1e-3)
             kept = gap[cut] / 60 / values[cut, 0]
             for index, column in enumerate(self.table.columns):
-                if index and column.spec.cumulative:
-                    values[cut, index] = round_to(values[cut, index] * kept // column.step * column.step, column.step)
+                if index and column.coding.spec.cumulative:
+                    values[cut, index] = round_to(
+                        values[cut, index] * kept // column.coding.step * column.coding.step, column.coding.step
+                    )
             values[cut, 0] *= kept
 
     @property
@@ -265,24 +286,33 @@ class IntradayModel(ModelPart, tag="intraday-model"):
         waves = np.sin(angle), np.cos(angle), np.sin(2 * angle), np.cos(2 * angle)
         is_weekend = around.grid.features[day, 1]
         timing = np.array([angle, *waves, np.log1p(gap / self.schedule.interval), is_weekend], np.float32).T
-        if self.holds_plans:
-            seen = [table for table in around.earlier if table.reach >= HOUR]
-        else:
-            seen = [table for table in around.earlier if 4 * table.reach >= self._reach and table.schema.names != PLAN]
-        plan = around.blocks.values[block]
+        plan, times = around.blocks.values[block], clock + self.schema.day_start
         size = self.sizes.score(plan[:, [SIZE]])
-        others = (table.features(day, clock + self.schema.day_start) for table in seen[-_SEEN_TABLES:])
-        features = [timing, size, size * (gap[:, None] == 0), plan[:, [BUSY]], drifted.clip(-1, 1), *others]
+        features = [timing, size, size * (gap[:, None] == 0), plan[:, [BUSY]], drifted.clip(-1, 1)]
+        features += [table.features(day, times) for table in self._seen(around)]
+        for start, end, filled in (windows[day].T for windows in around.later[:_SEEN_TABLES] if self.aligns):
+            inside = np.minimum(times + self.schema.seconds - start, end - times) / HOUR
+            features.append(np.column_stack([inside.clip(-_EDGE_HOURS, _EDGE_HOURS), filled]))
         return np.concatenate(features, axis=1, dtype=np.float32)
 
+    def _seen(self, around: Surroundings) -> list[EncodedTable]:
+        """The earlier tables that it follows: those whose rows are not much shorter than its own."""
+        if self.holds_plans:
+            return [table for table in around.earlier if table.reach >= HOUR][-_SEEN_TABLES:]
+        seen = [table for table in around.earlier if 4 * table.reach >= self._reach and table.schema.names != PLAN]
+        return seen[-_SEEN_TABLES:]
+
     def _pace(
-        self, blocks: WideTable, block: Array, clock: Array, count: Array | int, features: Array, codes: Array
+        self, around: Surroundings, block: Array, clock: Array, count: Array | int, features: Array, codes: Array
     ) -> Array:
         """What the gap after a row depends on, above all how many of the planned empty slots are still to come."""
+        blocks = around.blocks
         plan = blocks.values[block]
         left = plan[:, FIRST] + plan[:, SPAN] - self.schedule.slots(clock, blocks.clock[block])
         rows_left = self._rows(plan) - 1 - count
         holes = left - rows_left
         ratio = holes / np.maximum(left, 1) if self.is_dense else left / np.maximum(rows_left, 1)
         pace = np.array([left, holes, ratio, clock % self.schedule.interval]).T
-        return np.concatenate([pace, features, codes[:, :CODES] * self.is_dense], axis=1, dtype=np.float32)
+        day, times = blocks.day[block], clock + self.schema.day_start
+        ahead = [table.lookahead(day, times) for table in self._seen(around) if self.aligns]
+        return np.concatenate([pace, features, codes[:, :CODES] * self.is_dense, *ahead], axis=1, dtype=np.float32)

@@ -75,8 +75,11 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
         plan, plan_traits, _ = TableModel.fit(plans, specs, _every_day(grid), settings, essential=essential)
 
         traits, encoded = [plan_traits], list[EncodedTable]()
+        windows = [model.windows(blocks, len(grid)) for model, blocks in planned]
         for model, rows, specs, blocks in outlines:
-            table, table_traits = model.fit(rows, specs, Surroundings(blocks, grid, encoded), settings)
+            if model.block == DAY_SECONDS:
+                windows = windows[1:]
+            table, table_traits = model.fit(rows, specs, Surroundings(blocks, grid, encoded, windows), settings)
             encoded.append(table)
             traits.append(table_traits)
 
@@ -161,14 +164,17 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
         plans, _ = self.plan.sample(np.empty((len(grid), 0)), _every_day(grid), next(traits), calibrated, rng)
 
         pieces, encoded = [], list[EncodedTable]()
+        planned, windows = [], []
         for model in self.intraday:
             if model.block == DAY_SECONDS:
                 plan, plans = np.hsplit(plans, [len(PLAN)])
                 day = np.flatnonzero(np.isfinite(plan[:, 0]))
-                blocks = WideTable(model.schema, day, np.zeros(len(day)), plan[day])
-            else:
-                blocks = encoded[-1]
-            rows = model.sample(Surroundings(blocks, grid, encoded), next(traits), calibrated, rng)
+                planned.append(WideTable(model.schema, day, np.zeros(len(day)), plan[day]))
+                windows.append(model.windows(planned[-1], len(grid)))
+        for model in self.intraday:
+            blocks = planned.pop(0) if model.block == DAY_SECONDS else encoded[-1]
+            windows = windows[len(windows) - len(planned) :]
+            rows = model.sample(Surroundings(blocks, grid, encoded, windows), next(traits), calibrated, rng)
             encoded.append(rows)
             if not model.holds_plans:
                 pieces.append(
@@ -191,7 +197,10 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
                 columns.append(np.bincount(rows.day, minlength=days))
                 specs.append(ColumnSpec())
                 for column in model.schema.observed:
-                    by_day, spec = pd.Series(rows.values[:, column]).groupby(rows.day), model.table.columns[column].spec
+                    by_day, spec = (
+                        pd.Series(rows.values[:, column]).groupby(rows.day),
+                        model.table.columns[column].coding.spec,
+                    )
                     columns.append((by_day.sum() if spec.cumulative else by_day.mean()).reindex(range(days)).to_numpy())
                     specs.append(ColumnSpec(spec.unit if spec.cumulative else "", cumulative=spec.cumulative))
         return np.column_stack(columns), specs

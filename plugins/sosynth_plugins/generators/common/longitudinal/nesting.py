@@ -1,6 +1,7 @@
 """How a series within the day follows those with longer periods: it sees their values, and may add up to them."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
@@ -8,6 +9,7 @@ from sosynth.plugin import Array, ModelPart, scale_to_totals, share_that_holds
 from sosynth_plugins.generators.common.layout import WideTable
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
+from .coding import is_empty
 from .memory import CODES
 from .table import TableModel
 
@@ -45,6 +47,18 @@ class EncodedTable(WideTable):
         seen[:, 0], seen[row >= 0, 1:] = row >= 0, codes[row[row >= 0]]
         return seen
 
+    def lookahead(self, day: Array, times: Array) -> Array:
+        """Seconds until the next row whose leading value is neither absent nor zero, and until a run of such ends."""
+        moments, (starts, ends) = day * DAY_SECONDS + times, self._active
+        following = (edges[np.searchsorted(edges, moments, side="right")] for edges in (starts, ends))
+        return np.column_stack([np.minimum(edge - moments, DAY_SECONDS - times) for edge in following])
+
+    @cached_property
+    def _active(self) -> tuple[Array, Array]:
+        starts = self._moments[~is_empty(self.values[:, self.schema.observed[0]])]
+        ends = (starts + self.reach)[np.diff(starts, append=np.inf) > self.reach]
+        return np.append(starts, np.inf), np.append(ends, np.inf)
+
 
 class NestedSum(ModelPart, tag="nested-sum"):
     """A column that adds up to a column of an earlier table, as minutes' steps do to the hour's."""
@@ -73,8 +87,8 @@ def find_nested_sums(fine: EncodedTable, model: TableModel, earlier: list[Encode
             column, total = fine.schema.names.index(name), coarse.schema.names.index(name)
             group, totals = _totals_of(fine, column, coarse, total)
             sums = np.bincount(group[group >= 0], fine.values[group >= 0, column], len(totals))
-            if model.columns[column].spec.cumulative and (share := share_that_holds((sums - totals)[sums > 0])):
-                found[column] = NestedSum(column, index, total, model.columns[column].step, share)
+            if model.columns[column].coding.spec.cumulative and (share := share_that_holds((sums - totals)[sums > 0])):
+                found[column] = NestedSum(column, index, total, model.columns[column].coding.step, share)
     return [found[column] for column in sorted(found)]
 
 

@@ -38,10 +38,15 @@ class Panel:
         arrays = (self.person, self.subject, self.sequence_id, self.seconds, self.elapsed, self.features)
         return Panel(self.people, *(array[rows] for array in arrays))
 
-    @property
+    @cached_property
     def follows(self) -> Array:
         """Whether each row has one before it in its sequence."""
         return np.diff(self.sequence_id, prepend=-1) == 0
+
+    @cached_property
+    def is_end(self) -> Array:
+        """Whether each row is its subject's first or last."""
+        return (np.diff(self.subject, prepend=-1) != 0) | (np.diff(self.subject, append=-1) != 0)
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ import numpy as np
 from sosynth.plugin import Array, Constraints, ModelPart, Quantity, find_constraints, reconcile
 from sosynth_plugins.generators.common.column_spec import ColumnSpec, steady_base
 
-from .cases import ABSENT, FREE, SUM
+from .coding import ABSENT, FREE, SUM
 from .column import ColumnModel, Draft
 from .memory import CODES
 from .panel import FitSettings, Panel
@@ -59,10 +59,10 @@ class TableModel(ModelPart, tag="table-model"):
 
     @property
     def trait_count(self) -> int:
-        return sum(column.trait_count for column in self.columns)
+        return sum(len(column.roles) for column in self.columns)
 
     def split_traits(self, traits: Array) -> list[Array]:
-        return np.hsplit(traits, np.cumsum([column.trait_count for column in self.columns])[:-1])
+        return np.hsplit(traits, np.cumsum([len(column.roles) for column in self.columns])[:-1])
 
     def summarize(self, values: Array, panel: Panel) -> Array:
         """Each person's traits."""
@@ -147,11 +147,11 @@ class TableModel(ModelPart, tag="table-model"):
         mobility[:, first:] = np.isin(cases, (FREE, SUM)) * np.abs(np.nan_to_num(values[:, first:]))
         for formula in self.constraints.formulas:
             mobility[:, formula.terms] = 0
-        steps = np.array([1.0] * first + [column.step for column in self.columns])
+        steps = np.array([1.0] * first + [column.coding.step for column in self.columns])
         always = Constraints(sums=self.constraints.sums, formulas=self.constraints.formulas)
         values = reconcile(values, always, mobility, steps, panel.subject)
         for index, column in enumerate(self.columns, first):
-            values[:, index] = np.clip(values[:, index], column.spec.low, column.spec.high)
+            values[:, index] = np.clip(values[:, index], column.coding.spec.low, column.coding.spec.high)
         return values
 
 

@@ -21,6 +21,7 @@ _ROWS_PER_FUNCTION = 3
 _MIN_GAIN = 0.01
 """The share of the variance within people that a function must explain, beyond what it would explain of noise."""
 _SHARED_WEIGHT = 8
+_STANDARD_ERRORS = 2
 _MAX_STEPS, _MAX_WAVES, _MAX_HARMONICS = 64, 8, 4
 _SEARCHED_PEOPLE, _SEARCHED_ROWS = 200, 40_000
 _MIN_NOVELTY = 0.02
@@ -36,10 +37,14 @@ class TimeBasis(ModelPart, tag="time-basis"):
     """From a constant and the functions, to functions that are orthonormal over all real rows."""
 
     @classmethod
+    def empty(cls) -> Self:
+        return cls(np.empty((0, 2)), 0, np.empty((1, 0)))
+
+    @classmethod
     def fit(cls, scores: Array, panel: Panel, settings: FitSettings) -> Self:
         """Chooses functions one at a time, by how much they explain within people and of differences between groups."""
         if not len(scores) or np.ptp(scores) == 0:
-            return cls(np.empty((0, 2)), 0, np.empty((1, 0)))
+            return cls.empty()
         last = np.zeros(panel.people)
         np.maximum.at(last, panel.person, panel.elapsed)
         span = float(np.sort(last)[-min(settings.min_group, np.count_nonzero(last) or 1)])
@@ -55,13 +60,18 @@ class TimeBasis(ModelPart, tag="time-basis"):
     def __len__(self) -> int:
         return len(self.functions)
 
+    @property
+    def roles(self) -> list[str]:
+        return [f"function {kind:g} {parameter:g}" for kind, parameter in self.functions]
+
     def pooled(self, panel: Panel) -> Array:
         """The functions at each row, the same for everyone."""
         return self.whitening[0] + _evaluate(self.functions, self.span, panel) @ self.whitening[1:]
 
-    def personal(self, panel: Panel) -> Array:
-        """The functions at each row, orthonormal over each person's rows."""
-        return orthonormal(_evaluate(self.functions, self.span, panel), panel.person, panel.people)
+    def personal(self, panel: Panel, *first: Array) -> Array:
+        """The `first` regressors and then the functions, orthonormal over each person's rows."""
+        regressors = np.column_stack([*first, _evaluate(self.functions, self.span, panel)])
+        return orthonormal(regressors, panel.person, panel.people)
 
 
 class PersonMeans:
@@ -72,7 +82,7 @@ class PersonMeans:
         self._weights = csr_array((1 / self.counts[person], (person, np.arange(len(person)))), (people, len(person)))
 
     def __call__(self, values: Array) -> Array:
-        return self._weights @ values
+        return self._weights @ values.astype(float, copy=False)
 
     def centred(self, values: Array) -> Array:
         return values - self(values)[self.person]
@@ -122,8 +132,11 @@ def _dictionary(panel: Panel, span: float) -> tuple[list[tuple[int, float]], lis
     candidates += [(DECAY, 4), (DECAY, 16)]
     days = np.unique(panel.elapsed[panel.elapsed <= span] // 1)
     if np.mean(np.diff(panel.elapsed // 1) == 0) > 0.5:  # There are several rows a day.
-        fixed += [(DAILY_COS, 1), (DAILY_SIN, 1)]
-        candidates += [(kind, count) for count in range(2, _MAX_HARMONICS + 1) for kind in (DAILY_COS, DAILY_SIN)]
+        harmonics = [(kind, count) for count in range(1, _MAX_HARMONICS + 1) for kind in (DAILY_COS, DAILY_SIN)]
+        # Over a week of days, a person's own profile can be told from their course.
+        count = len(harmonics) if span >= 6 else 2
+        fixed += harmonics[:count]
+        candidates += harmonics[count:]
     if span >= 6:
         fixed.append((WEEKDAYS, _WEEKEND))
         candidates += [(WEEKDAYS, 1 << weekday) for weekday in range(7)]
@@ -162,7 +175,9 @@ def _select(scores: Array, functions: Array, fixed: int, panel: Panel, settings:
             )
             # What people of one group have in common is what a study is about, so it counts again.
             shared = np.square(groups.T @ coefficients).sum(axis=0) - by_chance * np.mean(coefficients**2, axis=0)
-            gain = np.maximum(np.mean(coefficients**2 - noise, axis=0), _SHARED_WEIGHT * shared / len(varying))
+            excess = coefficients**2 - noise
+            within = excess.mean(axis=0) - _STANDARD_ERRORS * excess.std(axis=0) / np.sqrt(len(varying))
+            gain = np.maximum(within, _SHARED_WEIGHT * shared / len(varying))
             best = int(gain.argmax())
             if gain[best] < _MIN_GAIN:
                 break
