@@ -16,6 +16,8 @@ _MIN_SHARE = 0.02
 _MATERIAL_SHARE = 0.05
 _MATERIAL_SHIFT = 0.5
 """By how many standard deviations the sample's tail must fall short of the real one."""
+_MATERIAL_MEAN_SHIFT = 0.075
+"""By how many that must move the mean of the series."""
 _TITLE = "Share of the real data that the rules for sharing withheld"
 
 
@@ -28,7 +30,8 @@ def withholding_metrics(comparison: Comparison, panels: Panels) -> Iterator[Metr
         limit = f"passes under {_MATERIAL_SHARE}"
         about, problem = f"{item.name}, {item.kind.replace('-', ' ')}s", f"withheld {item.text}"
         if item.kind == "tail" and item.name in by_name:
-            material = material and _tail_shift(panels, by_name[item.name], item) >= _MATERIAL_SHIFT
+            shift = _tail_shift(panels, by_name[item.name], item)
+            material = material and shift >= _MATERIAL_SHIFT and shift * item.share >= _MATERIAL_MEAN_SHIFT
             limit += ", or where what was redrawn lies close to what was withheld"
             about = f"{item.name}, {item.side} tail"
             problem = (

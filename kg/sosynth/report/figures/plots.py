@@ -8,6 +8,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 from matplotlib import colormaps
 from matplotlib.axes import Axes
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 from matplotlib.ticker import MaxNLocator
@@ -35,6 +36,7 @@ _HEIGHT = 210
 _CHARACTER = 6.2
 """About how many pixels wide a character of 11 pixels is. The reader's font is not known."""
 _MAX_MARKERS = 16
+_CELL = 44
 
 
 class Margins(NamedTuple):
@@ -94,7 +96,7 @@ def _label_axes(axes: Axes, x: Axis, y_title: str = "") -> None:
     axes.yaxis.set_label_coords(-(box.x0 - 13) / box.width, 0.5)
     _set_ticks(axes.xaxis, x.ticks, 5)
     if y_title:
-        _set_ticks(axes.yaxis, None, 4)
+        _set_ticks(axes.yaxis, None, 5)
         axes.grid(axis="y")
 
 
@@ -214,11 +216,12 @@ def heatmap(
     """Of shares from 0 to 1 or, if `signed`, of correlations below the diagonal. Every cell carries its number."""
     left = _room_for(rows, 170) + 14 * bool(titles[1])
     slant = min(_room_for(columns, 170), left + 20)
-    cell = min(44, (WIDE - left - 8) / len(columns))
-    margins = Margins(left, WIDE - left - cell * len(columns), 26, 0.72 * slant + 8 + 16 * bool(titles[0]))
-    axes = new_axes(title, WIDE, margins.top + margins.bottom + min(cell, 28) * len(rows), margins)
+    width = WIDTH if left + _CELL * len(columns) < WIDTH else WIDE
+    cell = min(_CELL, (width - left - 8) / len(columns))
+    margins = Margins(left, width - left - cell * len(columns), 26, 0.72 * slant + 8 + 16 * bool(titles[0]))
+    axes = new_axes(title, width, margins.top + margins.bottom + min(cell, 28) * len(rows), margins)
     shades = colormaps["PRGn"]((table + 1) / 2) if signed else colormaps["Purples"](table)
-    shades[np.isnan(table)] = [0.914, 0.922, 0.933, 1]
+    shades[np.isnan(table)] = to_rgba(HIDDEN)
     if signed:
         shades[np.triu_indices(len(rows), 1)] = 1
     axes.pcolormesh(np.arange(len(columns) + 1) - 0.5, np.arange(len(rows) + 1) - 0.5, shades, edgecolor="white", lw=1)

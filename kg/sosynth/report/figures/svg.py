@@ -85,7 +85,7 @@ class Figure:
 
     @property
     def is_wide(self) -> bool:
-        return self.plots[0].width > WIDTH
+        return any(each.width > WIDTH for each in self.plots)
 
     def sheet(self) -> Plot:
         """The plots in rows under the legend, on white."""
