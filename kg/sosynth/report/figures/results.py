@@ -21,6 +21,8 @@ _ZERO, _HALF_WIDTH = 246, 82
 """Where no effect lies, and how far an interval may reach to each side of it, in pixels."""
 _STATUS_COLOURS = {"kept": GOOD, "uncertain": MUTED, "untested": MUTED, "weakened": DOUBTFUL, "exaggerated": DOUBTFUL}
 _MAX_CLASSES = 16
+_MIN_CASES = 20
+"""The counts are rounded, which would distort the shares of a smaller class."""
 _CONFUSED = {"tstr": "Trained on synthetic data", "trtr": "Trained on real data"}
 
 
@@ -76,7 +78,7 @@ def _intervals(axes: Any, finding: Finding, top: float) -> None:
 def confusion_figures(task: str, metrics: Sequence[Metric]) -> list[Figure]:
     """Of one task's metrics."""
     drawn = [plot for each in metrics if each.name in _CONFUSED for plot in _confusion(each)]
-    caption = "Each row is a true class, and shows in percent where the model put its real cases."
+    caption = "Each row is a true class, and shows in percent where the model put its cases. Rare classes are left out."
     if task == "activity level":
         caption += " A day's activity level is its band of steps, which the model guesses from the other series."
     return [Figure(f"Confusion matrices: {task}", caption, None, drawn)] if drawn else []
@@ -86,7 +88,7 @@ def _confusion(metric: Metric) -> list[Plot]:
     labels = metric.details.get("labels", [])
     counts = np.array(metric.details.get("confusion", []), float).reshape(len(labels), len(labels))
     totals = counts.sum(axis=1)
-    kept = sorted(each for each in np.argsort(-totals, kind="stable")[:_MAX_CLASSES] if totals[each])
+    kept = sorted(each for each in np.argsort(-totals, kind="stable")[:_MAX_CLASSES] if totals[each] >= _MIN_CASES)
     if len(kept) < 2:
         return []
     shown, shares = [labels[each] for each in kept], counts[np.ix_(kept, kept)] / totals[kept, None]
