@@ -75,10 +75,9 @@ def _select(format: ox.QueryResultsFormat, result: pa.Table) -> bytes:
 
 def _graph(format: ox.RdfFormat, result: pa.Table) -> bytes:
     triples = ox.parse(b"".join(_lines(within_limit(result), " .\n")), ox.RdfFormat.TURTLE, lenient=True)
+    prefixes = PREFIXES if format == ox.RdfFormat.TURTLE else {}
     try:
-        content = (
-            ox.serialize(triples, format=format, prefixes=PREFIXES if format == ox.RdfFormat.TURTLE else {}) or b""
-        )
+        content = ox.serialize(triples, format=format, prefixes=prefixes) or b""
     except OSError as error:
         raise HTTPException(406, f"these triples have no {format.name} form ({error}); accept text/turtle") from error
     return _checked_xml(content) if format == ox.RdfFormat.RDF_XML else content

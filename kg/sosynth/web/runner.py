@@ -15,7 +15,7 @@ from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.services.query import scope_of
 from sosynth.sparql import lexer, library
-from sosynth.sparql.control import QueryControl
+from sosynth.sparql.control import QueryCancelled, QueryControl
 from sosynth.sparql.diagnostics import located_errors
 from sosynth.sparql.guard import QueryTimeout
 from sosynth.sparql.scope import Scope
@@ -76,10 +76,11 @@ class QueryRunner:
         disconnect.add_done_callback(lambda _: control.cancel())
         try:
             return await anyio.to_thread.run_sync(control.run, execute, limiter=self._limiter)
-        except QueryTimeout:
-            if is_open.is_set():
+        except (QueryTimeout, QueryCancelled):
+            # At the time limit the store also cancels the control, and either error may be the first to arrive.
+            if disconnect.done():
                 raise
-            raise StoreTimeout(self.seconds) from None
+            raise (QueryTimeout if is_open.is_set() else StoreTimeout)(self.seconds) from None
         finally:
             disconnect.cancel()
 
