@@ -9,7 +9,7 @@ from sosynth.errors import InputError
 from sosynth.ingest.parsed import ParsedInput
 from sosynth.ingest.subjects import unknown_names
 from sosynth.ingest.versions import NO_RECORD, SUPERSEDED, is_revised, is_superseded, is_withdrawn
-from sosynth.observations.frame import UNKNOWN_PREFIX, people_of, utc
+from sosynth.observations.frame import TEXT, UNKNOWN_PREFIX, people_of, utc
 from sosynth.observations.totals import KEY
 
 _KEY_COLUMNS = ["subject", "property", "time", "end", "sensor", "episode"]
@@ -39,11 +39,14 @@ def skip_stored(parsed: ParsedInput, stored: ExistingData) -> pd.Series:
     seen = [position for position, source in enumerate(parsed.sources) if source.digest() in stored.file_hashes]
     superseded, revised = _skip_earlier_versions(parsed, stored, seen)
     old_rows, new_rows = _hashes(old, _ROW_COLUMNS), _hashes(parsed.frame, _ROW_COLUMNS)
-    old_keys = _hashes(old, _KEY_COLUMNS)
-    outdated = parsed.locations["source"].isin(seen) & _hashes(parsed.frame, _KEY_COLUMNS).isin(old_keys[~superseded])
-    parsed.skip(new_rows.isin(old_rows[~superseded]) | outdated, "already stored")
-    same_period = old["end"].notna() & old_keys.isin(_hashes(parsed.frame, _KEY_COLUMNS))
-    return superseded | ((same_period | revised) & ~old_rows.isin(new_rows))
+    parsed.skip(new_rows.isin(old_rows[~superseded]), "already stored")
+    # Of an export that repeats the last one, little is left by now, and only those subjects' keys are needed.
+    related = old["subject"].isin(parsed.frame["subject"].unique())
+    old_keys = _hashes(old[related], _KEY_COLUMNS)
+    is_known = _hashes(parsed.frame, _KEY_COLUMNS).isin(old_keys[~superseded[related]])
+    parsed.skip(parsed.locations["source"].isin(seen) & is_known, "already stored")
+    same_key = old_keys.isin(_hashes(parsed.frame, _KEY_COLUMNS)).reindex(old.index, fill_value=False)
+    return superseded | (((same_key & old["end"].notna()) | revised) & ~old_rows.isin(new_rows))
 
 
 def _skip_earlier_versions(parsed: ParsedInput, stored: ExistingData, seen: list[int]) -> tuple[np.ndarray, np.ndarray]:
@@ -73,7 +76,9 @@ def added_totals(before: pd.DataFrame, after: pd.DataFrame) -> pd.DataFrame | No
 def _hashes(frame: pd.DataFrame, columns: list[str]) -> pd.Series:
     """Times count as moments, since an export may write the same one with another offset."""
     moments = frame.assign(time=utc(frame), end=utc(frame, "end"))
-    return pd.util.hash_pandas_object(moments[columns], index=False)
+    # Pandas would make a Python object of every text, unless it is a category.
+    texts = {name: "category" for name in columns if moments[name].dtype == TEXT}
+    return pd.util.hash_pandas_object(moments[columns].astype(texts), index=False)
 
 
 def _refuse_mixed_zones(old: pd.DataFrame, new: pd.DataFrame) -> None:
@@ -83,6 +88,8 @@ def _refuse_mixed_zones(old: pd.DataFrame, new: pd.DataFrame) -> None:
         (old, new, "pass the --timezone that it was imported with"),
         (new, old, "leave --timezone out"),
     ):
+        if one["offset"].isna().all() or other["offset"].notna().all():
+            continue
         zoned, bare = one[one["offset"].notna()].assign(offset=0), other[other["offset"].isna()]
         if _hashes(bare, clock).isin(_hashes(zoned, clock)).any():
             raise InputError(f"the files overlap the data set, but only one of the two has UTC offsets; {remedy}")

@@ -9,7 +9,7 @@ from sosynth.errors import UsageError
 from sosynth.io.source import Source
 from sosynth.rdf.namespaces import data_folder
 from sosynth.sparql.guard import MAX_QUERY_BYTES
-from sosynth.sparql.outline import declarations
+from sosynth.sparql.outline import TrustedQuery, declarations
 
 INCLUDE = re.compile(r"^([ \t]*)#include +(\S+)[ \t]*\r?$", re.MULTILINE)
 
@@ -30,7 +30,7 @@ def questions(folder: str) -> dict[str, str]:
 
 @cache
 def load(folder: str, name: str) -> str:
-    return expanded(shipped(folder)[name].read_text("utf-8"))
+    return TrustedQuery(expanded(shipped(folder)[name].read_text("utf-8")))
 
 
 def query(path: str, **terms: str) -> str:
@@ -58,7 +58,7 @@ def source(folder: str, query: str | PathLike[str]) -> str:
 
 def bind(text: str, **terms: str) -> str:
     """Put N-Triples in the place of `$name`."""
-    return re.sub(r"\$(\w+)", lambda found: terms.get(found[1], found[0]), text)
+    return re.sub(r"\$(\w+)", lambda found: terms.get(found[1], found[0]), text) if terms else text
 
 
 def expanded(text: str) -> str:

@@ -23,6 +23,10 @@ _PROLOGUE = re.compile(r"(?i)(?:\s*(?:BASE|PREFIX\s*[^\s:]*:)\s*<_*>)*")
 _REMEMBERED = 64
 
 
+class TrustedQuery(str):
+    """A shipped query, unchanged, which needs no guard."""
+
+
 class Outline(NamedTuple):
     prologue: str
     """Declares every prefix that is used."""
@@ -49,6 +53,8 @@ def outline(query: str, scope: Scope) -> Outline:
 
 def guarded_outline(query: str, scope: Scope, control: QueryControl) -> Outline:
     """Of anyone's query, which has then passed the guard."""
+    if isinstance(query, TrustedQuery):
+        return outline(query, scope)
     has_dataset = without_from(query) != query
     key = query, scope if has_dataset else Scope()
     if not (found := _known.get(key)):

@@ -102,15 +102,16 @@ class _Change:
     def only_adds(self) -> bool:
         return not len(self.replaced) and self.periods.empty and self.added_totals is not None
 
-    def applied_to(self, old: pd.DataFrame) -> pd.DataFrame:
-        if len(self.periods):
-            old = old.assign(period=self.periods.reindex(old.index).fillna(old["period"]))
-        return pd.concat([old.drop(index=self.replaced), self.new.frame], ignore_index=True)
+
+def _applied(kept: pd.DataFrame, periods: pd.Series, new: pd.DataFrame) -> pd.DataFrame:
+    if len(periods):
+        kept = kept.assign(period=periods.reindex(kept.index).fillna(kept["period"]))
+    return pd.concat([kept, new], ignore_index=True)
 
 
 def _batches(stored: _StoredData, parsed: ParsedInput) -> Iterator[tuple[tuple[str, ...] | None, ParsedInput]]:
     """Records of unknown people stay together, since they are matched by their content."""
-    sizes = stored.sizes.add(parsed.frame["subject"].value_counts(), fill_value=0)
+    sizes = pd.concat([stored.sizes, parsed.frame["subject"].value_counts()]).groupby(level=0).max()
     people = people_of(sizes.index.to_series().astype(TEXT))
     numbers = people.map(batches.pack(sizes.groupby(people).sum(), batches.BATCH_ROWS))
     if numbers.nunique() < 2:
@@ -127,7 +128,8 @@ def _compare(
 ) -> _Change:
     old = stored.rows(names)
     # A retraction may be of anyone's record.
-    is_affected = people_of(old["subject"]).isin(people_of(parsed.frame["subject"].drop_duplicates()))
+    known, given = (each["subject"].drop_duplicates() for each in (old, parsed.frame))
+    is_affected = old["subject"].isin(known[people_of(known).isin(people_of(given))])
     existing = ExistingData(
         old[is_affected | bool(len(parsed.revisions))], stored.attributes, stored.hashes, stored.withdrawals
     )
@@ -135,22 +137,25 @@ def _compare(
     warnings = passed(parsed, lambda: gate(parsed.frame, parsed.vocabulary), skip_invalid)
     tally.add(parsed, warnings)
 
-    kept = old.drop(index=replaced)
+    is_kept = ~old.index.isin(replaced)
     new = with_records(parsed).assign(warning=warnings.reindex(parsed.frame.index, fill_value=""))
-    whole = pd.concat([kept, new], ignore_index=True)
-    whole["period"] = periods(whole)  # As they would be had all come in one import.
-    kept_periods = whole["period"][: len(kept)].set_axis(kept.index)
-    changed_periods = kept_periods[kept_periods != kept["period"]]
+    # Periods are as they would be had all come in one import. They depend on all spans of the same property.
+    properties = {*new["property"].unique(), *old["property"][replaced].unique()}
+    spans = old[is_kept & old["end"].notna() & old["property"].isin(properties)]
+    found = periods(pd.concat([spans, new], ignore_index=True))
+    new["period"], span_periods = found[len(spans) :].array, found[: len(spans)].set_axis(spans.index)
+    changed_periods = span_periods[span_periods != spans["period"]]
 
     changed = {*new["subject"].unique(), *old["subject"][[*replaced, *changed_periods.index]].unique()}
+    rows = _applied(old[is_kept & old["subject"].isin(changed)], changed_periods, new)
+    fresh = day_totals(rows[rows["warning"] == ""], parsed.vocabulary)
     totals = stored.totals(names)
     is_stale = totals["subject"].isin(changed)
-    fresh = day_totals(whole[whole["subject"].isin(changed) & (whole["warning"] == "")], parsed.vocabulary)
     attributes = new_attributes(parsed, existing)
-    attributes = attributes[attributes.index.isin(whole["subject"].unique())]
+    attributes = attributes[attributes.index.isin([*known, *changed])]
     return _Change(
         names,
-        SubjectRows(whole[len(kept) :].copy(), attributes, parsed.nominal),
+        SubjectRows(new, attributes, parsed.nominal),
         replaced,
         changed_periods,
         pd.concat([totals[~is_stale], fresh], ignore_index=True),
@@ -167,7 +172,7 @@ def _write(
     part, extent = StagedPart(iris, parsed.vocabulary, session.executor), Extent()
     for change in changes:
         old = stored.rows(change.names)
-        whole = change.applied_to(old)
+        whole = _applied(old.drop(index=change.replaced), change.periods, change.new.frame)
         if only_adds:
             extent.add(whole)
             part.add(replace(change.new, earlier=old, totals=change.added_totals))

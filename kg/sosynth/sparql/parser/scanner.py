@@ -107,11 +107,14 @@ class Scanner:
 
     def _turtle_term(self, text: str) -> Any:
         """Turtle spells terms as SPARQL does. A store gives a literal its canonical form, as Oxigraph's queries do."""
-        store = ox.Store()
         try:
-            store.load(f"<a:s> <a:p> {text} .", ox.RdfFormat.TURTLE, base_iri=self._base)
+            [quad] = ox.parse(f"<a:s> <a:p> {text} .", ox.RdfFormat.TURTLE, base_iri=self._base)
         except SyntaxError:
             self.fail()
+        if isinstance(quad.object, ox.NamedNode) or text[-1] in "'\"":
+            return quad.object
+        store = ox.Store()
+        store.add(quad)
         return next(iter(store)).object
 
     def _move_to(self, position: int) -> None:
