@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
 
 from sosynth.catalog import listing
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of
+from sosynth.catalog.ledger import Account
 from sosynth.defaults import DEFAULT_GENERATOR, DEFAULT_SHARE
 from sosynth.disclosure import MIN_GROUP_SIZE
 from sosynth.errors import UsageError
@@ -30,11 +31,13 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from sosynth import web
+    from sosynth.dp.forecast import Forecast
     from sosynth.evaluation import Evaluation, UserAnalysis
     from sosynth.ingest.reader import Paths, ReadOptions
     from sosynth.ingest.summary import ImportSummary
     from sosynth.plugin import Origin
     from sosynth.services.export import Exported
+    from sosynth.services.fit import FitConfig
     from sosynth.services.forget import Withdrawal
     from sosynth.services.synthesize import Synthesis, SynthesisConfig
     from sosynth.services.synthetic_table import SyntheticTable
@@ -55,6 +58,11 @@ class FitOptions(TypedDict, total=False):
     keep_implausible: bool
     min_group: int
     """The fewest people on whom anything that leaves may rest. Five by default, and at least."""
+    epsilon: float | None
+    """Make the model and its samples differentially private for each person."""
+    delta: float | None
+    properties: Sequence[str]
+    """With `epsilon`: release only these, so that each gets less noise."""
 
 
 class SampleOptions(TypedDict, total=False):
@@ -148,13 +156,18 @@ class Workspace:
         """Import, fit, sample, evaluate, and write a folder that can be handed on.
 
         Unless the sample passes privacy, only the report is written and `PrivacyError` is raised. With `own_use` or
-        `same_subjects` the data is written anyway, marked as not for sharing.
+        `same_subjects` the data is written anyway, marked as not for sharing. With `epsilon`, the whole folder is
+        differentially private; its `model.zip` may then be given as `paths`, to draw more at no cost.
         """
+        from sosynth.ingest.reader import as_list
+        from sosynth.services.private_synthesis import release_file, synthesize_privately
         from sosynth.services.synthesize import synthesize
 
         config, rest = _synthesis_config(generator, own_use, options)
         out = self._backend.folder.outside(out)
-        return synthesize(self._backend, paths, out, config, formats, skip_invalid, **rest)
+        paths = as_list(paths)
+        job = synthesize_privately if config.fit.epsilon is not None or release_file(paths) else synthesize
+        return job(self._backend, paths, out, config, formats, skip_invalid, **rest)
 
     def import_files(
         self,
@@ -240,9 +253,9 @@ class Workspace:
         self, generator: str = DEFAULT_GENERATOR, *, dataset: str, name: str, **options: Unpack[FitOptions]
     ) -> dict[str, Any]:
         """Train a model, and return its lineage."""
-        from sosynth.services.fit import FitConfig, fit
+        from sosynth.services.fit import fit
 
-        fit(self._backend, dataset, name, FitConfig(generator, **options))
+        fit(self._backend, dataset, name, _fit_config(generator, options))
         return listing.lineage(self._backend.catalog().named(name, MODEL))
 
     def sample(self, model: str, *, name: str, seed: int = 0, **options: Unpack[SampleOptions]) -> dict[str, Any]:
@@ -258,13 +271,37 @@ class Workspace:
     ) -> dict[str, Any]:
         """`fit` and `sample`. The model gets the sample's name."""
         from sosynth.generation.request import SampleConfig
-        from sosynth.services.fit import FitConfig
         from sosynth.services.generate import generate
 
         rest: dict[str, Any] = dict(options)
-        fit_config = FitConfig(generator, **_take(rest, FitOptions))
+        fit_config = _fit_config(generator, _take(rest, FitOptions))
         generate(self._backend, dataset, name, fit_config, SampleConfig(**rest))
         return self.lineage(name)
+
+    def forecast(
+        self,
+        paths: Paths | None = None,
+        *,
+        dataset: str | None = None,
+        epsilon: float,
+        delta: float | None = None,
+        properties: Sequence[str] = (),
+        skip_invalid: bool = False,
+        **options: Unpack[ReadOptions],
+    ) -> Forecast:
+        """What a private release of files or a data set would be worth. It spends nothing, and is not to share."""
+        from sosynth.services.private_synthesis import forecast
+
+        config = _fit_config(DEFAULT_GENERATOR, {"epsilon": epsilon, "delta": delta, "properties": properties})
+        return forecast(self._backend, paths, dataset, config.private(), skip_invalid, **options)
+
+    def budget(self, dataset: str, *, limit: float | None = None) -> dict[str, Any]:
+        """What private releases have spent of a data set. `limit` first sets the total epsilon that they may spend."""
+        if limit is not None:
+            from sosynth.services.private_fit import set_budget
+
+            set_budget(self._backend, dataset, limit)
+        return Account.of(self._backend.catalog().named(dataset, DATASET)).to_dict()
 
     def evaluate(
         self,
@@ -366,16 +403,22 @@ def synthesize_dataframe(
     return synthesize_table(Workspace(MEMORY, endpoint="")._backend, table, config, formats, skip_invalid, **rest)
 
 
+def _fit_config(generator: str, options: Mapping[str, Any]) -> FitConfig:
+    from sosynth.services.fit import FitConfig
+
+    defaults = {} if options.get("epsilon") is None else {"holdout": 0.0}
+    return FitConfig(generator, **{**defaults, **options})
+
+
 def _synthesis_config(
     generator: str, own_use: bool, options: SynthesizeOptions
 ) -> tuple[SynthesisConfig, dict[str, Any]]:
     """With the options that remain, which are for reading."""
     from sosynth.generation.request import SampleConfig
-    from sosynth.services.fit import FitConfig
     from sosynth.services.synthesize import SynthesisConfig
 
     rest: dict[str, Any] = dict(options)
-    fit_config = FitConfig(generator, **_take(rest, FitOptions))
+    fit_config = _fit_config(generator, _take(rest, FitOptions))
     sample_config = SampleConfig(**_take(rest, SampleOptions))
     return SynthesisConfig(fit_config, sample_config, own_use, chooses_holdout="holdout" not in options), rest
 

@@ -41,6 +41,7 @@ def _gaitpdb(path):
 
 PROPS = {
     "bulk-export": _exported("vitals", "fhir-ndjson"),
+    "cohort.csv": lambda path: simulation.write("daily", path, 200, 5),
     "dailyActivity_merged.csv": _fitabase,
     "examples/plugin": lambda path: shutil.copytree(ROOT / "examples/plugin", path),
     "export.ttl": _exported("daily", "turtle"),

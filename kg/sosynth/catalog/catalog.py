@@ -144,5 +144,14 @@ def model_of(dataset: Resource) -> Resource | None:
     return used(sampling, MODEL)[0] if sampling else None
 
 
+def guarantee_of(record: Resource) -> tuple[float, float] | None:
+    """The epsilon and delta of a private model, or of a data set that holds its sample and nothing else."""
+    if not record.is_a(MODEL):
+        model, runs = model_of(record), [part.get("prov:wasGeneratedBy") for part in parts_of(record)]
+        return guarantee_of(model) if model and runs == [record.get("prov:wasGeneratedBy")] else None
+    fit = record.get("prov:wasGeneratedBy")
+    return None if fit.get("sos:epsilon") is None else (fit.get("sos:epsilon"), fit.get("sos:delta"))
+
+
 def size_of(parts: Iterable[Resource]) -> int:
     return sum(part.get("sos:observations") for part in parts)

@@ -5,7 +5,19 @@ from collections.abc import Iterable
 from datetime import datetime
 from typing import Any
 
-from sosynth.catalog.catalog import DATASET, MODEL, Catalog, graphs_of, in_order, model_of, parts_of, size_of, used
+from sosynth.catalog.catalog import (
+    DATASET,
+    MODEL,
+    Catalog,
+    graphs_of,
+    guarantee_of,
+    in_order,
+    model_of,
+    parts_of,
+    size_of,
+    used,
+)
+from sosynth.catalog.ledger import Account
 from sosynth.catalog.resource import Resource
 from sosynth.disclosure import MIN_GROUP_SIZE, headline
 
@@ -24,8 +36,11 @@ def privacy_verdict(dataset: Resource) -> str | None:
     """The worst of its evaluations, so that judging it against other data cannot wash a failure out.
 
     Short of a failure, those against other data than its source count only where there is no other.
-    Only a failure outlives an append or a withdrawal.
+    Only a failure outlives an append or a withdrawal. A private sample passes by its guarantee: a verdict that
+    rested on the real data would tell of it.
     """
+    if guarantee_of(dataset):
+        return "pass"
     runs = dataset.linked_from("sos:evaluated")
     if dataset.get("sos:failedPrivacy") or any(each.get("sos:privacy") == "fail" for each in runs):
         return "fail"
@@ -37,7 +52,7 @@ def privacy_verdict(dataset: Resource) -> str | None:
 def may_be_shared(dataset: Resource) -> bool:
     """Whether it passed privacy against its own source. Release 0.1.0 recorded passes that asked for less."""
     against_source = any(each.get("sos:againstSource") for each in _current_evaluations(dataset))
-    return against_source and privacy_verdict(dataset) == "pass"
+    return (against_source or bool(guarantee_of(dataset))) and privacy_verdict(dataset) == "pass"
 
 
 def _current_evaluations(dataset: Resource) -> list[Resource]:
@@ -55,6 +70,8 @@ def lineage(record: Resource, parts: list[Resource] | None = None) -> dict[str, 
     parts = parts or parts_of(record)
     facts = {"type": "data set", **_dataset(record, parts)}
     facts["content_hashes"] = [part.get("sos:contentHash") for part in parts]
+    if (account := Account.of(record)).ledgers:
+        facts["spent"] = account.to_dict()
     if model := model_of(record):
         sampling = record.get("prov:wasGeneratedBy")
         request = json.loads(sampling.get("sos:options"))
@@ -118,4 +135,6 @@ def _model(record: Resource) -> dict[str, Any]:
 
 
 def _common(record: Resource) -> dict[str, Any]:
-    return {"created": record.created.isoformat(timespec="seconds"), "dropped": record.dropped, "iri": record.iri}
+    epsilon, delta = guarantee_of(record) or (None, None)
+    created = record.created.isoformat(timespec="seconds")
+    return {"epsilon": epsilon, "delta": delta, "created": created, "dropped": record.dropped, "iri": record.iri}

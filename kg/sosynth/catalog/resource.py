@@ -50,6 +50,10 @@ class Resource:
         found: Any = self._graph.quads_for_pattern(None, node(predicate) if predicate else None, ox.NamedNode(self.iri))
         return [Resource(self._graph, each) for each in sorted({quad.subject.value for quad in found})]
 
+    def every(self, kind: str) -> list["Resource"]:
+        """All nodes of a class in the same snapshot."""
+        return Resource(self._graph, iri(kind)).linked_from("rdf:type")
+
     def is_a(self, name: str) -> bool:
         return ox.Quad(ox.NamedNode(self.iri), node("rdf:type"), node(name)) in self._graph
 

@@ -15,7 +15,7 @@ def main() -> None:
         with interruptible():
             from sosynth.cli.app import app
 
-            for commands in ("generate", "data", "inspect", "serve"):  # In the order of --help.
+            for commands in ("generate", "budget", "data", "inspect", "serve"):  # In the order of --help.
                 import_module(f"{__name__}.commands.{commands}")
             # Typer would build every command's parser, which takes as long as `list` does.
             narrowed = copy.copy(app)

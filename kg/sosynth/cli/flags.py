@@ -20,6 +20,10 @@ KeepImplausible = Annotated[bool, Option("--keep-implausible", help="Include the
 SameSubjects = Annotated[bool, Option("--same-subjects", help="More data for the training people. Not for sharing.")]
 MinGroup = Annotated[int, Option(metavar="N", help="The fewest people on whom anything that leaves may rest.")]
 Backoff = Annotated[int, Option(metavar="N", help="Keep new people so many steps further from real ones.")]
+Delta = Annotated[float | None, Option(metavar="D", help="The delta that goes with --epsilon. Default: 1e-8")]
+Properties = Annotated[
+    list[str] | None, Option(metavar="NAME", help="With --epsilon: release only this property. Repeatable.")
+]
 Timezone = Annotated[
     str | None, Option(metavar="ZONE", help="The zone of times with no UTC offset, as in Europe/Oslo.")
 ]
@@ -58,9 +62,15 @@ def fitting(
     view: Annotated[str | None, Option(metavar="FILE|SPARQL", help="Train on this view, as for a cohort.")] = None,
     keep_implausible: KeepImplausible = False,
     min_group: MinGroup = MIN_GROUP_SIZE,
+    epsilon: Annotated[
+        float | None, Option(metavar="E", help="Make it differentially private for each person. At most 20.")
+    ] = None,
+    delta: Delta = None,
+    property: Properties = None,
 ) -> dict[str, Any]:
     options = {key: _structured(text) for key, text in pairs("--option", option).items()}
-    given = {"seed": seed, "holdout": holdout, "view": view, "keep_implausible": keep_implausible}
+    given: dict[str, Any] = {"seed": seed, "holdout": holdout, "view": view, "keep_implausible": keep_implausible}
+    given |= {"epsilon": epsilon, "delta": delta, "properties": property}
     return {name: value for name, value in given.items() if value is not None} | {
         "options": options,
         "min_group": min_group,

@@ -33,6 +33,13 @@ def counted(dataset: dict[str, Any]) -> str:
     )
 
 
+def spending(account: dict[str, Any]) -> str:
+    """A ledger's totals in words."""
+    budget = "no budget is set" if account["budget"] is None else f"the budget is epsilon {account['budget']:g}"
+    releases = f"{account['releases']} private release{'s' * (account['releases'] != 1)}"
+    return f"spent epsilon {account['epsilon']:g} and delta {account['delta']:g} on {releases}; {budget}"
+
+
 def show_json(value: Any) -> None:
     print(json.dumps(value, indent=2, allow_nan=False))
 

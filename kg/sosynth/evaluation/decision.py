@@ -19,6 +19,8 @@ class SampleLineage:
     """It copies real data that is not part of the comparison."""
     backoff_steps_left: int = 0
     failed_attempts: Sequence[str] = ()
+    guarantee: tuple[float, float] | None = None
+    """The epsilon and delta of a differentially private sample."""
 
 
 @dataclass(frozen=True)
@@ -38,3 +40,10 @@ class Decision:
     @property
     def headline(self) -> str:
         return headline(self.may_be_shared)
+
+
+def guarantee_reason(epsilon: float, delta: float) -> str:
+    return (
+        f"The sample is differentially private with epsilon {epsilon:g} and delta {delta:g}, "
+        "for each person with all their data."
+    )

@@ -7,7 +7,7 @@ from functools import partial
 
 import pandas as pd
 
-from sosynth.catalog.catalog import DATASET, graphs_of, in_order, model_of, parts_of, used
+from sosynth.catalog.catalog import DATASET, graphs_of, guarantee_of, in_order, model_of, parts_of, used
 from sosynth.catalog.resource import Resource
 from sosynth.disclosure import MIN_GROUP_SIZE, check_min_group, fewest_people, sensors
 from sosynth.errors import SosynthError, UsageError
@@ -53,14 +53,15 @@ def gather(session: Session, question: Question) -> Gathered:
     dataset = session.catalog.named(question.name, DATASET)
     references = _references(session, dataset, question)
     record = model_of(dataset)
-    model = load_model(session, record) if record and not record.dropped else None
+    is_private = bool(record and guarantee_of(record))
+    model = load_model(session, record) if record and not record.dropped and not is_private else None
     is_source = references[0] == dataset.get("prov:wasDerivedFrom")
     config = (
         SampleConfig(**json.loads(dataset.get("prov:wasGeneratedBy").get("sos:options"))) if record else SampleConfig()
     )
     vocabulary = session.catalog.vocabulary()
 
-    fit = record.get("prov:wasGeneratedBy") if record and model and is_source else None
+    fit = record.get("prov:wasGeneratedBy") if record and not record.dropped and is_source else None
     parts = in_order(used(fit, "sos:Part")) if fit else parts_of(references[0])
     real, unseen = _real_rows(session, parts, model), None
     if fit and model:
@@ -80,7 +81,7 @@ def gather(session: Session, question: Question) -> Gathered:
         raise SosynthError(
             f"{references[0].name} has none of the series of {dataset.name}; name other data with --against"
         )
-    generator = _generator(fit) if fit else None
+    generator = _generator(fit) if fit and model else None
     comparison = Comparison(
         real,
         synthetic.drop(columns="implausible"),
@@ -97,6 +98,7 @@ def gather(session: Session, question: Question) -> Gathered:
             is_real=dataset.get("sos:origin") == "real",
             backoff_steps_left=generator.backoff_steps - config.backoff if generator else 0,
             failed_attempts=failed_attempts(session.catalog, dataset, references[0]),
+            guarantee=guarantee_of(dataset),
         ),
         withheld=policy.withheld() if policy else (),
         withheld_rows=withheld_rows,

@@ -1,8 +1,9 @@
 """Hands a data set to an exporter, with only what may be handed on."""
 
 import json
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from datetime import datetime
 from functools import lru_cache, partial
 from pathlib import Path
 from typing import Any
@@ -10,12 +11,15 @@ from typing import Any
 import pandas as pd
 import pyoxigraph as ox
 
-from sosynth.catalog.catalog import DATASET, graphs_of, model_of, parts_of, size_of, used
+from sosynth.catalog.catalog import DATASET, graphs_of, guarantee_of, model_of, parts_of, size_of, used
 from sosynth.catalog.listing import imports_of, privacy_verdict
 from sosynth.catalog.resource import Resource, statements
+from sosynth.dp.release import public_properties
 from sosynth.errors import SosynthError, UsageError
+from sosynth.evaluation.decision import guarantee_reason
 from sosynth.io.atomic import replacing
 from sosynth.observations.frame import as_frame
+from sosynth.observations.vocabulary import Property, Vocabulary
 from sosynth.observations.zones import attach_zone, zone_named
 from sosynth.plugin import Export, registry
 from sosynth.rdf.turtle import as_turtle
@@ -26,6 +30,7 @@ from sosynth.repository.write import DATASET_CLASSES
 from sosynth.services.resources import load_model
 
 DEFAULT_FORMAT = "tidy"
+_SOURCE_FORMATS = ("source", "xlsx")
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,8 @@ def export(backend: Backend, name: str, out: Path, format: str | None, force: bo
     with backend.reading() as session:
         dataset = session.catalog.named(name, DATASET)
         verdict = privacy_verdict(dataset)
+        if guarantee_of(dataset):
+            check_private_formats([format])
         if verdict == "fail" and dataset.get("sos:origin") == "synthetic" and not force:
             raise SosynthError(
                 f"{name} failed privacy; see why with `sosynth evaluate {name}`, or pass --force to export it anyway"
@@ -56,6 +63,14 @@ def export(backend: Backend, name: str, out: Path, format: str | None, force: bo
         with replacing(out) as draft:
             notes = write_export(content, format, draft)
     return Exported(out, format, size_of(parts_of(dataset)), verdict, [_standing(dataset, verdict), *notes])
+
+
+def check_private_formats(formats: Iterable[str]) -> None:
+    if refused := [each for each in formats if each in _SOURCE_FORMATS]:
+        raise UsageError(
+            f"the {refused[0]} format copies the layout of the real files, which is outside the guarantee of "
+            "--epsilon; use wide"
+        )
 
 
 def prepare_export(
@@ -72,6 +87,11 @@ def prepare_export(
             "seed": str(sampling.get("sos:seed")),
         }
     observed, layouts = {each.iri for part in parts for each in part.all("dct:subject")}, layouts_of(dataset)
+    if guarantee := guarantee_of(dataset):
+        # The layouts, and the rest of the declarations, were read from the real files.
+        public = public_properties(vocabulary)
+        vocabulary, layouts = Vocabulary(public[each.name] for each in vocabulary.declared if each.iri in observed), []
+        provenance |= {"epsilon": repr(guarantee[0]), "delta": repr(guarantee[1])}
 
     @lru_cache(1)  # Most data sets are one batch, and some exporters go through them twice.
     def rows(subjects: tuple[str, ...] | None) -> pd.DataFrame:
@@ -84,9 +104,9 @@ def prepare_export(
     def rdf(convert: Callable[[bytes], bytes], read_graph: Callable[[str], Iterator[bytes]]) -> Iterator[bytes]:
         if timezone:
             raise UsageError("RDF is written as it is stored; leave --timezone out, or pass it on import")
-        declared = [triple for each in vocabulary.declared if each.iri in observed for triple in each.triples()]
-        about = [*_provenance(dataset, provenance, notice), *declared]
-        yield convert(ox.serialize(about, format=ox.RdfFormat.N_TRIPLES) or b"")
+        declared = [each for each in vocabulary.declared if each.iri in observed]
+        origin, same_subjects = dataset.get("sos:origin"), dataset.get("sos:sameSubjects")
+        yield convert(described_as_rdf(dataset.iri, origin, same_subjects, provenance, notice, declared))
         for graph in graphs_of(parts):
             yield from read_graph(graph)
 
@@ -157,6 +177,8 @@ def _format_for(out: Path) -> str:
 def _standing(dataset: Resource, verdict: str | None) -> str:
     if dataset.get("sos:origin") == "real":
         return "This is real data."
+    if guarantee := guarantee_of(dataset):
+        return guarantee_reason(*guarantee)
     if dataset.get("sos:sameSubjects"):
         return f"Privacy verdict: {verdict or 'none'}. Made with --same-subjects, so it is not for sharing."
     return (
@@ -166,25 +188,28 @@ def _standing(dataset: Resource, verdict: str | None) -> str:
     )
 
 
-def _provenance(dataset: Resource, facts: dict[str, str], notice: str) -> Iterator[ox.Triple]:
-    """Names, files, options and view text stay behind, since any of them can name a person or a cohort."""
-    origin, run = dataset.get("sos:origin"), f"{dataset.iri}/sampling"
-    made = (
-        {"sos:sameSubjects": dataset.get("sos:sameSubjects"), "prov:wasGeneratedBy": ox.NamedNode(run)}
-        if "seed" in facts
-        else {}
-    )
+def described_as_rdf(
+    dataset: str,
+    origin: str,
+    same_subjects: bool | None,
+    provenance: Mapping[str, str],
+    notice: str,
+    declared: Iterable[Property],
+) -> bytes:
+    """As N-Triples. Names, files, options and view text stay behind, since any can name a person or a cohort."""
     about = {
         "sos:origin": origin,
-        "dct:identifier": dataset.get("dct:identifier"),
-        "prov:generatedAtTime": dataset.created,
+        "dct:identifier": dataset.rpartition("/")[2],
+        "prov:generatedAtTime": datetime.fromisoformat(provenance["created"]),
         "rdfs:comment": notice or None,
     }
+    triples: list[ox.Triple] = []
+    if "seed" in provenance:
+        run = f"{dataset}/sampling"
+        about |= {"sos:sameSubjects": same_subjects, "prov:wasGeneratedBy": ox.NamedNode(run)}
+        readers = {"generator": str, "version": str, "seed": int, "epsilon": float, "delta": float}
+        facts = {f"sos:{name}": read(provenance[name]) for name, read in readers.items() if name in provenance}
+        triples += statements(run, "prov:Activity", facts)
     classes = " ".join(name for name in DATASET_CLASSES[origin].split() if not name.startswith("sos:"))
-    yield from statements(dataset.iri, classes, about | made)
-    if made:
-        yield from statements(
-            run,
-            "prov:Activity",
-            {"sos:generator": facts["generator"], "sos:version": facts["version"], "sos:seed": int(facts["seed"])},
-        )
+    described = [*statements(dataset, classes, about), *triples, *(each for own in declared for each in own.triples())]
+    return ox.serialize(described, format=ox.RdfFormat.N_TRIPLES) or b""

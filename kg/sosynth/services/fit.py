@@ -1,30 +1,30 @@
 """`fit`: reads the view, calls the generator, and publishes the model with its provenance."""
 
-import hashlib
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
 import pandas as pd
-import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of, used
-from sosynth.catalog.resource import mint, now, statements
 from sosynth.defaults import DEFAULT_GENERATOR, DEFAULT_SHARE
 from sosynth.disclosure import MIN_GROUP_SIZE, check_min_group
-from sosynth.errors import SosynthError
+from sosynth.dp.budget import DEFAULT_DELTA, Budget
+from sosynth.dp.sampling import check_request
+from sosynth.errors import SosynthError, UsageError
 from sosynth.generation.holdout import check_share
 from sosynth.generation.model import configured, fit_model
+from sosynth.generation.request import SampleConfig
 from sosynth.generation.seeds import check_seed
-from sosynth.io.atomic import replacing
 from sosynth.observations.frame import count_people
 from sosynth.plugin import Generator, Training, registry
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
-from sosynth.services.resources import require_unchanged
+from sosynth.services.private_fit import PrivateFitConfig, fit_privately
+from sosynth.services.resources import publish_model
 from sosynth.sparql import library
 
 
@@ -39,11 +39,41 @@ class FitConfig:
     view: str | PathLike[str] | None = None
     keep_implausible: bool = False
     min_group: int = MIN_GROUP_SIZE
+    epsilon: float | None = None
+    """With it, the private mechanism takes the generator's place."""
+    delta: float | None = None
+    properties: Sequence[str] = ()
 
     def check(self) -> None:
         check_share(self.holdout)
         check_seed(self.seed)
         check_min_group(self.min_group)
+        if self.epsilon is None and (self.delta is not None or self.properties):
+            raise UsageError(f"{'--property' if self.properties else '--delta'} needs --epsilon")
+
+    def check_for(self, sample_config: SampleConfig) -> None:
+        """Finds what is wrong with this fit and that sample of it, before any work is done."""
+        if self.epsilon is None:
+            sample_config.check_offered(self.prepared())
+        else:
+            self.private()
+            check_request(sample_config)
+
+    def private(self) -> PrivateFitConfig:
+        assert self.epsilon is not None
+        self.check()
+        conflicts = {
+            f"the generator {self.generator}: it has a mechanism of its own": self.generator != DEFAULT_GENERATOR,
+            "--option: its mechanism has none": self.options,
+            "--view, which could mix people's data; choose series with --property": self.view,
+            "--holdout, which splits people by looking at all of them": self.holdout,
+            "--keep-implausible: it needs the plausible ranges": self.keep_implausible,
+        }
+        if conflict := next((text for text, is_set in conflicts.items() if is_set), None):
+            raise UsageError(f"--epsilon cannot go with {conflict}")
+        budget = Budget(self.epsilon, DEFAULT_DELTA if self.delta is None else self.delta)
+        properties = [self.properties] if isinstance(self.properties, str) else self.properties
+        return PrivateFitConfig(budget, properties, self.seed, self.min_group)
 
     def prepared(self) -> Generator:
         """The generator with its options. This finds mistakes in the configuration before any work is done."""
@@ -72,16 +102,24 @@ class FitConfig:
 
 def is_fitted(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> bool:
     """Whether the model of this name is the one that `fit` would make."""
-    catalog, generator = backend.catalog(), fit_config.prepared()
+    if fit_config.epsilon is None:
+        generator = fit_config.prepared()
+        facts = fit_config.facts(generator, *fit_config.views(generator))
+    else:
+        facts = fit_config.private().facts()
+    catalog = backend.catalog()
     if not (model := catalog.find(name, MODEL)):
         return False
-    run, facts = model.get("prov:wasGeneratedBy"), fit_config.facts(generator, *fit_config.views(generator))
+    run = model.get("prov:wasGeneratedBy")
     same_data = set(used(run, "sos:Part")) == set(parts_of(catalog.named(dataset, DATASET)))
     return same_data and all(run.get(key) == value for key, value in facts.items())
 
 
 def fit(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> None:
     """Holds the workspace while it reads and while it publishes, and not while it trains."""
+    if fit_config.epsilon is not None:
+        fit_privately(backend, dataset, name, fit_config.private())
+        return
     generator = fit_config.prepared()
     view, own_view = fit_config.views(generator)
     with backend.reading() as session:
@@ -110,25 +148,7 @@ def fit(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> Non
             keep_implausible=fit_config.keep_implausible,
             people=people,
         ).pack()
-    with backend.writing() as session:
-        session.catalog.require_free(name, MODEL)
-        require_unchanged(session, parts, dataset)
-        model = mint(session.base_iri, "model")
-        with replacing(session.new_model_file(model)) as file:
-            file.write_bytes(packed)
-        run = {"prov:used": [source, *parts], **fit_config.facts(generator, view, own_view), "prov:endedAtTime": now()}
-        facts = {
-            "sos:name": name,
-            "sos:contentHash": hashlib.sha256(packed).hexdigest(),
-            "prov:generatedAtTime": now(),
-            "prov:wasGeneratedBy": ox.NamedNode(f"{model}/fit"),
-        }
-        session.catalog.change(
-            [
-                *statements(f"{model}/fit", "sos:Fit mls:Run prov:Activity", run),
-                *statements(model, f"{MODEL} prov:Entity", facts),
-            ]
-        )
+    publish_model(backend, source, name, packed, fit_config.facts(generator, view, own_view))
 
 
 def read_training(session: Session, dataset: str, view: str, keep_implausible: bool) -> tuple[Training, pd.DataFrame]:

@@ -9,7 +9,7 @@ from sosynth.services.sample import sample
 
 
 def generate(backend: Backend, dataset: str, name: str, fit_config: FitConfig, sample_config: SampleConfig) -> None:
-    sample_config.check_offered(fit_config.prepared())
+    fit_config.check_for(sample_config)
     backend.catalog().require_free(name, DATASET)
     with Undo(backend) as undo:
         ensure_fitted(backend, dataset, name, fit_config, undo)
@@ -20,4 +20,5 @@ def ensure_fitted(backend: Backend, dataset: str, name: str, config: FitConfig, 
     """Goes on with the model of an interrupted run, where there is one."""
     if not is_fitted(backend, dataset, name, config):
         fit(backend, dataset, name, config)
-        undo.model(name)
+        if config.epsilon is None:  # A private model has cost budget, and cannot be had again for free.
+            undo.model(name)

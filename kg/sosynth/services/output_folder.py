@@ -2,7 +2,8 @@
 
 import json
 import shutil
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 import pandas as pd
@@ -11,7 +12,7 @@ from sosynth.catalog.catalog import DATASET
 from sosynth.errors import SosynthError
 from sosynth.io.atomic import replacing
 from sosynth.io.csv_writer import csv_text
-from sosynth.plugin import registry
+from sosynth.plugin import Export, registry
 from sosynth.report import data_dictionary
 from sosynth.repository.backend import Backend
 from sosynth.services.evaluate import Assessment
@@ -19,8 +20,10 @@ from sosynth.services.export import DEFAULT_FORMAT, prepare_export, source_impor
 from sosynth.services.report import published, report, statement
 
 DEFAULT_FORMATS = ("wide", "turtle")
-REPORT, _EVALUATION, _STATEMENT = "report.html", "evaluation.json", "statement.html"
-_DICTIONARY, _WARNING = "data-dictionary.csv", "DO-NOT-SHARE.txt"
+REPORT, EVALUATION, STATEMENT = "report.html", "evaluation.json", "statement.html"
+DICTIONARY, _WARNING = "data-dictionary.csv", "DO-NOT-SHARE.txt"
+MODEL_FILE = "model.zip"
+"""Only of a private release."""
 _NOTICE = "Do not share. This synthetic data did not pass the privacy tests, and is for its maker's own use only."
 
 
@@ -37,8 +40,17 @@ def check_folder(out: Path, backend: Backend, inputs: Sequence[Path], formats: S
             raise SosynthError(f"--out {out}: overlaps the input {path}, which would mix the two; name another folder")
     names = {each.name for each in _contents(out)}
     exports = [_file_name(name) for name, _ in registry.usable("exporter", [])]
-    ours = {REPORT, _EVALUATION, _STATEMENT, _DICTIONARY, _WARNING, *exports, *(Path(each).stem for each in exports)}
-    if names - ours or (names and _EVALUATION not in names):
+    ours = {
+        MODEL_FILE,
+        REPORT,
+        EVALUATION,
+        STATEMENT,
+        DICTIONARY,
+        _WARNING,
+        *exports,
+        *(Path(each).stem for each in exports),
+    }
+    if names - ours or (names and EVALUATION not in names):
         raise SosynthError(
             f"--out {out}: holds other files, such as {min(names - ours or names)}; name a new or empty folder"
         )
@@ -59,21 +71,42 @@ def write_folder(
     decision = assessment.evaluation.decision
     withheld = _is_withheld(assessment, own_use)
     notes = []
-    with replacing(out) as draft:
-        draft.mkdir()
+    with replacing_folder(out) as draft:
         (draft / REPORT).write_text(page, "utf-8")
-        (draft / _EVALUATION).write_text(json.dumps(published(assessment, withheld).to_dict(), indent=1), "utf-8")
+        (draft / EVALUATION).write_text(json.dumps(published(assessment, withheld).to_dict(), indent=1), "utf-8")
         if not withheld:
             notice = "" if decision.may_be_shared else _NOTICE
             notes = _write_data(backend, assessment.dataset.name, formats, draft, notice)
-            (draft / _STATEMENT).write_text(statement(assessment), "utf-8")
+            (draft / STATEMENT).write_text(statement(assessment), "utf-8")
             if notice:
                 (draft / _WARNING).write_text(f"{notice}\n\n{decision.reason}\n{decision.remedy}\n", "utf-8")
-        written = sorted(each.name for each in draft.iterdir())
+        files = [out / each.name for each in sorted(draft.iterdir())]
+    return files, notes
+
+
+@contextmanager
+def replacing_folder(out: Path) -> Iterator[Path]:
+    """A new folder, whose files take the place of an earlier run's if the block succeeds."""
+    with replacing(out) as draft:
+        draft.mkdir()
+        yield draft
+        written = {each.name for each in draft.iterdir()}
     for stale in _contents(out):
         if stale.name not in written:
             shutil.rmtree(stale) if stale.is_dir() else stale.unlink()
-    return [out / each for each in written], notes
+
+
+def write_format(content: Export, format: str, folder: Path) -> list[str]:
+    """Returns the exporter's notes. If it fails, it leaves nothing."""
+    path = folder / _file_name(format)
+    try:
+        notes = write_export(content, format, path)
+    except SosynthError:
+        shutil.rmtree(path) if path.is_dir() else path.unlink(missing_ok=True)
+        raise
+    if path.is_dir():
+        path.rename(path.with_suffix(""))
+    return [f"{path.name}: {each}" for each in notes]
 
 
 def _write_data(backend: Backend, name: str, formats: Sequence[str] | None, folder: Path, notice: str) -> list[str]:
@@ -90,21 +123,17 @@ def _write_data(backend: Backend, name: str, formats: Sequence[str] | None, fold
             implied.append("xlsx")
         wanted = list(dict.fromkeys([DEFAULT_FORMAT, *implied, *(DEFAULT_FORMATS if formats is None else formats)]))
         for format in backend.progress.track(wanted, "Exporting", len(wanted)):
-            path = folder / _file_name(format)
             try:
-                notes += [f"{path.name}: {each}" for each in write_export(content, format, path)]
+                notes += write_format(content, format, folder)
             except SosynthError as error:
                 if format not in implied or format in (DEFAULT_FORMAT, *(formats or ())):
                     raise
-                path.unlink(missing_ok=True)
                 notes.append(f"Not written in the {format} format: {error}")
-            if path.is_dir():
-                path.rename(path.with_suffix(""))
     dictionary = data_dictionary(content.observations, content.vocabulary, content.attributes)
     if notice:
         first = pd.DataFrame({"kind": ["notice"], "name": "do-not-share", "definition": notice})
         dictionary = pd.concat([first.reindex(columns=dictionary.columns, fill_value=""), dictionary.astype(str)])
-    (folder / _DICTIONARY).write_text("".join(csv_text(dictionary)), "utf-8", newline="")
+    (folder / DICTIONARY).write_text("".join(csv_text(dictionary)), "utf-8", newline="")
     return notes
 
 

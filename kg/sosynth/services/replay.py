@@ -9,9 +9,13 @@ Shown = Callable[[str], str]
 
 
 def fit_command(model: Mapping[str, Any], shown: Shown = str) -> list[str]:
+    names = ["--dataset", model["dataset"], "--name", model["name"]]
+    if model["epsilon"]:
+        chosen = [word for each in model["options"].get("properties", ()) for word in ("--property", shown(each))]
+        privacy = as_flags({name: model[name] for name in ("epsilon", "delta", "min_group")}, shown)
+        return ["sosynth", "fit", *names, *privacy, *chosen]
     values = {name: model[name] for name in ("seed", "holdout", "keep_implausible", "min_group")}
     values |= {"option": model["options"], "view": model["view"] if model["own_view"] else None}
-    names = ["--dataset", model["dataset"], "--name", model["name"]]
     return ["sosynth", "fit", model["generator"], *names, *as_flags(values, shown)]
 
 

@@ -1,14 +1,49 @@
 """What several commands do with a catalog record."""
 
 import hashlib
+from collections.abc import Mapping
+from typing import Any
 
-from sosynth.catalog.resource import Resource
+import pyoxigraph as ox
+
+from sosynth.catalog.catalog import MODEL, parts_of
+from sosynth.catalog.resource import Resource, mint, now, statements
 from sosynth.errors import SosynthError
 from sosynth.generation.model import Model
+from sosynth.io.atomic import replacing
+from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 
 
+def publish_model(backend: Backend, source: Resource, name: str, packed: bytes, fit_facts: Mapping[str, Any]) -> None:
+    """`source` is the data set as it was when it was read."""
+    parts = parts_of(source)
+    with backend.writing() as session:
+        session.catalog.require_free(name, MODEL)
+        require_unchanged(session, parts, source.name)
+        model = mint(session.base_iri, "model")
+        with replacing(session.new_model_file(model)) as file:
+            file.write_bytes(packed)
+        run = {"prov:used": [source, *parts], **fit_facts, "prov:endedAtTime": now()}
+        facts = {
+            "sos:name": name,
+            "sos:contentHash": hashlib.sha256(packed).hexdigest(),
+            "prov:generatedAtTime": now(),
+            "prov:wasGeneratedBy": ox.NamedNode(f"{model}/fit"),
+        }
+        session.catalog.change(
+            [
+                *statements(f"{model}/fit", "sos:Fit mls:Run prov:Activity", run),
+                *statements(model, f"{MODEL} prov:Entity", facts),
+            ]
+        )
+
+
 def load_model(session: Session, record: Resource) -> Model:
+    return Model.unpack(read_model_file(session, record))
+
+
+def read_model_file(session: Session, record: Resource) -> bytes:
     file = session.model_file(record)
     if not file.exists():
         raise SosynthError(
@@ -18,7 +53,7 @@ def load_model(session: Session, record: Resource) -> Model:
     packed = file.read_bytes()
     if hashlib.sha256(packed).hexdigest() != record.get("sos:contentHash"):
         raise SosynthError(f"{file}: the model {record.name} is damaged; restore the file, or drop it and fit it again")
-    return Model.unpack(packed)
+    return packed
 
 
 def require_unchanged(session: Session, records: list[Resource], name: str) -> None:

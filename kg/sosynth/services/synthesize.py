@@ -50,17 +50,20 @@ class SynthesisConfig:
         return self.own_use or self.sample.same_subjects
 
     def check(self) -> None:
-        self.sample.check_offered(self.fit.prepared())
+        self.fit.check_for(self.sample)
 
 
 @dataclass(frozen=True)
 class Synthesis:
-    imported: ImportSummary
+    imported: ImportSummary | None
+    """`None` where the input was the model file of a private release."""
     sample: str
     """The name of both the model and its sample in the workspace."""
     evaluation: Evaluation
     files: list[Path]
     notes: list[str]
+    is_private: bool = False
+    """Then `evaluation` has the guarantee, and nothing that was compared with the real data."""
 
 
 class PrivacyError(SosynthError):

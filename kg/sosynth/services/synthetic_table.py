@@ -1,8 +1,9 @@
 """The whole job for a DataFrame: the result is one too, and no file is written until it is saved."""
 
 import html
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Unpack
@@ -10,18 +11,23 @@ from typing import Unpack
 import numpy as np
 import pandas as pd
 
+from sosynth.catalog.catalog import DATASET
+from sosynth.dp.release import public_properties
 from sosynth.evaluation import Evaluation
 from sosynth.ingest.dataframes import flattened, index_levels, is_observation_frame
 from sosynth.ingest.reader import Paths, ReadOptions
 from sosynth.ingest.summary import ImportSummary
 from sosynth.io.dtypes import typed_like
 from sosynth.observations.frame import TEXT
+from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin import Export, registry
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo
-from sosynth.services.evaluate import Assessment, record
-from sosynth.services.export import prepare_export
+from sosynth.services.evaluate import record
+from sosynth.services.export import check_private_formats, layouts_of, prepare_export
 from sosynth.services.output_folder import check_folder, folder_report, write_folder
+from sosynth.services.private_folder import private_evaluation, private_report, write_private_folder
+from sosynth.services.private_synthesis import import_and_sample
 from sosynth.services.report import report
 from sosynth.services.synthesize import (
     SynthesisConfig,
@@ -34,6 +40,9 @@ from sosynth.services.synthesize import (
 _FRAME_HEIGHT = "80vh"
 _LARGEST_EXACT = 2**53
 """Of the integers that a double holds."""
+_PUBLIC_LAYOUT = ("table", "columns", "separator", "decimal", "spellings", "units")
+"""What a layout says of how the table was read. The rest describes its cells."""
+_PRIVATE_DECIMALS = 4
 
 
 @dataclass(frozen=True, repr=False)
@@ -46,26 +55,27 @@ class SyntheticTable:
     imported: ImportSummary
     """With what was `assumed` of the columns, and the same as `inferred_mapping`, to edit."""
     _backend: Backend = field(compare=False)
-    _assessment: Assessment = field(compare=False)
-    _command: str
     _formats: Sequence[str] | None
-    _own_use: bool
+    _report: Callable[[], str] = field(compare=False)
+    _write: Callable[[Path], tuple[list[Path], list[str]]] = field(compare=False)
+    _is_private: bool = False
 
     def save(self, folder: str | PathLike[str]) -> list[Path]:
         """Write the folder that the command writes, and return its files."""
         out = Path(folder)
         check_folder(out, self._backend, [], self._formats)
-        page = folder_report(self._assessment, self._command, self._own_use)
-        return write_folder(self._backend, self._assessment, out, self._formats, page, self._own_use)[0]
+        return self._write(out)[0]
 
     def __repr__(self) -> str:
         verdicts = ", ".join(f"{aspect} {verdict}" for aspect, verdict in self.evaluation.verdict.items())
         standing = "May be shared" if self.evaluation.decision.may_be_shared else "Do not share"
+        if self._is_private:  # A notebook keeps this text, and the import's counts are outside the guarantee.
+            return f"{standing}: {len(self.data):,} synthetic rows. {self.evaluation.decision.reason}"
         return f"{standing}: {len(self.data):,} synthetic rows; {verdicts}\n{self.imported}"
 
     def _repr_html_(self) -> str:
         """In a frame, so that the page's styles and the notebook's stay apart."""
-        page = html.escape(report(self._assessment, self._command))
+        page = html.escape(self._report())
         style = f"width: 100%; height: {_FRAME_HEIGHT}; border: 0"
         return (
             f"<pre>{html.escape(repr(self))}</pre>"
@@ -81,6 +91,8 @@ def synthesize_table(
     skip_invalid: bool,
     **options: Unpack[ReadOptions],
 ) -> SyntheticTable:
+    if config.fit.epsilon is not None:
+        return _private_table(backend, table, config, formats, skip_invalid, **options)
     config.check()
     command = command_line(config, formats, skip_invalid, options)
     with Undo(backend) as undo:
@@ -93,13 +105,43 @@ def synthesize_table(
     with backend.reading() as session:
         export = prepare_export(session, assessment.dataset)
     data = _in_shape_of(table, export) if isinstance(table, pd.DataFrame) else export.observations
-    summary = replace(imported, mapping_file=None)
-    return SyntheticTable(
-        data, assessment.evaluation, summary, backend, assessment, command, formats, config.is_for_own_use
-    )
+    own_use = config.is_for_own_use
+
+    def write(out: Path) -> tuple[list[Path], list[str]]:
+        return write_folder(backend, assessment, out, formats, folder_report(assessment, command, own_use), own_use)
+
+    summary, shown = replace(imported, mapping_file=None), partial(report, assessment, command)
+    return SyntheticTable(data, assessment.evaluation, summary, backend, formats, shown, write)
 
 
-def _in_shape_of(table: pd.DataFrame, export: Export) -> pd.DataFrame:
+def _private_table(
+    backend: Backend,
+    table: Paths,
+    config: SynthesisConfig,
+    formats: Sequence[str] | None,
+    skip_invalid: bool,
+    **options: Unpack[ReadOptions],
+) -> SyntheticTable:
+    """The DataFrame's columns and their types are taken as public."""
+    check_private_formats(formats or ())
+    imported, _, sample = import_and_sample(backend, table, config, skip_invalid, **options)
+    export = sample.export(with_rows=True)
+    data = export.observations
+    if isinstance(table, pd.DataFrame):
+        layouts = [
+            {key: each[key] for key in _PUBLIC_LAYOUT if key in each} | {"first_day": 0}
+            for each in layouts_of(backend.catalog().named(imported.name, DATASET))
+        ]
+        # The mapping may name properties that were not released, whose columns stay empty.
+        known = Vocabulary(public_properties(backend.catalog().vocabulary()).values())
+        data = _in_shape_of(table, replace(export, layouts=layouts, vocabulary=known), is_private=True)
+        data = data.round(dict.fromkeys(data.select_dtypes("floating"), _PRIVATE_DECIMALS))
+    write = partial(write_private_folder, sample, formats=formats, progress=backend.progress)
+    evaluation, summary = private_evaluation(sample.release), replace(imported, mapping_file=None)
+    return SyntheticTable(data, evaluation, summary, backend, formats, partial(private_report, sample), write, True)
+
+
+def _in_shape_of(table: pd.DataFrame, export: Export, is_private: bool = False) -> pd.DataFrame:
     layout = next((each for each in export.layouts if "table" in each), None)
     if layout is None or is_observation_frame(table):
         return export.observations.reindex(columns=table.columns) if layout else export.observations
@@ -110,7 +152,7 @@ def _in_shape_of(table: pd.DataFrame, export: Export) -> pd.DataFrame:
     for position, (name, column) in enumerate(model.items()):
         header, cells = text.columns[position], text.iloc[:, position]
         if header == layout["table"].get("subject") and _holds_numbers(column):
-            cells = _new_numbers(cells, column)
+            cells = pd.Series(pd.factorize(cells)[0] + 1).astype(TEXT) if is_private else _new_numbers(cells, column)
         columns[position] = typed_like(cells, column)
         # The layout has another name for a column that is named after a subject.
         names.append(name if str(name).strip() == header else header)

@@ -5,10 +5,11 @@ from datetime import datetime
 from urllib.parse import urlencode
 
 from sosynth.catalog import listing
-from sosynth.catalog.catalog import DATASET, Catalog, model_of, parts_of
+from sosynth.catalog.catalog import DATASET, Catalog, guarantee_of, model_of, parts_of
 from sosynth.catalog.resource import Resource
 from sosynth.disclosure import headline
 from sosynth.evaluation import DIMENSIONS
+from sosynth.evaluation.decision import guarantee_reason
 from sosynth.services.evaluate import references_of
 
 VERDICT_MEANINGS = {
@@ -115,7 +116,9 @@ def decision(dataset: Resource) -> SharingDecision:
     def relevance(each: RecordedEvaluation) -> tuple[bool, bool, datetime]:
         return each.verdict["privacy"] == verdict, bool(each.run.get("sos:againstSource")), each.ended
 
-    if may_be_shared:
+    if guarantee := guarantee_of(dataset):
+        grounds = guarantee_reason(*guarantee)
+    elif may_be_shared:
         grounds = f"{VERDICT_MEANINGS['privacy']['pass']} That is evidence, not a guarantee."
     elif dataset.get("sos:origin") == "real":
         grounds = "This is real data."

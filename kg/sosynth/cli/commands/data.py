@@ -97,7 +97,8 @@ def drop(
     say(f"Dropped {name}.")
     for each in workspace.models():
         if name in (each["name"], each["dataset"]) and not model:
-            say(f"The model {each['name']} stays. It is as sensitive as its training data; drop it with --model.")
+            standing = "differentially private" if each["epsilon"] else "as sensitive as its training data"
+            say(f"The model {each['name']} stays. It is {standing}; drop it with --model.")
 
 
 @command("forget")

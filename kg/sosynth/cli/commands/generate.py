@@ -7,7 +7,7 @@ from typer import Argument, Exit, Option
 
 from sosynth.cli import flags
 from sosynth.cli.app import app, command
-from sosynth.cli.output import counted, say, show, show_json, show_table
+from sosynth.cli.output import counted, say, show, show_json, show_table, spending
 from sosynth.disclosure import MIN_GROUP_SIZE
 
 if TYPE_CHECKING:
@@ -48,10 +48,17 @@ def synthesize(
         raise
     for note in done.notes:
         say(note)
-    _show_verdicts(done.evaluation)
+    if done.is_private:
+        show(f"{done.evaluation.decision.headline}. {done.evaluation.decision.reason}")
+    else:
+        _show_verdicts(done.evaluation)
     show("\n".join(f"wrote {each}" for each in done.files))
-    if not workspace.in_memory:
-        say(f"{workspace.location} keeps the real data as {done.imported.name}, and the sample as {done.sample}.")
+    if workspace.in_memory or not done.imported:
+        return
+    say(f"{workspace.location} keeps the real data as {done.imported.name}, and the sample as {done.sample}.")
+    if done.is_private:
+        say(f"{done.imported.name}: {spending(workspace.budget(done.imported.name))}.")
+        say(f"`sosynth evaluate {done.sample}` compares the two, for your eyes only.")
 
 
 @app.command("simulate")
@@ -77,6 +84,8 @@ def fit(
     """Train a generator on a data set."""
     model = workspace.fit(**_chosen(generator), dataset=dataset, name=name, **fitting)
     show(f"{name}: {model['generator']} fitted to {dataset}")
+    if model["epsilon"]:
+        say(f"{dataset}: {spending(model['trained_on']['spent'])}.")
 
 
 @command("sample", amount=flags.amount)
@@ -182,6 +191,8 @@ def _chosen(generator: str | None) -> dict[str, Any]:
 def _show_sample(facts: dict[str, Any]) -> None:
     purpose = ", more data for the real people and not for sharing" if facts["same_subjects"] else ""
     show(f"{facts['name']}: {counted(facts)}{purpose}")
+    if facts["epsilon"]:
+        show(f"  {facts['decision']}: differentially private, epsilon {facts['epsilon']:g}, delta {facts['delta']:g}")
     for each in facts["withheld"]:
         show(f"  withheld: {each}")
 

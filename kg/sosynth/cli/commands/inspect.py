@@ -9,7 +9,7 @@ from typer import Argument, Exit, Option
 
 from sosynth.cli import flags
 from sosynth.cli.app import command
-from sosynth.cli.output import counted, say, show, show_json, show_table
+from sosynth.cli.output import counted, say, show, show_json, show_table, spending
 from sosynth.services.replay import as_flags
 
 if TYPE_CHECKING:
@@ -34,7 +34,9 @@ def list_(
     if json:
         show_json(rows)
     elif rows:
-        show_table([{name: row[name] for name in shown.split()} for row in rows])
+        # As text, since a table with other numbers than whole ones needs pandas.
+        epsilons = [{"epsilon": f"{row['epsilon']:g}"} if row["epsilon"] else {} for row in rows]
+        show_table([{name: row[name] for name in shown.split()} | own for row, own in zip(rows, epsilons, strict=True)])
     else:
         say(f"There are no {'models' if models else 'data sets'} in {workspace.location}.")
 
@@ -127,8 +129,9 @@ def _lineage_lines(facts: dict[str, Any]) -> Iterator[str]:
     dropped = ", since dropped" * facts["dropped"]
     if facts["type"] == "model":
         yield f"model {facts['name']}: {facts['generator']} {facts['version']}, fitted {facts['created']}{dropped}"
+        settings = ("epsilon", "delta") if facts["epsilon"] else ("seed", "holdout")
         details = [
-            _with_flags({"seed": facts["seed"], "holdout": facts["holdout"], "option": facts["options"]}),
+            _with_flags({name: facts[name] for name in settings} | {"option": facts["options"]}),
             "view: " + facts["view"].strip().split("\n")[0].removeprefix("# "),
             *_lineage_lines(facts["trained_on"]),
         ]
@@ -137,6 +140,7 @@ def _lineage_lines(facts: dict[str, Any]) -> Iterator[str]:
         details = [
             f"file {each['name']} ({each['format']}, SHA-256 {each['sha256'][:16]})" for each in facts.get("files", [])
         ]
+        details += [spending(facts["spent"])] if "spent" in facts else []
         if facts["model"]:
             asked = _with_flags(facts["request"] | {"seed": facts["seed"]})
             details += [

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sosynth.disclosure import fewest_people, in_words
 from sosynth.disclosure.rounding import rounded_count
-from sosynth.evaluation.decision import Decision
+from sosynth.evaluation.decision import Decision, guarantee_reason
 from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.privacy.membership import AUC_LIMIT
 from sosynth.evaluation.reasons import list_problems, worst_metrics
@@ -37,6 +37,8 @@ class _Outcome(NamedTuple):
 def privacy_result(
     metrics: list[Metric], comparison: Comparison, panels: Panels | None, is_subsample: bool
 ) -> PrivacyResult:
+    if comparison.lineage.guarantee:
+        return _by_guarantee(metrics, *comparison.lineage.guarantee)
     if panels is None:
         reason = "The sample has no series in common with the real data."
         outcome = _Outcome("unknown", reason, "Judge it against the data that it was made from.")
@@ -55,6 +57,18 @@ def privacy_result(
         failed_attempts=comparison.lineage.failed_attempts,
     )
     return PrivacyResult(metrics, outcome.verdict, decision)
+
+
+def _by_guarantee(metrics: list[Metric], epsilon: float, delta: float) -> PrivacyResult:
+    """The tests inform the steward. If they decided, the decision would tell of the real data."""
+    reason = guarantee_reason(epsilon, delta)
+    verdict, found = worst_metrics([each for each in metrics if each.verdict])
+    if verdict in ("warn", "fail"):
+        reason += f" That decides, although a test objects: {list_problems(found)}."
+    scope = (
+        "This comparison reads the real data, and is outside the guarantee: share the sample, and not these figures."
+    )
+    return PrivacyResult(metrics, "pass", Decision(may_be_shared=True, reason=reason, judged_against=scope))
 
 
 def _leak(metrics: Sequence[Metric], comparison: Comparison, level: Verdict) -> _Outcome | None:

@@ -1,0 +1,47 @@
+"""How far the noise will move what an analyst computes. It uses counts alone, true or noisy."""
+
+import math
+from collections.abc import Mapping
+
+from sosynth.dp import allocation
+from sosynth.dp.budget import Budget
+from sosynth.dp.curator import noise_deviation
+from sosynth.dp.schema import Schema
+from sosynth.parts import ModelPart
+
+_TRAITS_A_SERIES = 5.5
+"""Level, trend, spread, memory, and mostly an amount and a rhythm."""
+_MEAN_FACTOR, _CORRELATION_FACTOR = 4.0, 1.3
+"""From the noise in a sum to the error in a sample. `benchmarks/differential_privacy.py errors` checks them."""
+_USABLE_MEAN_ERROR, _USABLE_CORRELATION_ERROR = 0.25, 0.15
+
+
+class Accuracy(ModelPart, tag="accuracy"):
+    """Root-mean-square errors, for a series that everybody has."""
+
+    mean: float
+    """Of a series' mean, in standard deviations of its values."""
+    correlation: float
+    """Of a correlation across people: with an attribute, where there are any."""
+
+    @property
+    def is_usable(self) -> bool:
+        return self.mean <= _USABLE_MEAN_ERROR and self.correlation <= _USABLE_CORRELATION_ERROR
+
+    def __str__(self) -> str:
+        return (
+            f"Expect the noise to move a series' mean by about {self.mean:.2g} standard deviations, "
+            f"and a correlation across people by about {self.correlation:.2g}."
+        )
+
+
+def expected_accuracy(budget: Budget, shares: Mapping[str, float], schema: Schema, people: float) -> Accuracy:
+    """A statistic among k that share a query gets the root of k times the query's noise."""
+    traits = _TRAITS_A_SERIES * len(schema.series)
+    attributes = len(schema.numeric_attributes) + sum(max(len(each) - 1, 1) for each in schema.categories.values())
+    # Without attributes, a trait is paired with the others of its series and with the same one of other series.
+    partners = attributes or (_TRAITS_A_SERIES + len(schema.series)) / 2
+    purpose = allocation.GROUPS if attributes else allocation.LINKS
+    mean = noise_deviation(budget, shares[allocation.SHAPES]) * math.sqrt(schema.quantities)
+    correlation = noise_deviation(budget, shares[purpose]) * math.sqrt(traits * partners)
+    return Accuracy(_MEAN_FACTOR * mean / people, min(_CORRELATION_FACTOR * correlation / people, 1.0))

@@ -1,0 +1,89 @@
+"""What a release would be worth, from true counts. It is outside the guarantee, and for the steward's eyes only.
+
+It draws no noise, and nothing that the mechanism does depends on it.
+"""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+from sosynth.dp import allocation
+from sosynth.dp.accuracy import Accuracy, expected_accuracy
+from sosynth.dp.budget import MAX_EPSILON, Budget
+from sosynth.dp.curator import UNIT, key_weights, noise_deviation, selection_threshold
+from sosynth.dp.people import People
+from sosynth.dp.schema import Schema, keys_of, schema_from
+from sosynth.observations.frame import series_name
+
+_EPSILONS = (1, 2, 3, 4, 6, 8, 10, 15, MAX_EPSILON)
+_MOST_NAMED = 8
+_RISKY_DELTA = 0.1
+"""As a multiple of one over the number of people."""
+
+
+@dataclass(frozen=True)
+class Forecast:
+    budget: Budget
+    people: int
+    accuracy: Accuracy | None
+    """`None` where no series is likely to be released."""
+    left_out: list[str]
+    """The series and attribute values that too few people have to be likely to get through."""
+    better_epsilon: float | None = None
+    """Where the result would be noise: the smallest that would do."""
+    fewer_series: int | None = None
+    """Where the result would be noise: how many series would do."""
+
+    @property
+    def is_noise(self) -> bool:
+        return not (self.accuracy and self.accuracy.is_usable)
+
+    def __str__(self) -> str:
+        return "\n  ".join(self._lines())
+
+    def _lines(self) -> Iterator[str]:
+        yield f"Forecast for {self.people:,} people at {self.budget}. It reads the real data, so keep it to yourself."
+        yield str(self.accuracy or "Probably no series will stand out from the noise, and nothing will be released.")
+        if self.left_out and self.accuracy:
+            more = f" and {len(self.left_out) - _MOST_NAMED} more" if len(self.left_out) > _MOST_NAMED else ""
+            yield f"Probably left out, as too rare: {', '.join(self.left_out[:_MOST_NAMED])}{more}."
+        if self.is_noise:
+            remedies = [f"--epsilon {self.better_epsilon:g}"] if self.better_epsilon else []
+            remedies += [f"only {self.fewer_series} series, chosen with --property"] if self.fewer_series else []
+            remedy = f"It would be usable with {', or with '.join(remedies)}." if remedies else "It needs more people."
+            yield f"The result would be largely noise. {remedy}"
+        if self.budget.delta * self.people > _RISKY_DELTA:
+            yield "Delta is not far below one over the number of people; choose a smaller one."
+
+
+def forecast(batches: Sequence[People], budget: Budget, state_properties: Collection[str]) -> Forecast:
+    people = sum(map(len, batches))
+    weights = {key: weight / UNIT for key, weight in key_weights(keys_of, batches).items()}
+
+    def outlook(budget: Budget, most_series: int | None = None) -> tuple[Schema, Accuracy | None]:
+        share = allocation.selection_share(budget, people)
+        # A key at the threshold gets through only half the time.
+        likely = selection_threshold(budget, share) / UNIT + noise_deviation(budget, share) / 2
+        schema = schema_from({key: each for key, each in weights.items() if each > likely}, state_properties)
+        schema = Schema(dict(list(schema.series.items())[:most_series]), schema.categories, schema.numeric_attributes)
+        if not schema.series:
+            return schema, None
+        return schema, expected_accuracy(budget, allocation.later_shares(budget, share, people, schema), schema, people)
+
+    def is_usable(budget: Budget, most_series: int | None = None) -> bool:
+        accuracy = outlook(budget, most_series)[1]
+        return bool(accuracy and accuracy.is_usable)
+
+    schema, accuracy = outlook(budget)
+    whole = _names(schema_from(weights, state_properties))
+    left_out = [name for name in whole if name not in _names(schema)]
+    if accuracy and accuracy.is_usable:
+        return Forecast(budget, people, accuracy, left_out)
+    larger = (each for each in _EPSILONS if each > budget.epsilon and is_usable(Budget(each, budget.delta)))
+    fewer = (count for count in range(len(schema.series) - 1, 0, -1) if is_usable(budget, count))
+    return Forecast(budget, people, accuracy, left_out, next(larger, None), next(fewer, None))
+
+
+def _names(schema: Schema) -> list[str]:
+    categories: Mapping[str, list[str]] = schema.categories
+    values = [f"{name}={value}" for name, own in categories.items() for value in own]
+    return [*(series_name(*each) for each in schema.series), *schema.numeric_attributes, *values]

@@ -1,0 +1,122 @@
+"""What a private fit gives out. Nothing in it comes from the data except through the `Curator`."""
+
+import zipfile
+import zlib
+from collections.abc import Mapping
+from dataclasses import asdict, replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from sosynth.dp.accuracy import Accuracy
+from sosynth.dp.curator import Expense
+from sosynth.dp.dynamics import Channel
+from sosynth.dp.estimation import Marginal
+from sosynth.dp.schedules import Schedule
+from sosynth.errors import InputError
+from sosynth.generation import model_file
+from sosynth.observations.vocabulary import Property, Vocabulary
+from sosynth.parts import Array, ModelPart, pack, unpack
+
+SPAN, NUMBER, CATEGORY, PRESENT = "span", "number", "category", "present"
+"""The traits that have no `Axis`."""
+_KEY = "release"
+_HEAD_BYTES = 40
+"""Of a model file's JSON, which has only the format before its first key."""
+
+
+class Variable(ModelPart, tag="variable"):
+    """One number about a person.
+
+    A categorical attribute is a variable for each value, from the rarest to the most common. It is 1 for that value, 0
+    for a later one, and undefined for an earlier one. The empty value stands for all that were not selected.
+    """
+
+    trait: str
+    owner: str
+    """The name of an attribute, a schedule or a channel. Empty for the span."""
+    marginal: Marginal
+    category: str = ""
+
+    @property
+    def is_attribute(self) -> bool:
+        return self.trait in (NUMBER, CATEGORY)
+
+
+class Family(ModelPart, tag="family"):
+    """Channels that share their times, with a square root of the correlation of their noise."""
+
+    channels: list[str]
+    factor: Array
+
+
+class Release(ModelPart, tag="release"):
+    epsilon: float
+    delta: float
+    expenses: list[Expense]
+    people: int
+    """With noise, like all else."""
+    accuracy: Accuracy
+    declared: list[dict[str, Any]]
+    """The fields of the properties that the ontology lacks."""
+    hidden: list[str]
+    """What was selected, and then left out because the noise hid its size."""
+    schedules: dict[str, Schedule]
+    channels: dict[str, Channel]
+    families: list[Family]
+    variables: list[Variable]
+    factor: Array
+    """A square root of the correlation of the variables' normal scores."""
+    known_shares: dict[str, float]
+    """Of the people, for whom each numeric attribute is known."""
+    start_hours: Array
+    start_weekdays: Array
+
+    def pack(self) -> bytes:
+        """As a model file."""
+        return model_file.pack({_KEY: pack(self)})
+
+    @classmethod
+    def unpack(cls, packed: bytes) -> "Release":
+        release: Release = unpack(model_file.unpack(packed)[_KEY], cls)
+        return release
+
+    @classmethod
+    def read(cls, file: Path) -> "Release":
+        try:
+            return cls.unpack(file.read_bytes())
+        except (zipfile.BadZipFile, zlib.error, EOFError, KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{file}: the model file is damaged ({error}); copy it again") from error
+
+    def vocabulary(self) -> Vocabulary:
+        return Vocabulary(Property(**fields) for fields in self.declared)
+
+
+def is_release(file: Path) -> bool:
+    try:
+        with zipfile.ZipFile(file) as archive, archive.open("model.json") as member:
+            return f'"{_KEY}":'.encode() in member.read(_HEAD_BYTES)
+    except (OSError, zipfile.BadZipFile, zlib.error, KeyError):
+        return False
+
+
+def public_properties(vocabulary: Vocabulary) -> dict[str, Property]:
+    """Without what an importer may have concluded from everybody's values.
+
+    That is a minimum of zero, that values are whole, and any text. No importer concludes a maximum or another minimum,
+    so a declaration that has one was stated by somebody.
+    """
+    public = dict(vocabulary)
+    for each in vocabulary.declared:
+        bare = Property(each.name, each.unit, cumulative=each.cumulative)
+        is_stated = np.isfinite(each.maximum) or each.minimum not in (0, -np.inf)
+        stated = replace(bare, minimum=each.minimum, maximum=each.maximum, whole=each.whole)
+        public[each.name] = stated if is_stated else bare
+    return public
+
+
+def declarations(properties: Mapping[str, Property], names: set[str]) -> list[dict[str, Any]]:
+    kept = ("name", "unit", "minimum", "maximum", "whole", "cumulative")
+    shipped = Vocabulary()
+    return [{key: asdict(properties[name])[key] for key in kept} for name in sorted(names) if name not in shipped]

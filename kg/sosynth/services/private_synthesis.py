@@ -1,0 +1,98 @@
+"""`synthesize --epsilon`, and `synthesize` of a release's model file, which needs no real data and costs nothing."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from os import PathLike
+from pathlib import Path
+from typing import Unpack
+
+from sosynth.catalog.catalog import MODEL
+from sosynth.dp.forecast import Forecast
+from sosynth.dp.release import Release, is_release
+from sosynth.errors import SosynthError, UsageError
+from sosynth.ingest.reader import Paths, ReadOptions, as_list
+from sosynth.ingest.summary import ImportSummary
+from sosynth.repository.backend import Backend
+from sosynth.services.drop import Undo
+from sosynth.services.export import check_private_formats
+from sosynth.services.output_folder import check_folder
+from sosynth.services.private_fit import PrivateFitConfig, fit_privately, forecast_for
+from sosynth.services.private_folder import private_evaluation, write_private_folder
+from sosynth.services.private_sample import PrivateSample
+from sosynth.services.sample import publish_sample
+from sosynth.services.synthesize import Synthesis, SynthesisConfig, import_source
+
+
+def release_file(paths: Paths) -> Path | None:
+    """The model file of a private release, if that is all the input."""
+    first, *others = as_list(paths) or [None]
+    return Path(first) if not others and isinstance(first, str | PathLike) and is_release(Path(first)) else None
+
+
+def synthesize_privately(
+    backend: Backend,
+    paths: Paths,
+    out: Path,
+    config: SynthesisConfig,
+    formats: Sequence[str] | None,
+    skip_invalid: bool,
+    **options: Unpack[ReadOptions],
+) -> Synthesis:
+    check_private_formats(formats or ())
+    paths = as_list(paths)
+    check_folder(out, backend, [Path(each) for each in paths if isinstance(each, str | PathLike)], formats)
+    imported, name = None, ""
+    if file := release_file(paths):
+        if config.fit.epsilon is not None:
+            raise UsageError(
+                f"{file} is a private release already, and drawing from it costs nothing; leave --epsilon out"
+            )
+        release = Release.read(file)
+        replace(config, fit=replace(config.fit, epsilon=release.epsilon, holdout=0)).check()
+        sample = PrivateSample(release, config.sample, config.fit.seed, backend.folder.base_iri, backend.progress)
+    else:
+        imported, name, sample = import_and_sample(backend, paths, config, skip_invalid, **options)
+    files, notes = write_private_folder(sample, out, formats, backend.progress)
+    return Synthesis(imported, name, private_evaluation(sample.release), files, notes, is_private=True)
+
+
+def import_and_sample(
+    backend: Backend, paths: Paths, config: SynthesisConfig, skip_invalid: bool, **options: Unpack[ReadOptions]
+) -> tuple[ImportSummary, str, PrivateSample]:
+    """With the name of the model and the sample. A model is never taken back, since it cannot be had again for free."""
+    config.check()
+    with Undo(backend) as undo:
+        imported = import_source(backend, paths, skip_invalid, undo, **options)
+        if imported.inferred_mapping:
+            backend.progress.note(
+                "The guarantee takes this reading of the columns as public. To fix it beforehand, pass --mapping."
+            )
+        with backend.reserved_name("synthetic") as name:
+            release = fit_privately(backend, imported.name, name, config.fit.private())
+    try:
+        sample = PrivateSample(release, config.sample, config.fit.seed, backend.folder.base_iri, backend.progress)
+    except SosynthError as error:
+        if not backend.is_persistent:
+            raise
+        with backend.reading() as session:
+            file = session.model_file(session.catalog.named(name, MODEL))
+        raise type(error)(f"{error}. To try again at no further cost, run `sosynth synthesize {file}`") from error
+    if backend.is_persistent:
+        publish_sample(backend, backend.catalog().named(name, MODEL), name, sample.part, config.sample, sample.seed)
+    return imported, name, sample
+
+
+def forecast(
+    backend: Backend,
+    paths: Paths | None,
+    dataset: str | None,
+    config: PrivateFitConfig,
+    skip_invalid: bool,
+    **options: Unpack[ReadOptions],
+) -> Forecast:
+    """Files are imported as `synthesize` imports them, and it then finds them there."""
+    if (paths is None) == (dataset is None):
+        raise UsageError("name either files or a --dataset")
+    with Undo(backend) as undo:
+        name = dataset or import_source(backend, [] if paths is None else paths, skip_invalid, undo, **options).name
+        return forecast_for(backend, name, config)
