@@ -8,7 +8,7 @@ from dataclasses import replace
 import pandas as pd
 import pytest
 
-from sosynth import Workspace, simulation
+from sosynth import SosynthError, Workspace, simulation
 from sosynth.observations import batches
 from sosynth.rdf.namespaces import CATALOG_GRAPH, ONTOLOGY_GRAPH
 from sosynth.sparql import library
@@ -45,6 +45,9 @@ def study(tmp_path_factory):
         workspace.import_files(simulation.write(kind, folder / f"{kind}.csv", *size), kind)
     workspace.forget("gone", dataset="odd")
     workspace.generate(dataset="daily", name="sample", seed=1)
+    workspace.budget("daily", limit=1)
+    with pytest.raises(SosynthError, match="nothing was released"):
+        workspace.fit(dataset="daily", name="private", epsilon=0.1)
     scores = workspace.evaluate("sample").score
     workspace.export("sample", folder / "sample.csv")
     workspace.dump(folder / "dump.nq")

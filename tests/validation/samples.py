@@ -52,6 +52,8 @@ prop:mood a sos:QuantityProperty ; sos:name "mood" ; qudt:hasUnit unit:UNITLESS 
 :fake a sos:SyntheticDataset ; sos:name "s" ; sos:origin "synthetic" ; sos:kind "daily" ;
     dct:hasPart :part ; sos:graph :g ; prov:wasGeneratedBy :sampling .
 :sampling a sos:Sampling ; prov:used :model ; sos:seed 0 .
+:ledger a sos:PrivacyLedger ; sos:dataKey "ab" ; sos:epsilonBudget 6e0 .
+:charge a sos:PrivacyCharge ; sos:inLedger :ledger ; sos:epsilon 4e0 ; sos:delta 1e-8 .
 :evaluation a sos:Evaluation ; sos:evaluated :fake ; sos:privacy "pass" .
 :score a dqv:QualityMeasurement ; dqv:isMeasurementOf :ks ; dqv:value 3e-2 .
 """

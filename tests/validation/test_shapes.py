@@ -74,6 +74,11 @@ BREAKS = {
     "seed": (":fit", "sos:seed", '"0"'),
     "generator": (":fit", "sos:generator", ""),
     "holdout": (":fit", "sos:holdout", "20"),
+    "dataKey": (":ledger", "sos:dataKey", ""),
+    "epsilonBudget": (":ledger", "sos:epsilonBudget", "-1e0"),
+    "inLedger": (":charge", "sos:inLedger", ":fit"),
+    "epsilon": (":charge", "sos:epsilon", "0e0"),
+    "delta": (":charge", "sos:delta", "1e0"),
     "evaluated": (":evaluation", "sos:evaluated", ""),
     "verdicts": (":evaluation", "sos:privacy", '"good"'),
     "metric": (":score", "dqv:isMeasurementOf", ""),
@@ -89,7 +94,7 @@ def broken():
 
 def test_the_sample_has_no_result():
     report = checked(parse(SAMPLE))
-    assert report.conforms and report.results.empty and report.checked == 24
+    assert report.conforms and report.results.empty and report.checked == 26
 
 
 def test_the_ontology_keeps_to_its_own_shapes():
@@ -139,7 +144,7 @@ def test_a_declared_property_brings_its_range_and_is_not_counted():
     vocabulary = Vocabulary([Property("stress", "1", minimum=0, maximum=10)])
     report = checked(parse(SAMPLE) + copy_of(":pulse", "sosa:observedProperty", "prop:stress"), vocabulary)
     assert list(report.results["shape"]) == [SHAPES + "maximum"]
-    assert report.conforms and report.checked == 25
+    assert report.conforms and report.checked == 27
 
 
 @pytest.mark.parametrize(

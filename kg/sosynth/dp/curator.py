@@ -47,7 +47,8 @@ class Curator:
     def __init__(self, batches: Sequence[People], budget: Budget) -> None:
         self.budget = budget
         self.expenses: list[Expense] = []
-        self._ask = _privacy_filter(total_rho(budget), budget)(_Private(batches))
+        self._data = _Private(batches)
+        self._ask = _privacy_filter(total_rho(budget), budget)(self._data)
 
     def sum(self, purpose: str, share: float, query: VectorQuery, length: int) -> tuple[Array, float]:
         """The sum of the people's vectors, each cut to norm 1, with Gaussian noise; and the noise's deviation."""
@@ -66,7 +67,10 @@ class Curator:
         return {key: found[key] / UNIT for key in sorted(found) if found[key] > threshold}
 
     def _answer(self, purpose: str, measurement: mod.Measurement, sigma: float) -> Any:
-        answer = self._ask(measurement)
+        try:
+            answer = self._ask(measurement)
+        except mod.OpenDPException as error:
+            raise self._data.failure or error from None
         self.expenses.append(Expense(purpose, measurement.map(1)[0], sigma))
         return answer
 
@@ -132,7 +136,16 @@ class _Private:
     """Keeps OpenDP from converting the batches, and from printing them in an error."""
 
     def __init__(self, batches: Sequence[People]) -> None:
-        self.batches = batches
+        self._batches = batches
+        self.failure: BaseException | None = None
+
+    def apply(self, function: Callable[[Sequence[People]], Any]) -> Any:
+        """OpenDP turns an error in a callback into text, and aborts the process on Ctrl-C, so either is kept here."""
+        try:
+            return function(self._batches)
+        except BaseException as failure:
+            self.failure = failure
+            raise RuntimeError("the query failed") from None
 
 
 @cache
@@ -151,7 +164,7 @@ def _transformation(
     function: Callable[[Sequence[People]], Any], space: tuple[mod.Domain, mod.Metric], stability: Callable[[int], Any]
 ) -> mod.Transformation:
     return transformations.make_user_transformation(
-        *_people_space(), *space, lambda data: function(data.batches), stability
+        *_people_space(), *space, lambda data: data.apply(function), stability
     )
 
 
