@@ -26,7 +26,7 @@ def test_a_subclass_of_observation_is_checked():
 
 def test_the_summary_groups_by_message_and_shows_a_few_values():
     assert with_values("400", "500", "600", "700", '"hi\\u001b[2J"').summary().splitlines() == [
-        "Does not conform: 29 nodes checked, 1 violation, 4 warnings.",
+        "Does not conform: 31 nodes checked, 1 violation, 4 warnings.",
         "",
         "violation (1): the value is not a finite number, and its property is a quantity",
         f"  {EX}o12  (hi [2J)",
@@ -59,5 +59,5 @@ def test_the_w3c_report_keeps_paths_and_values_as_rdf():
 
 def test_the_dictionary_is_json():
     found = json.loads(json.dumps(with_values("400").to_dict()))
-    assert (found["conforms"], found["checked"], found["counts"]["warning"]) == (True, 25, 1)
+    assert (found["conforms"], found["checked"], found["counts"]["warning"]) == (True, 27, 1)
     assert list(found["results"][0]) == ["focus", "severity", "message", "path", "value", "shape", "component"]

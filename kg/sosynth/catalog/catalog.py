@@ -145,12 +145,10 @@ def model_of(dataset: Resource) -> Resource | None:
 
 
 def guarantee_of(record: Resource) -> tuple[float, float] | None:
-    """The epsilon and delta of a private model, or of a data set that holds its sample and nothing else."""
-    if not record.is_a(MODEL):
-        model, runs = model_of(record), [part.get("prov:wasGeneratedBy") for part in parts_of(record)]
-        return guarantee_of(model) if model and runs == [record.get("prov:wasGeneratedBy")] else None
-    fit = record.get("prov:wasGeneratedBy")
-    return None if fit.get("sos:epsilon") is None else (fit.get("sos:epsilon"), fit.get("sos:delta"))
+    """The epsilon and delta of a private model, or of a sample of one."""
+    model = record if record.is_a(MODEL) else model_of(record)
+    fit = model.get("prov:wasGeneratedBy") if model else None
+    return (fit.get("sos:epsilon"), fit.get("sos:delta")) if fit and fit.get("sos:epsilon") else None
 
 
 def size_of(parts: Iterable[Resource]) -> int:
