@@ -159,15 +159,18 @@ class Workspace:
         `same_subjects` the data is written anyway, marked as not for sharing. With `epsilon`, the whole folder is
         differentially private; its `model.zip` may then be given as `paths`, to draw more at no cost.
         """
+        from sosynth.dp.release_file import is_release_file
         from sosynth.ingest.reader import as_list
-        from sosynth.services.private_synthesis import release_file, synthesize_privately
         from sosynth.services.synthesize import synthesize
 
         config, rest = _synthesis_config(generator, own_use, options)
         out = self._backend.folder.outside(out)
         paths = as_list(paths)
-        job = synthesize_privately if config.fit.epsilon is not None or release_file(paths) else synthesize
-        return job(self._backend, paths, out, config, formats, skip_invalid, **rest)
+        if config.fit.epsilon is not None or any(map(is_release_file, paths)):
+            from sosynth.services.private_synthesis import synthesize_privately
+
+            return synthesize_privately(self._backend, paths, out, config, formats, skip_invalid, **rest)
+        return synthesize(self._backend, paths, out, config, formats, skip_invalid, **rest)
 
     def import_files(
         self,

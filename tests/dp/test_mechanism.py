@@ -13,7 +13,8 @@ from sosynth.dp.curator import total_rho
 from sosynth.dp.forecast import forecast
 from sosynth.dp.mechanism import NothingReleasedError
 from sosynth.dp.people import people_in
-from sosynth.dp.release import Release, public_properties
+from sosynth.dp.public import public_properties
+from sosynth.dp.release import Release
 from sosynth.dp.sampling import draw_samples
 from sosynth.errors import SosynthError
 from sosynth.generation.request import SampleConfig

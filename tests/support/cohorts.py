@@ -7,7 +7,7 @@ from sosynth.dp.budget import Budget
 from sosynth.dp.curator import Curator
 from sosynth.dp.mechanism import make_release
 from sosynth.dp.people import people_in
-from sosynth.dp.release import public_properties
+from sosynth.dp.public import public_properties
 from sosynth.observations.frame import TEXT, as_frame
 from sosynth.observations.vocabulary import Property, Vocabulary
 

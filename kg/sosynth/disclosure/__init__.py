@@ -26,3 +26,10 @@ def in_words(count: int) -> str:
 def headline(may_be_shared: bool) -> str:
     """The decision, in the words with which the terminal, the report and `list` open."""
     return "May be shared" if may_be_shared else "Do not share"
+
+
+def guarantee_reason(epsilon: float, delta: float) -> str:
+    return (
+        f"The sample is differentially private with epsilon {epsilon:g} and delta {delta:g}, "
+        "for each person with all their data."
+    )

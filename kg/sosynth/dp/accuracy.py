@@ -1,4 +1,4 @@
-"""How far the noise will move what an analyst computes. It uses counts alone, true or noisy."""
+"""How far off an analyst's estimates will be. It uses counts alone, true or noisy."""
 
 import math
 from collections.abc import Mapping
@@ -11,8 +11,10 @@ from sosynth.parts import ModelPart
 
 _TRAITS_A_SERIES = 5.5
 """Level, trend, spread, memory, and mostly an amount and a rhythm."""
-_MEAN_FACTOR, _CORRELATION_FACTOR = 4.0, 1.3
+_MEAN_FACTOR, _CORRELATION_FACTOR = 6.0, 1.2
 """From the noise in a sum to the error in a sample. `benchmarks/differential_privacy.py errors` checks them."""
+_MEAN_BIAS, _CORRELATION_BIAS = 0.04, 0.03
+"""What the model gets wrong however little noise there is."""
 _USABLE_MEAN_ERROR, _USABLE_CORRELATION_ERROR = 0.25, 0.15
 
 
@@ -30,7 +32,7 @@ class Accuracy(ModelPart, tag="accuracy"):
 
     def __str__(self) -> str:
         return (
-            f"Expect the noise to move a series' mean by about {self.mean:.2g} standard deviations, "
+            f"Expect a series' mean to be off by about {self.mean:.2g} standard deviations, "
             f"and a correlation across people by about {self.correlation:.2g}."
         )
 
@@ -44,4 +46,7 @@ def expected_accuracy(budget: Budget, shares: Mapping[str, float], schema: Schem
     purpose = allocation.GROUPS if attributes else allocation.LINKS
     mean = noise_deviation(budget, shares[allocation.SHAPES]) * math.sqrt(schema.quantities)
     correlation = noise_deviation(budget, shares[purpose]) * math.sqrt(traits * partners)
-    return Accuracy(_MEAN_FACTOR * mean / people, min(_CORRELATION_FACTOR * correlation / people, 1.0))
+    return Accuracy(
+        math.hypot(_MEAN_FACTOR * mean / people, _MEAN_BIAS),
+        min(math.hypot(_CORRELATION_FACTOR * correlation / people, _CORRELATION_BIAS), 1.0),
+    )

@@ -22,7 +22,7 @@ _SELECTION_RANGE, _SELECTION_FACTOR = (0.06, 0.45), 6
 """The selection's share is the factor times the threshold that the whole budget would give, over the people."""
 _SEARCH_RANGE, _SEARCH_SIGNAL = (0.05, 0.6), 9
 """The search gets what makes the number of people this many times its noise, as a share of what is left."""
-_SHAPES_RANGE, _SHAPES_FACTOR = (0.10, 0.35), 0.8
+_SHAPES_RANGE, _SHAPES_FACTOR = (0.15, 0.35), 0.8
 _LATER_WEIGHTS = {PROFILES: 0.08, TRAITS: 0.32, GROUPS: 0.35, LINKS: 0.25}
 
 

@@ -18,9 +18,9 @@ SIGNIFICANT = 3.0
 _LOG_WIDTH_DOUBT = 0.5
 """The prior's standard deviation for the logarithm of a curve's width."""
 _MOST_CURVES, _BACKFITS = 12, 3
-_NEAR_GAIN, _FAR_GAIN, _NEAR_REACH = 3.0, 5.0, 4.5
+_NEAR_GAIN, _FAR_GAIN, _NEAR_REACH, _NEAR_NARROWNESS = 3.0, 5.0, 4.5, 0.3
 """What one more curve must explain, in standard deviations of the noise. It takes more for a curve that reaches beyond
-so many widths of the single best one, since a mistake there makes outliers."""
+so many widths of the single best one, or is so much narrower, since a mistake there makes outliers or spikes."""
 _TAIL_RANGE = (0.002, 0.25)
 """Of the share at either end that is extrapolated, because noise would decide it."""
 _STEEPEST_TAIL = 1.5
@@ -142,6 +142,7 @@ class CurveGrid:
         """Forward selection with backfitting, for as long as a further curve stands out from the noise."""
         reach = (self.centres + [[-2], [2]] * self.widths).clip(self.edges[0], self.edges[-1]) - single.centre
         is_near = np.abs(reach).max(axis=0) <= _NEAR_REACH * single.width
+        is_near &= self.widths >= _NEAR_NARROWNESS * single.width
         costs = (np.where(is_near, _NEAR_GAIN, _FAR_GAIN) * noisy.sigma) ** 2
         chosen, weights, loss = list[int](), np.zeros(0), np.inf
         while len(chosen) < _MOST_CURVES:

@@ -20,8 +20,8 @@ from sosynth.generation.request import MAX_DAYS
 from sosynth.observations.frame import series_name
 from sosynth.observations.vocabulary import Property
 
-Subject = tuple[str, str]
-"""What a quantity is of: its kind, and the name of an attribute or a channel."""
+Topic = tuple[str, str]
+"""What a statistic is about: a kind, and the name of an attribute, a channel or a schedule."""
 
 _CHANNEL, _SCHEDULE = "channel", "schedule"
 _DEFAULT_SPAN = 7.0
@@ -43,8 +43,10 @@ def measure_series(
 ) -> Measured:
     drafts = _channels(schema)
     quantities = _quantities(schema, drafts, properties)
-    locations, steps, leaders = _search(curator, shares[allocation.SEARCH], schema, quantities)
+    locations, votes = _search(curator, shares[allocation.SEARCH], schema, quantities)
     marginals, known = _shapes(curator, shares[allocation.SHAPES], locations, drafts)
+    steps = {series_name(*series): schedules.elected_step(series, own) for series, own in votes.items()}
+    leaders = _leaders(schema, votes, known)
     hidden = sorted(name or SPAN for kind, name in quantities if (kind, name) not in locations)
     lost = {(each.property, each.period) for name, each in drafts.items() if (_CHANNEL, name) not in marginals}
     channels = {
@@ -84,7 +86,7 @@ def _attribute_numbers(name: str, people: People) -> Rows:
 
 def _quantities(
     schema: Schema, channels: Mapping[str, Channel], properties: Mapping[str, Property]
-) -> dict[Subject, Quantity]:
+) -> dict[Topic, Quantity]:
     quantities = {(SPAN, ""): Quantity(lambda people: each_person(people.span / DAY), 0, MAX_DAYS)}
     quantities |= {(NUMBER, name): Quantity(partial(_attribute_numbers, name)) for name in schema.numeric_attributes}
     for name, channel in channels.items():
@@ -105,50 +107,59 @@ def _maximum(known: Property, channel: Channel) -> float:
 
 
 def _measure_each(
-    curator: Curator, purpose: str, share: float, statistics: Mapping[Subject, Mapping[str, Statistic]]
-) -> dict[Subject, dict[str, Noisy]]:
-    flat = {(subject, name): each for subject, own in statistics.items() for name, each in own.items()}
+    curator: Curator, purpose: str, share: float, statistics: Mapping[Topic, Mapping[str, Statistic]]
+) -> dict[Topic, dict[str, Noisy]]:
+    flat = {(topic, name): each for topic, own in statistics.items() for name, each in own.items()}
     answers = measure(curator, purpose, share, flat)
-    return {subject: {name: answers[subject, name] for name in own} for subject, own in statistics.items()}
+    return {topic: {name: answers[topic, name] for name in own} for topic, own in statistics.items()}
 
 
 def _search(
-    curator: Curator, share: float, schema: Schema, quantities: Mapping[Subject, Quantity]
-) -> tuple[dict[Subject, Location], dict[str, float], dict[Series, str]]:
-    """Where each quantity lies, the step of each schedule, and the schedule of each series."""
-    statistics = {subject: quantity.search_statistics() for subject, quantity in quantities.items()}
-    ordered = list(schema.series)
-    earlier = {
-        series: [each for each in ordered if each < series and each.period == series.period] for series in ordered
-    }
-    for series in ordered:
-        statistics[_SCHEDULE, series_name(*series)] = schedules.vote_statistics(series, earlier[series])
+    curator: Curator, share: float, schema: Schema, quantities: Mapping[Topic, Quantity]
+) -> tuple[dict[Topic, Location], dict[Series, dict[str, Noisy]]]:
+    """Where each quantity lies, and the votes on each series' schedule."""
+    statistics = {topic: quantity.search_statistics() for topic, quantity in quantities.items()}
+    for series in schema.series:
+        statistics[_SCHEDULE, series_name(*series)] = schedules.vote_statistics(series, _earlier(schema, series))
     answers = _measure_each(curator, allocation.SEARCH, share, statistics)
-    locations = {subject: found for subject, each in quantities.items() if (found := each.located(answers[subject]))}
-    steps, leaders = {}, dict[Series, str]()
-    for series in ordered:
-        name = series_name(*series)
-        companion = schedules.elected_companion(answers[_SCHEDULE, name])
-        leaders[series] = name if companion is None else leaders[earlier[series][companion]]
-        steps[name] = schedules.elected_step(series, answers[_SCHEDULE, name])
-    return locations, steps, leaders
+    locations = {topic: found for topic, each in quantities.items() if (found := each.located(answers[topic]))}
+    return locations, {series: answers[_SCHEDULE, series_name(*series)] for series in schema.series}
+
+
+def _earlier(schema: Schema, series: Series) -> list[Series]:
+    return [each for each in schema.series if each < series and each.period == series.period]
+
+
+def _leaders(
+    schema: Schema, votes: Mapping[Series, Mapping[str, Noisy]], known: Mapping[str, float]
+) -> dict[Series, str]:
+    """The name of each series' schedule: its own, or that of an earlier series with the same times."""
+    leaders: dict[Series, str] = {}
+    for series in schema.series:
+        earlier = _earlier(schema, series)
+        companion = schedules.elected_companion(
+            votes[series], [known.get(series_name(*each), np.inf) for each in earlier]
+        )
+        leaders[series] = series_name(*series) if companion is None else leaders[earlier[companion]]
+    return leaders
 
 
 def _shapes(
-    curator: Curator, share: float, locations: Mapping[Subject, Location], channels: Mapping[str, Channel]
-) -> tuple[dict[Subject, Marginal], dict[str, float]]:
-    """Each distribution, and how many people it is of."""
-    statistics = {subject: location.shape_statistic() for subject, location in locations.items()}
+    curator: Curator, share: float, locations: Mapping[Topic, Location], channels: Mapping[str, Channel]
+) -> tuple[dict[Topic, Marginal], dict[str, float]]:
+    """Each distribution, and how many people each channel's is of."""
+    statistics = {topic: location.shape_statistic() for topic, location in locations.items()}
     for name, channel in channels.items():
         if channel.states:
             statistics[_CHANNEL, name] = category_histogram(partial(_numbers, channel), len(channel.states))
     marginals, known = {}, {}
-    for subject, noisy in measure(curator, allocation.SHAPES, share, statistics).items():
-        if subject in locations:
-            marginals[subject], people = locations[subject].marginal(noisy)
+    for topic, noisy in measure(curator, allocation.SHAPES, share, statistics).items():
+        if topic in locations:
+            marginals[topic], people = locations[topic].marginal(noisy)
         else:
-            marginals[subject], people = categorical(estimate_shares(noisy)), noisy.sums.sum()
-        known[subject[1]] = max(people, SIGNIFICANT * noisy.sigma)
+            marginals[topic], people = categorical(estimate_shares(noisy)), noisy.sums.sum()
+        if topic[0] == _CHANNEL:
+            known[topic[1]] = max(people, SIGNIFICANT * noisy.sigma)
     return marginals, known
 
 

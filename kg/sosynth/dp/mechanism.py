@@ -14,7 +14,8 @@ from sosynth.dp.estimation import categorical, estimate_shares
 from sosynth.dp.measurements import Measured, measure_series
 from sosynth.dp.people import DAY, HOUR, People, numbers_in
 from sosynth.dp.population import Traits, real_traits
-from sosynth.dp.release import CATEGORY, NUMBER, PRESENT, SPAN, Release, Variable, declarations
+from sosynth.dp.public import declarations
+from sosynth.dp.release import CATEGORY, NUMBER, PRESENT, SPAN, Release, Variable
 from sosynth.dp.schema import Schema, keys_of, schema_from
 from sosynth.dp.statistics import (
     Noisy,

@@ -2,17 +2,14 @@
 
 import zipfile
 import zlib
-from collections.abc import Mapping
-from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
-
-import numpy as np
 
 from sosynth.dp.accuracy import Accuracy
 from sosynth.dp.curator import Expense
 from sosynth.dp.dynamics import Channel
 from sosynth.dp.estimation import Marginal
+from sosynth.dp.release_file import RELEASE_KEY
 from sosynth.dp.schedules import Schedule
 from sosynth.errors import InputError
 from sosynth.generation import model_file
@@ -21,9 +18,6 @@ from sosynth.parts import Array, ModelPart, pack, unpack
 
 SPAN, NUMBER, CATEGORY, PRESENT = "span", "number", "category", "present"
 """The traits that have no `Axis`."""
-_KEY = "release"
-_HEAD_BYTES = 40
-"""Of a model file's JSON, which has only the format before its first key."""
 
 
 class Variable(ModelPart, tag="variable"):
@@ -75,11 +69,11 @@ class Release(ModelPart, tag="release"):
 
     def pack(self) -> bytes:
         """As a model file."""
-        return model_file.pack({_KEY: pack(self)})
+        return model_file.pack({RELEASE_KEY: pack(self)})
 
     @classmethod
     def unpack(cls, packed: bytes) -> "Release":
-        release: Release = unpack(model_file.unpack(packed)[_KEY], cls)
+        release: Release = unpack(model_file.unpack(packed)[RELEASE_KEY], cls)
         return release
 
     @classmethod
@@ -91,32 +85,3 @@ class Release(ModelPart, tag="release"):
 
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(Property(**fields) for fields in self.declared)
-
-
-def is_release(file: Path) -> bool:
-    try:
-        with zipfile.ZipFile(file) as archive, archive.open("model.json") as member:
-            return f'"{_KEY}":'.encode() in member.read(_HEAD_BYTES)
-    except (OSError, zipfile.BadZipFile, zlib.error, KeyError):
-        return False
-
-
-def public_properties(vocabulary: Vocabulary) -> dict[str, Property]:
-    """Without what an importer may have concluded from everybody's values.
-
-    That is a minimum of zero, that values are whole, and any text. No importer concludes a maximum or another minimum,
-    so a declaration that has one was stated by somebody.
-    """
-    public = dict(vocabulary)
-    for each in vocabulary.declared:
-        bare = Property(each.name, each.unit, cumulative=each.cumulative)
-        is_stated = np.isfinite(each.maximum) or each.minimum not in (0, -np.inf)
-        stated = replace(bare, minimum=each.minimum, maximum=each.maximum, whole=each.whole)
-        public[each.name] = stated if is_stated else bare
-    return public
-
-
-def declarations(properties: Mapping[str, Property], names: set[str]) -> list[dict[str, Any]]:
-    kept = ("name", "unit", "minimum", "maximum", "whole", "cumulative")
-    shipped = Vocabulary()
-    return [{key: asdict(properties[name])[key] for key in kept} for name in sorted(names) if name not in shipped]

@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.dp.autoregression import shared_noise
+from sosynth.dp.config import MAX_SUBJECTS, check_request
 from sosynth.dp.dynamics import Channel, draw_scores, score_quantiles
 from sosynth.dp.estimation import SCORES
 from sosynth.dp.people import DAY, HOUR
@@ -14,7 +15,7 @@ from sosynth.dp.population import Cohort
 from sosynth.dp.release import Release
 from sosynth.dp.schedules import draw_times
 from sosynth.dp.statistics import Rows
-from sosynth.errors import SosynthError, UsageError
+from sosynth.errors import SosynthError
 from sosynth.generation.request import MAX_OBSERVATIONS, SampleConfig
 from sosynth.generation.seeds import Purpose, random_stream
 from sosynth.observations.batches import pack
@@ -23,21 +24,11 @@ from sosynth.observations.vocabulary import Property
 from sosynth.parts import Array
 from sosynth.plugin import FRESH_START, Sample
 
-MAX_SUBJECTS = 1_000_000
-"""Their traits are held all at once."""
 _BATCH_ROWS = 500_000
 _REFERENCE_PEOPLE = 4_000
 _RAREST_CONDITION = 0.005
 _ORDERED = [("diastolic-pressure", "systolic-pressure"), ("sleep-duration", "time-in-bed")]
 """By their definitions, the first is never above the second."""
-
-
-def check_request(config: SampleConfig) -> None:
-    if config.same_subjects or config.backoff:
-        flag = "--same-subjects" if config.same_subjects else "--backoff"
-        raise UsageError(f"a private release knows no real person, so it has no {flag}; leave it out")
-    if (config.subjects or 0) > MAX_SUBJECTS:
-        raise UsageError(f"--subjects: a private sample has at most {MAX_SUBJECTS:,}; ask for fewer")
 
 
 def draw_samples(release: Release, config: SampleConfig, seed: int) -> Iterator[Sample]:

@@ -67,9 +67,10 @@ def elected_step(series: Series, votes: Mapping[str, Noisy]) -> float:
     return max(0.0 if winner is None else float(_STEPS[winner]), period_of(series))
 
 
-def elected_companion(votes: Mapping[str, Noisy]) -> int | None:
-    """A position among the earlier series."""
-    return _winner(votes["companion"]) if "companion" in votes else None
+def elected_companion(votes: Mapping[str, Noisy], people: Sequence[float]) -> int | None:
+    """A position among the earlier series, which so many `people` have. Most of them must have this one too."""
+    winner = _winner(votes["companion"]) if people else None
+    return winner if winner is not None and votes["companion"].sums[winner] > people[winner] / 2 else None
 
 
 def period_of(series: Series) -> float:

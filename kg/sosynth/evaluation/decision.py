@@ -40,10 +40,3 @@ class Decision:
     @property
     def headline(self) -> str:
         return headline(self.may_be_shared)
-
-
-def guarantee_reason(epsilon: float, delta: float) -> str:
-    return (
-        f"The sample is differentially private with epsilon {epsilon:g} and delta {delta:g}, "
-        "for each person with all their data."
-    )

@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from sosynth.disclosure import MIN_GROUP_SIZE, headline
+from sosynth.disclosure import MIN_GROUP_SIZE, guarantee_reason, headline
 from sosynth.dp.release import Release
-from sosynth.evaluation.decision import guarantee_reason
 from sosynth.observations.frame import kind_of
 from sosynth.report.page import environment, size_of
 

@@ -14,9 +14,9 @@ import pyoxigraph as ox
 from sosynth.catalog.catalog import DATASET, graphs_of, guarantee_of, model_of, parts_of, size_of, used
 from sosynth.catalog.listing import imports_of, privacy_verdict
 from sosynth.catalog.resource import Resource, statements
-from sosynth.dp.release import public_properties
+from sosynth.disclosure import guarantee_reason
+from sosynth.dp.public import public_properties
 from sosynth.errors import SosynthError, UsageError
-from sosynth.evaluation.decision import guarantee_reason
 from sosynth.io.atomic import replacing
 from sosynth.observations.frame import as_frame
 from sosynth.observations.vocabulary import Property, Vocabulary

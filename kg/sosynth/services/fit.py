@@ -12,7 +12,7 @@ from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of, used
 from sosynth.defaults import DEFAULT_GENERATOR, DEFAULT_SHARE
 from sosynth.disclosure import MIN_GROUP_SIZE, check_min_group
 from sosynth.dp.budget import DEFAULT_DELTA, Budget
-from sosynth.dp.sampling import check_request
+from sosynth.dp.config import PrivateFitConfig, check_request
 from sosynth.errors import SosynthError, UsageError
 from sosynth.generation.holdout import check_share
 from sosynth.generation.model import configured, fit_model
@@ -23,8 +23,7 @@ from sosynth.plugin import Generator, Training, registry
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
-from sosynth.services.private_fit import PrivateFitConfig, fit_privately
-from sosynth.services.resources import publish_model
+from sosynth.services.resources import private_fit_facts, publish_model
 from sosynth.sparql import library
 
 
@@ -106,7 +105,7 @@ def is_fitted(backend: Backend, dataset: str, name: str, fit_config: FitConfig) 
         generator = fit_config.prepared()
         facts = fit_config.facts(generator, *fit_config.views(generator))
     else:
-        facts = fit_config.private().facts()
+        facts = private_fit_facts(fit_config.private())
     catalog = backend.catalog()
     if not (model := catalog.find(name, MODEL)):
         return False
@@ -118,6 +117,8 @@ def is_fitted(backend: Backend, dataset: str, name: str, fit_config: FitConfig) 
 def fit(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> None:
     """Holds the workspace while it reads and while it publishes, and not while it trains."""
     if fit_config.epsilon is not None:
+        from sosynth.services.private_fit import fit_privately  # OpenDP and SciPy take a while to load.
+
         fit_privately(backend, dataset, name, fit_config.private())
         return
     generator = fit_config.prepared()

@@ -1,11 +1,7 @@
 """`fit --epsilon`: reads the people, charges the ledger, and only then lets the mechanism draw its noise."""
 
-import json
 import math
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from importlib.metadata import version
-from typing import Any
 
 import pandas as pd
 
@@ -13,48 +9,22 @@ from sosynth.catalog import ledger
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of
 from sosynth.catalog.resource import Resource
 from sosynth.dp.budget import Budget
+from sosynth.dp.config import PrivateFitConfig
 from sosynth.dp.curator import Curator
 from sosynth.dp.forecast import Forecast, forecast
 from sosynth.dp.mechanism import NothingReleasedError, make_release
 from sosynth.dp.people import People, people_in
-from sosynth.dp.release import Release, public_properties
+from sosynth.dp.public import public_properties
+from sosynth.dp.release import Release
 from sosynth.errors import SosynthError, UsageError
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
-from sosynth.services.resources import publish_model, require_unchanged
+from sosynth.services.resources import private_fit_facts, publish_model, require_unchanged
 from sosynth.sparql import library
 
-GENERATOR = "private"
-"""What the catalog calls the mechanism."""
 _REFUSED_KINDS = {"home": "smart homes", "gait": "gait"}
-
-
-@dataclass(frozen=True)
-class PrivateFitConfig:
-    budget: Budget
-    properties: Sequence[str]
-    """Only these, or all if there is none."""
-    seed: int
-    """It is recorded for the sample's sake. The fit does not use it."""
-    min_group: int
-
-    def facts(self) -> dict[str, Any]:
-        """As the catalog states them."""
-        return {
-            "sos:generator": GENERATOR,
-            "sos:version": version("sosynth"),
-            "sos:epsilon": float(self.budget.epsilon),
-            "sos:delta": float(self.budget.delta),
-            "sos:options": json.dumps({"properties": sorted(self.properties)} if self.properties else {}),
-            "sos:seed": self.seed,
-            "sos:viewText": library.load("views", "observations"),
-            "sos:usedOwnView": False,
-            "sos:holdout": 0.0,
-            "sos:keptImplausible": False,
-            "sos:minGroup": self.min_group,
-        }
 
 
 def fit_privately(backend: Backend, dataset: str, name: str, config: PrivateFitConfig) -> Release:
@@ -79,7 +49,7 @@ def fit_privately(backend: Backend, dataset: str, name: str, config: PrivateFitC
             f"nothing was released, because {error} at {budget}. That budget is spent. "
             "`sosynth forecast` shows what another epsilon, or fewer properties, would give"
         ) from error
-    publish_model(backend, source, name, release.pack(), config.facts())
+    publish_model(backend, source, name, release.pack(), private_fit_facts(config))
     return release
 
 

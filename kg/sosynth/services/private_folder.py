@@ -7,10 +7,11 @@ from pathlib import Path
 
 import pandas as pd
 
+from sosynth.disclosure import guarantee_reason
 from sosynth.dp.release import Release
 from sosynth.errors import SosynthError
 from sosynth.evaluation import Evaluation
-from sosynth.evaluation.decision import Decision, guarantee_reason
+from sosynth.evaluation.decision import Decision
 from sosynth.io.csv_writer import csv_text
 from sosynth.plugin import registry
 from sosynth.progress import Progress

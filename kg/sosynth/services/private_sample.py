@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 
 from sosynth.catalog.resource import mint, now
+from sosynth.dp.config import GENERATOR
 from sosynth.dp.release import Release
 from sosynth.dp.sampling import draw_samples
 from sosynth.errors import SosynthError
@@ -22,7 +23,6 @@ from sosynth.progress import Progress
 from sosynth.rdf.turtle import as_turtle
 from sosynth.repository.staging import StagedPart
 from sosynth.services.export import described_as_rdf
-from sosynth.services.private_fit import GENERATOR
 
 
 class PrivateSample:

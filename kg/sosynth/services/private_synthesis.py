@@ -7,8 +7,10 @@ from pathlib import Path
 from typing import Unpack
 
 from sosynth.catalog.catalog import MODEL
+from sosynth.dp.config import PrivateFitConfig
 from sosynth.dp.forecast import Forecast
-from sosynth.dp.release import Release, is_release
+from sosynth.dp.release import Release
+from sosynth.dp.release_file import is_release_file
 from sosynth.errors import SosynthError, UsageError
 from sosynth.ingest.reader import Paths, ReadOptions, as_list
 from sosynth.ingest.summary import ImportSummary
@@ -16,17 +18,11 @@ from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo
 from sosynth.services.export import check_private_formats
 from sosynth.services.output_folder import check_folder
-from sosynth.services.private_fit import PrivateFitConfig, fit_privately, forecast_for
+from sosynth.services.private_fit import fit_privately, forecast_for
 from sosynth.services.private_folder import private_evaluation, write_private_folder
 from sosynth.services.private_sample import PrivateSample
 from sosynth.services.sample import publish_sample
 from sosynth.services.synthesize import Synthesis, SynthesisConfig, import_source
-
-
-def release_file(paths: Paths) -> Path | None:
-    """The model file of a private release, if that is all the input."""
-    first, *others = as_list(paths) or [None]
-    return Path(first) if not others and isinstance(first, str | PathLike) and is_release(Path(first)) else None
 
 
 def synthesize_privately(
@@ -40,9 +36,12 @@ def synthesize_privately(
 ) -> Synthesis:
     check_private_formats(formats or ())
     paths = as_list(paths)
-    check_folder(out, backend, [Path(each) for each in paths if isinstance(each, str | PathLike)], formats)
+    inputs = [Path(each) for each in paths if isinstance(each, str | PathLike)]
+    check_folder(out, backend, inputs, formats)
     imported, name = None, ""
-    if file := release_file(paths):
+    if file := next(filter(is_release_file, inputs), None):
+        if len(paths) > 1:
+            raise UsageError(f"{file} is a private release, which cannot be mixed with data; name it alone")
         if config.fit.epsilon is not None:
             raise UsageError(
                 f"{file} is a private release already, and drawing from it costs nothing; leave --epsilon out"

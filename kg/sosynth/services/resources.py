@@ -1,18 +1,22 @@
 """What several commands do with a catalog record."""
 
 import hashlib
+import json
 from collections.abc import Mapping
+from importlib.metadata import version
 from typing import Any
 
 import pyoxigraph as ox
 
 from sosynth.catalog.catalog import MODEL, parts_of
 from sosynth.catalog.resource import Resource, mint, now, statements
+from sosynth.dp.config import GENERATOR, PrivateFitConfig
 from sosynth.errors import SosynthError
 from sosynth.generation.model import Model
 from sosynth.io.atomic import replacing
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
+from sosynth.sparql import library
 
 
 def publish_model(backend: Backend, source: Resource, name: str, packed: bytes, fit_facts: Mapping[str, Any]) -> None:
@@ -37,6 +41,23 @@ def publish_model(backend: Backend, source: Resource, name: str, packed: bytes, 
                 *statements(model, f"{MODEL} prov:Entity", facts),
             ]
         )
+
+
+def private_fit_facts(config: PrivateFitConfig) -> dict[str, Any]:
+    """As the catalog states them, for `publish_model`."""
+    return {
+        "sos:generator": GENERATOR,
+        "sos:version": version("sosynth"),
+        "sos:epsilon": float(config.budget.epsilon),
+        "sos:delta": float(config.budget.delta),
+        "sos:options": json.dumps({"properties": sorted(config.properties)} if config.properties else {}),
+        "sos:seed": config.seed,
+        "sos:viewText": library.load("views", "observations"),
+        "sos:usedOwnView": False,
+        "sos:holdout": 0.0,
+        "sos:keptImplausible": False,
+        "sos:minGroup": config.min_group,
+    }
 
 
 def load_model(session: Session, record: Resource) -> Model:

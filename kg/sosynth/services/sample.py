@@ -8,7 +8,6 @@ import pyoxigraph as ox
 
 from sosynth.catalog.catalog import DATASET, MODEL, guarantee_of, used
 from sosynth.catalog.resource import Resource, mint, now, statements
-from sosynth.dp.release import Release
 from sosynth.generation.model import Model, configured
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
@@ -18,7 +17,6 @@ from sosynth.plugin import registry
 from sosynth.repository.backend import Backend
 from sosynth.repository.staging import StagedPart
 from sosynth.repository.write import describe_dataset, write_part
-from sosynth.services.private_sample import PrivateSample
 from sosynth.services.resources import read_model_file, require_unchanged
 
 
@@ -28,6 +26,9 @@ def sample(backend: Backend, model_name: str, name: str, sample_config: SampleCo
         session.catalog.require_free(name, DATASET)
         packed, vocabulary = read_model_file(session, record), session.catalog.vocabulary()
     if guarantee_of(record):
+        from sosynth.dp.release import Release
+        from sosynth.services.private_sample import PrivateSample
+
         private = PrivateSample(Release.unpack(packed), sample_config, seed, backend.folder.base_iri, backend.progress)
         publish_sample(backend, record, name, private.part, sample_config, seed)
         return

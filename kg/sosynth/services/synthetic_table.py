@@ -12,7 +12,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.catalog.catalog import DATASET
-from sosynth.dp.release import public_properties
+from sosynth.dp.public import public_properties
 from sosynth.evaluation import Evaluation
 from sosynth.ingest.dataframes import flattened, index_levels, is_observation_frame
 from sosynth.ingest.reader import Paths, ReadOptions
@@ -26,8 +26,6 @@ from sosynth.services.drop import Undo
 from sosynth.services.evaluate import record
 from sosynth.services.export import check_private_formats, layouts_of, prepare_export
 from sosynth.services.output_folder import check_folder, folder_report, write_folder
-from sosynth.services.private_folder import private_evaluation, private_report, write_private_folder
-from sosynth.services.private_synthesis import import_and_sample
 from sosynth.services.report import report
 from sosynth.services.synthesize import (
     SynthesisConfig,
@@ -123,6 +121,9 @@ def _private_table(
     **options: Unpack[ReadOptions],
 ) -> SyntheticTable:
     """The DataFrame's columns and their types are taken as public."""
+    from sosynth.services.private_folder import private_evaluation, private_report, write_private_folder
+    from sosynth.services.private_synthesis import import_and_sample
+
     check_private_formats(formats or ())
     imported, _, sample = import_and_sample(backend, table, config, skip_invalid, **options)
     export = sample.export(with_rows=True)

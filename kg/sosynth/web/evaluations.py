@@ -7,9 +7,8 @@ from urllib.parse import urlencode
 from sosynth.catalog import listing
 from sosynth.catalog.catalog import DATASET, Catalog, guarantee_of, model_of, parts_of
 from sosynth.catalog.resource import Resource
-from sosynth.disclosure import headline
+from sosynth.disclosure import guarantee_reason, headline
 from sosynth.evaluation import DIMENSIONS
-from sosynth.evaluation.decision import guarantee_reason
 from sosynth.services.evaluate import references_of
 
 VERDICT_MEANINGS = {

@@ -4,9 +4,9 @@ import math
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sosynth.disclosure import fewest_people, in_words
+from sosynth.disclosure import fewest_people, guarantee_reason, in_words
 from sosynth.disclosure.rounding import rounded_count
-from sosynth.evaluation.decision import Decision, guarantee_reason
+from sosynth.evaluation.decision import Decision
 from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.privacy.membership import AUC_LIMIT
 from sosynth.evaluation.reasons import list_problems, worst_metrics
