@@ -163,7 +163,7 @@ def test_the_forecast_agrees_with_the_release_and_advises_where_it_would_be_nois
     batches = list(people_in(*real))
     ample = forecast(batches, Budget(20, 1e-5), {"mood"})
     assert not ample.is_noise and ample.accuracy.correlation == pytest.approx(release.accuracy.correlation, rel=0.1)
-    scarce = forecast(batches, Budget(0.5, 1e-5), {"mood"})
+    scarce = forecast(batches, Budget(0.8, 1e-5), {"mood"})
     assert scarce.is_noise and f"--epsilon {scarce.better_epsilon}, or with only {scarce.fewer_series} series" in str(
         scarce
     )
