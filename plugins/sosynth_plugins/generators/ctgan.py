@@ -47,7 +47,9 @@ class Ctgan(RecordGenerator):
         from sosynth_plugins.generators.common.neural.runtime import seeded, training_device
 
         records = records.iloc[rng.permutation(len(records))[:_MOST_RECORDS]]
-        cells = records.apply(lambda column: column.where(column.isna() | column.isin(common_values(column)), _FREE))
+        cells = records.apply(
+            lambda column: column.where(column.isna() | column.isin(common_values(column, training.min_group)), _FREE)
+        )
         which = cells.groupby(list(cells), dropna=False, sort=False).ngroup().to_numpy()
         patterns, counts = cells.to_numpy()[np.unique(which, return_index=True)[1]], np.bincount(which)
         conditions = _conditions(patterns, counts)
@@ -84,7 +86,7 @@ class Ctgan(RecordGenerator):
         scales = [NormalScores.fit(column) for column in np.where(cells == _FREE, made, np.nan).T]
         return state | {
             "scales": [[scale.values, scale.scores] for scale in scales],
-            "marginals": [fit_marginal(column) for _, column in records.where(free).items()],
+            "marginals": [fit_marginal(column, training.min_group) for _, column in records.where(free).items()],
         }
 
     def draw(self, state: State, count: int, rng: np.random.Generator) -> np.ndarray:

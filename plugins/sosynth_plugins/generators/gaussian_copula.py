@@ -27,11 +27,13 @@ class GaussianCopula(RecordGenerator):
         patterns, which, counts = np.unique(records.notna(), axis=0, return_inverse=True, return_counts=True)
         group = np.full(len(patterns), -1)
         for index in np.flatnonzero(counts >= _ENOUGH_RECORDS):
-            group[index] = index if _is_enough(records.index[which == index], records.index) else -1
+            group[index] = index if _is_enough(records.index[which == index], records.index, training.min_group) else -1
         rest = records[group[which] < 0]
-        pool = rest if _is_enough(rest.index, records.index) else records
+        pool = rest if _is_enough(rest.index, records.index, training.min_group) else records
         groups, copula = np.unique(group, return_inverse=True)
-        copulas = [_fit(pool if index < 0 else records[which == index], records, rng) for index in groups]
+        copulas = [
+            _fit(pool if index < 0 else records[which == index], records, training.min_group, rng) for index in groups
+        ]
         return {"patterns": patterns, "shares": counts / len(records), "copula": copula, "copulas": copulas}
 
     def draw(self, state: State, count: int, rng: np.random.Generator) -> np.ndarray:
@@ -48,12 +50,12 @@ class GaussianCopula(RecordGenerator):
         return np.where(state["patterns"][which], values, np.nan)
 
 
-def _is_enough(some: pd.Index, everyone: pd.Index) -> bool:
+def _is_enough(some: pd.Index, everyone: pd.Index, min_group: int) -> bool:
     """Whether these records, given by their subjects, may have a distribution of their own."""
-    return len(some) >= _ENOUGH_RECORDS and enough_people(some, everyone)
+    return len(some) >= _ENOUGH_RECORDS and enough_people(some, everyone, min_group)
 
 
-def _fit(records: pd.DataFrame, everything: pd.DataFrame, rng: np.random.Generator) -> State:
+def _fit(records: pd.DataFrame, everything: pd.DataFrame, min_group: int, rng: np.random.Generator) -> State:
     from copulas.multivariate import GaussianMultivariate
     from copulas.univariate import GaussianUnivariate
 
@@ -61,7 +63,10 @@ def _fit(records: pd.DataFrame, everything: pd.DataFrame, rng: np.random.Generat
     copula = GaussianMultivariate(distribution=GaussianUnivariate)
     copula.fit(pd.DataFrame(_latent_scores(records.to_numpy()[:, columns], rng), columns=columns))
     pairs = [(records.iloc[:, index].dropna(), everything.iloc[:, index].dropna()) for index in columns]
-    marginals = [fit_marginal(part if _is_enough(part.index, whole.index) else whole) for part, whole in pairs]
+    marginals = [
+        fit_marginal(part if _is_enough(part.index, whole.index, min_group) else whole, min_group)
+        for part, whole in pairs
+    ]
     return {"copula": copula.to_dict(), "marginals": marginals}
 
 

@@ -103,7 +103,7 @@ def compounds(frame):
 
 def book(frame):
     frame = measured(frame, VOCABULARY).assign(person=pd.factorize(frame["subject"])[0])
-    codebook = Codebook.fit(frame, VOCABULARY)
+    codebook = Codebook.fit(frame, VOCABULARY, min_group=5)
     return codebook, codebook.arranged(frame)
 
 

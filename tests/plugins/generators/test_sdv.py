@@ -94,18 +94,25 @@ def test_too_few_records_are_refused():
         generated(Wild(), simulated()[:19])
 
 
+def test_a_common_value_needs_the_minimum_group():
+    calories = pd.Series(np.arange(200.0), [f"p{row // 10}" for row in range(200)])
+    calories.iloc[:60] = 1000
+    assert common_values(calories, min_group=6) == [1000]
+    assert common_values(calories, min_group=7) == []
+
+
 def test_one_persons_usual_value_is_not_reproduced():
     calories = simulated().set_index("subject")["body-weight"] * 30 + np.linspace(0, 1, 400)
     calories.loc["p0"] = 2318.4
     calories.iloc[::10] = 1000
-    assert common_values(calories) == [1000]
-    assert 2318.4 not in from_scores(fit_marginal(calories), np.random.default_rng(0).normal(size=5000))
+    assert common_values(calories, min_group=5) == [1000]
+    assert 2318.4 not in from_scores(fit_marginal(calories, min_group=5), np.random.default_rng(0).normal(size=5000))
 
 
 @given(st.lists(st.floats(-1e6, 1e6).filter(lambda each: abs(each) > 1e-3), max_size=100), st.integers(3, 200))
 def test_a_marginal_keeps_order_range_and_the_share_of_zeros(others, zeros):
     column = pd.Series([*others, *[0.0] * zeros], index=["p"] * (len(others) + zeros))
-    values = from_scores(fit_marginal(column), np.sort(np.random.default_rng(0).normal(size=20_000)))
+    values = from_scores(fit_marginal(column, min_group=5), np.sort(np.random.default_rng(0).normal(size=20_000)))
     assert (np.diff(values) >= 0).all() and column.min() <= values[0] and values[-1] <= column.max()
     assert (values == 0).mean() == pytest.approx(zeros / len(column), abs=0.02)
 

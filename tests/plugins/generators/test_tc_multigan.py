@@ -34,7 +34,7 @@ def through_the_grid(frame, days=1):
     starts = np.arange(days) * 86_400
     found, (table,) = tabulate(frame, np.zeros(len(frame), int), find_schemas(frame, Vocabulary(), 5))
     table.day = found.date[table.day]
-    grid = GridTable.fit(table, pd.Series(starts, ["a"] * days), Vocabulary(), as_scores=False)
+    grid = GridTable.fit(table, pd.Series(starts, ["a"] * days), Training(pd.DataFrame()), as_scores=False)
     planes, needed = grid.lay(table, starts)[0], np.zeros(days, bool)
     made = grid.read(planes, pd.Series(starts, [0] * days), np.full(days, 0.5), needed, False, np.random.default_rng(0))
     return grid, made

@@ -75,6 +75,8 @@ def upgrade(state: Any) -> Any:
             key: fields.pop(key) for key in ("spec", "step", "overall", "relative", "usual_total", "rests", "fills")
         }
         fields["coding"] = {PART_TAG: "value-coding", **coding}
+    elif name in ("Gait", "DecodedGait"):
+        fields["shares"] = np.array([0, 0.02, 0.05, 0.1, 0.2, 0.35, 0.5, 0.65, 0.8, 0.9, 0.95, 0.98, 1])
     elif name == "People":
         del fields["weights"]
     return {PART_TAG: _TAGS[name], **fields}

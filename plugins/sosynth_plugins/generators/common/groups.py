@@ -1,6 +1,7 @@
 """Sorts subjects into groups that one model can describe, and answers requests from those models."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from typing import ClassVar, Self
 
 import numpy as np
@@ -27,13 +28,14 @@ from sosynth.plugin import (
     unpack,
 )
 
+from . import backoff
 from .activity_levels import CANDIDATES, MIN_CANDIDATES, LevelSampler
 from .episodes import Episodes
 from .format1 import upgrade
 from .gait import GaitModel
 from .home import HomeModel
 from .longitudinal.model import LongitudinalModel
-from .population import CAUTION, People, Population, covariates
+from .population import People, Population, covariates
 from .recordings import FitModel, RecordingModel, Recordings, Subjects
 
 AMPLE_EVENTS = 500
@@ -66,7 +68,7 @@ class Group(ModelPart, tag="group"):
         subject, subjects = pd.factorize(frame["subject"])
         person, names = pd.factorize(people_of(pd.Series(subjects)))
         attributes = training.attributes.reindex(names).astype(object).fillna("")
-        design = covariates(attributes, training.min_group)
+        design = covariates(attributes, attributes, training.min_group)
         model, traits = learn(Recordings(frame, person[subject], design, training.vocabulary, training.min_group), rng)
         # The records of unknown people count as one person's, whose traits then describe no subject's recording.
         days = (
@@ -84,14 +86,9 @@ class Group(ModelPart, tag="group"):
         return self.people.count(_attribute_conditions(request), request.min_group) if suits else 0
 
     def new_people(self, count: int, request: Request, rng: np.random.Generator) -> People:
-        return self.people.draw(
-            count,
-            _attribute_conditions(request),
-            request.min_group,
-            request.backoff,
-            getattr(self.model, "roles", []),
-            rng,
-        )
+        roles = self.model.roles if isinstance(self.model, LongitudinalModel) else []
+        caution = backoff.STEPS[request.backoff]
+        return self.people.draw(count, _attribute_conditions(request), request.min_group, caution, roles, rng)
 
     def sample(self, days: pd.Series, request: Request, rng: np.random.Generator) -> Sample:
         """The subjects that `days` names."""
@@ -111,6 +108,8 @@ class Group(ModelPart, tag="group"):
         subjects = Subjects(
             people.traits, lengths, np.abs(np.log(lengths / people.days)) <= np.log(_SIMILAR_LENGTH), real
         )
+        if not request.where and len(days) >= 2 * request.min_group and backoff.STEPS[request.backoff].matches_groups:
+            subjects = replace(subjects, covariates=self.people.covariates(people.attributes, request.min_group))
         if level is None:
             made, attributes = self.model.sample(subjects, rng), people.attributes
         else:
@@ -126,7 +125,7 @@ class GroupedGenerator(Generator):
 
     same_subjects = True
     conditions = True
-    backoff_steps = len(CAUTION) - 1
+    backoff_steps = len(backoff.STEPS) - 1
     parts: ClassVar[tuple[type[ModelPart], ...]] = ()
     """The classes of its groups' models."""
 

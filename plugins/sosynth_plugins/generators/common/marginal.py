@@ -23,11 +23,6 @@ class Marginal:
     limits: Array
     """For each rank, the scores at which its cluster starts and ends."""
 
-    @property
-    def clusters(self) -> Array:
-        """For each rank, a number that its cluster shares."""
-        return np.unique(self.limits[0], return_inverse=True)[1]
-
     @classmethod
     def fit(cls, values: Array, min_group: int, smoothing: int) -> Self:
         """Groups are `smoothing` times the minimum size."""
@@ -43,6 +38,10 @@ class Marginal:
     def score_of(self, values: Array) -> Array:
         """Of real values."""
         return self.scores[np.searchsorted(self.ranked, values)]
+
+    def cluster_of(self, values: Array) -> Array:
+        """Of real values, a number that each cluster shares."""
+        return np.unique(self.limits[0], return_inverse=True)[1][np.searchsorted(self.ranked, values)]
 
     def score_at(self, shares: Array) -> Array:
         return self.scores[self._rank(shares)]

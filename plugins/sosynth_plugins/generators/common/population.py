@@ -1,6 +1,7 @@
 """New people: their attributes, how long they record, and their traits, all drawn together."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import zip_longest
 from typing import NamedTuple
 
 import numpy as np
@@ -8,13 +9,12 @@ import pandas as pd
 
 from sosynth.plugin import Array, ModelPart, attribute_text, attribute_variables, subsample_indices
 
-from .sequential import Caution, SequentialSynthesis
+from .backoff import Caution
+from .sequential import MAX_DUMMIES, SequentialSynthesis
 
-CAUTION = (Caution(1, 10, 3), Caution(2, 40, 4), Caution(3, 200, 6), Caution(10, 1000, 12))
-"""At each step of backing off."""
 _MAX_PEOPLE = 5000
 """The model learns from a random subsample of more."""
-_MAX_COVARIATES = 8
+_MAX_COVARIATES = 32
 
 
 class People(NamedTuple):
@@ -50,36 +50,30 @@ class Population(ModelPart, tag="population"):
         count: int,
         where: Mapping[str, str],
         min_group: int,
-        backoff: int,
-        roles: list[str],
+        caution: Caution,
+        roles: Sequence[str],
         rng: np.random.Generator,
     ) -> People:
-        """New people who meet the conditions."""
-        meets = self._meet(where)
-        # Those who meet the conditions all stay, as they may be few.
-        rows = np.union1d(
-            subsample_indices(len(meets), rng, _MAX_PEOPLE), np.flatnonzero(meets)[: _MAX_PEOPLE * bool(where)]
-        )
-        variables = attribute_variables(self._table(), min_group).drop(columns=list(where)).iloc[rows]
+        """New people who meet the conditions. `roles` are those of the first traits."""
+        meets, rows = self._meet(where), subsample_indices(len(self.traits), rng, _MAX_PEOPLE)
+        if where:  # Those who meet the conditions stay, as they may be few.
+            rows = np.union1d(rows, np.flatnonzero(meets)[:_MAX_PEOPLE])
         real = self.real(rows)
-        width = 2 * (real.traits.shape[1] + 2) + 32 * len(self.names)
-        synthesis = SequentialSynthesis(len(rows), count, width, min_group, CAUTION[backoff], not where, rng)
+        # A number may bring a flag for its presence. The days and the conditions come on top of the traits.
+        width = 2 * (real.traits.shape[1] + 2) + MAX_DUMMIES * len(self.names)
+        synthesis = SequentialSynthesis(len(rows), count, width, min_group, caution, not where, rng)
         if where:
             synthesis.category(meets[rows].astype(int), fixed=1)
-        drawn = _attributes(variables, synthesis)
+        variables = attribute_variables(self._table(), min_group).drop(columns=list(where)).iloc[rows]
+        attributes = pd.DataFrame({**_attributes(variables, synthesis), **where}, range(count), self.names)
         synthesis.end_attributes()
-        attributes = pd.DataFrame({**drawn, **where}, range(count)).reindex(columns=self.names).to_numpy(object)
         days = synthesis.number(real.days)[0].round()
-        return People(
-            np.column_stack(
-                [
-                    synthesis.number(trait, role)[0]
-                    for trait, role in zip(real.traits.T, [*roles, *[""] * real.traits.shape[1]], strict=False)
-                ]
-            ),
-            attributes,
-            days,
-        )
+        traits = [synthesis.number(trait, role or "")[0] for trait, role in zip_longest(real.traits.T, roles)]
+        return People(np.column_stack(traits), attributes.to_numpy(object), days)
+
+    def covariates(self, attributes: Array, min_group: int) -> Array:
+        """Of people with these attributes."""
+        return covariates(pd.DataFrame(attributes, columns=self.names), self._table(), min_group)
 
     def _table(self) -> pd.DataFrame:
         return pd.DataFrame(self.attributes, range(len(self.traits)), self.names, dtype=object)
@@ -89,13 +83,20 @@ class Population(ModelPart, tag="population"):
         return (table.to_numpy(object) == np.array(list(where.values()), object)).all(axis=1)
 
 
-def covariates(attributes: pd.DataFrame, min_group: int) -> Array:
-    """The first attributes as columns of numbers."""
-    variables = attribute_variables(attributes, min_group)
-    if variables.empty:
-        return np.empty((len(attributes), 0))
-    design = pd.get_dummies(variables, drop_first=True).astype(float)
-    return design.fillna(design.mean()).to_numpy()[:, :_MAX_COVARIATES]
+def covariates(attributes: pd.DataFrame, real: pd.DataFrame, min_group: int) -> Array:
+    """People's attributes as a flag for each common value but one, and as standard scores, by the `real` people's."""
+    columns = list[Array]([np.empty((len(attributes), 0))])
+    for name, variable in attribute_variables(real, min_group).items():
+        if pd.api.types.is_float_dtype(variable):
+            numbers = pd.to_numeric(attributes[name], errors="coerce").to_numpy(float)
+            # No one person may weigh heavily in a regression.
+            limits = sorted([variable.nsmallest(min_group).max(), variable.nlargest(min_group).min()])
+            scores = (numbers.clip(*limits) - variable.median()) / (variable.clip(*limits).std() or 1)
+            columns.append(np.nan_to_num(scores))
+        else:
+            counts = real[name].value_counts().drop("", errors="ignore")
+            columns += [attributes[name].to_numpy() == value for value in sorted(counts.index[counts >= min_group])[1:]]
+    return np.column_stack(columns).astype(float)[:, :_MAX_COVARIATES]
 
 
 def _attributes(variables: pd.DataFrame, synthesis: SequentialSynthesis) -> dict[str, Array]:
@@ -105,7 +106,6 @@ def _attributes(variables: pd.DataFrame, synthesis: SequentialSynthesis) -> dict
         codes, categories = pd.factorize(texts, sort=True)
         drawn[name] = categories.to_numpy(object)[synthesis.category(codes)]
     for name, real in numbers.items():
-        values, has = synthesis.number(real.to_numpy())
-        synthesis.square_last()
+        values, has = synthesis.number(real.to_numpy(), curved=True)
         drawn[name] = attribute_text(np.where(has, values, np.nan), real.to_numpy())
     return drawn

@@ -37,13 +37,16 @@ class Subjects:
     """Whether `days` is the length of recording that the traits describe."""
     real: Array | None = None
     """Which real person each is, if they are real."""
+    covariates: Array | None = None
+    """As in `Recordings`. Given only where the subjects are a cohort whose group means should be the real ones."""
 
     def __len__(self) -> int:
         return len(self.days)
 
     def take(self, rows: Array) -> "Subjects":
         real = None if self.real is None else self.real[rows]
-        return Subjects(self.traits[rows], self.days[rows], self.whole_recording[rows], real)
+        covariates = self.covariates[rows] if self.covariates is not None and len(rows) == len(self) else None
+        return Subjects(self.traits[rows], self.days[rows], self.whole_recording[rows], real, covariates)
 
 
 class RecordingModel(Protocol):

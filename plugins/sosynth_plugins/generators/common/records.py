@@ -9,7 +9,6 @@ from scipy.special import ndtr, ndtri
 from sosynth.plugin import (
     DAY,
     FRESH_START,
-    MIN_GROUP_SIZE,
     Generator,
     NormalScores,
     Request,
@@ -102,23 +101,25 @@ def _made_valid(records: pd.DataFrame, state: State) -> pd.DataFrame:
     return records
 
 
-def enough_people(subjects: pd.Index, everyone: pd.Index) -> bool:
+def enough_people(subjects: pd.Index, everyone: pd.Index, min_group: int) -> bool:
     """Whether what these subjects have in common singles nobody out, as far as the size of the data set allows."""
-    return count_people(subjects.to_series()) >= min(MIN_GROUP_SIZE, count_people(everyone.to_series()))
+    return count_people(subjects.to_series()) >= min(min_group, count_people(everyone.to_series()))
 
 
-def common_values(column: pd.Series) -> list[float]:
+def common_values(column: pd.Series, min_group: int) -> list[float]:
     """Values that many records have exactly, such as zero. One person's own, such as resting calories, are not."""
     known = column.dropna()
     counts = known.value_counts()
     frequent = counts.index[counts >= max(3, _COMMON * len(known))]
-    return sorted(each for each in frequent if each == 0 or enough_people(known.index[known == each], known.index))
+    return sorted(
+        each for each in frequent if each == 0 or enough_people(known.index[known == each], known.index, min_group)
+    )
 
 
-def fit_marginal(column: pd.Series) -> State:
+def fit_marginal(column: pd.Series, min_group: int) -> State:
     """A column's distribution as knots of value and normal score. A common value keeps its whole share."""
     known = np.sort(column.dropna().to_numpy())
-    smooth, common = NormalScores.fit(known), np.array(common_values(column))
+    smooth, common = NormalScores.fit(known), np.array(common_values(column, min_group))
     free = ~np.isin(smooth.values, common)
     edges = [np.searchsorted(known, common, side) / len(known) for side in ("left", "right")]
     scores = np.concatenate([smooth.scores[free], ndtri(np.concatenate(edges).clip(1e-9, 1 - 1e-9))])

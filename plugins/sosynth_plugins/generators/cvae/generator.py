@@ -15,7 +15,6 @@ from scipy.signal import lfilter
 from sosynth.plugin import (
     Array,
     NormalScores,
-    Progress,
     State,
     TooLittleDataError,
     Training,
@@ -45,7 +44,7 @@ class DecodedGaitModel(GaitModel, tag="decoded-gait-model"):
 
     @classmethod
     def learn(
-        cls, gait: GaitModel, phases: pd.DataFrame, options: CvaeOptions, progress: Progress, rng: np.random.Generator
+        cls, gait: GaitModel, phases: pd.DataFrame, options: CvaeOptions, training: Training, rng: np.random.Generator
     ) -> tuple[Self, Array]:
         """The model and each walker's traits."""
         from sosynth_plugins.generators.common.neural.networks import weights_of
@@ -63,9 +62,12 @@ class DecodedGaitModel(GaitModel, tag="decoded-gait-model"):
             ]
             centre, width = (np.array([measure(each, axis=0) for each in by_walker]) for measure in (np.mean, np.std))
             # On the way back, a value that many strides have, such as no force in the swing, gets its whole share.
-            scales = [NormalScores(**fit_marginal(pd.Series(each, cycles["subject"]))) for each in values.T]
+            scales = [
+                NormalScores(**fit_marginal(pd.Series(each, cycles["subject"]), training.min_group))
+                for each in values.T
+            ]
         rows = (scores - centre[person]) / np.maximum(width[person], 1e-6)
-        trained = network.fit(rows, person, walkers, options, progress, rng)
+        trained = network.fit(rows, person, walkers, options, training.progress, rng)
         weights = weights_of(trained)
         inherited: dict[str, Any] = vars(gait) | {"patterns": []}
         self = cls(
@@ -116,7 +118,7 @@ class Cvae(NeuralGenerator, GroupedGenerator):
             rows = rows.assign(
                 person=group.person[pd.Index(group.subjects).get_indexer(rows["subject"])], start=record_starts(rows)
             )
-            group.model, traits = DecodedGaitModel.learn(group.model, rows, self.options, training.progress, rng)
+            group.model, traits = DecodedGaitModel.learn(group.model, rows, self.options, training, rng)
             group.people.traits = np.column_stack([group.people.traits[:, :AMOUNTS], traits])
         return {"groups": pack(groups)}
 

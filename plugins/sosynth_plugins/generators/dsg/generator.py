@@ -74,7 +74,7 @@ class Dsg(NeuralGenerator):
                 "import a longer recording or more people"
             ) from error
         frame = frame.assign(person=group.person[pd.Index(group.subjects).get_indexer(frame["subject"])])
-        codebook = Codebook.fit(frame, vocabulary)
+        codebook = Codebook.fit(frame, vocabulary, training.min_group)
         frame = codebook.arranged(frame)
         traits = codebook.traits(frame, rng)
         group.people.traits = np.hstack([group.people.traits, traits.reshape(len(traits), -1)])

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import MIN_GROUP_SIZE, Array, ModelPart, NormalScores, Property, Vocabulary, elapsed
+from sosynth.plugin import Array, ModelPart, NormalScores, Property, Vocabulary, elapsed
 
 DETAIL = 3
 """Decimals are kept until the middle half of a series spans a number of this many digits."""
@@ -54,7 +54,7 @@ class NumberFormat(ModelPart, tag="number-format"):
     """Of the written numbers."""
 
     @classmethod
-    def fit(cls, rows: pd.DataFrame, observed: Property) -> Self:
+    def fit(cls, rows: pd.DataFrame, observed: Property, min_group: int) -> Self:
         """`rows` are measured, and have `person` too."""
         period, states = rows["period"].iloc[0], sorted(set(rows["state"].unique()) - {""})
         is_rate = observed.cumulative and period == "variable"
@@ -64,9 +64,7 @@ class NumberFormat(ModelPart, tag="number-format"):
         low, high = (round(float(each) * 10**places) for each in (numbers.min(), numbers.max()))
         origin, values = min(low, 0), rows["value"].fillna(0).to_numpy()
         users = rows[values.round(places) != values].groupby("value")["person"].agg(["size", "nunique"])
-        common = users[
-            (users["size"] >= MIN_GROUP_SIZE) & (users["nunique"] >= min(MIN_GROUP_SIZE, rows["person"].nunique()))
-        ]
+        common = users[(users["size"] >= min_group) & (users["nunique"] >= min(min_group, rows["person"].nunique()))]
         limits = np.nan_to_num([min(observed.minimum, values.min()), max(observed.maximum, values.max())])
         return cls(
             name=observed.name,

@@ -67,8 +67,8 @@ class Codebook(ModelPart, tag="codebook"):
     labels: list[str]
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame, vocabulary: Vocabulary) -> Self:
-        formats = [NumberFormat.fit(rows, vocabulary[name]) for (name, *_), rows in frame.groupby(_SERIES)]
+    def fit(cls, frame: pd.DataFrame, vocabulary: Vocabulary, min_group: int) -> Self:
+        formats = [NumberFormat.fit(rows, vocabulary[name], min_group) for (name, *_), rows in frame.groupby(_SERIES)]
         # In the order of a panel's components.
         formats.sort(key=lambda each: PRESSURES.index(each.name) if each.name in PRESSURES else -1)
         return cls(formats, sorted(set(frame["label"].unique()) - {""}))

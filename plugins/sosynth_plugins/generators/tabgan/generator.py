@@ -32,7 +32,7 @@ class Tabgan(RecordGenerator, NeuralGenerator):
         rows = np.column_stack([np.where(missing, rng.standard_normal(values.shape), values), *gaps])
         classes = self._classes(records)
         return {
-            "marginals": [fit_marginal(records[name]) for name in records],
+            "marginals": [fit_marginal(records[name], training.min_group) for name in records],
             "gappy": gappy,
             "present": 1 - missing.mean(axis=0)[gappy],
             "shares": classes.mean(axis=0),

@@ -14,7 +14,6 @@ from sosynth.plugin import (
     DAY,
     Array,
     ModelPart,
-    Progress,
     State,
     TooLittleDataError,
     Training,
@@ -97,7 +96,7 @@ class TcMultigan(NeuralGenerator, GroupedGenerator):
                 f"tc-multigan needs at least {LEAST_DAYS} days to train on, and has {days}; "
                 "import a longer recording or more people, or use the default generator"
             )
-        return {"groups": pack([Group.fit(partial(self._learn, training.progress), frame, True, training, rng)])}
+        return {"groups": pack([Group.fit(partial(self._learn, training), frame, True, training, rng)])}
 
     def groups(self, state: State) -> list[Group]:
         """Mapping by rank plays no part in training, so one state serves with and without it."""
@@ -106,9 +105,9 @@ class TcMultigan(NeuralGenerator, GroupedGenerator):
         group.model.by_rank = self.options.marginals == "ranks"
         return [group]
 
-    def _learn(self, progress: Progress, recordings: Recordings, rng: np.random.Generator) -> tuple[GriddedDays, Array]:
+    def _learn(self, training: Training, recordings: Recordings, rng: np.random.Generator) -> tuple[GriddedDays, Array]:
         """The model and each person's traits."""
-        from . import training
+        from .training import fit
 
         frame, vocabulary, min_group = recordings.frame, recordings.vocabulary, recordings.min_group
         subject_days, found = tabulate(frame, recordings.person, find_schemas(frame, vocabulary, min_group))
@@ -117,15 +116,15 @@ class TcMultigan(NeuralGenerator, GroupedGenerator):
         starts = (subject * (np.ptp(date) + 10) + date) * DAY_SECONDS
         found.sort(key=lambda rows: len(np.unique(rows.day)))
         days = pd.Series(starts, frame["subject"].unique()[subject])
-        tables = [GridTable.fit(rows, days, vocabulary, self.options.marginals != "none") for rows in found]
+        tables = [GridTable.fit(rows, days, training, self.options.marginals != "none") for rows in found]
         planes, known = zip(*(table.lay(rows, starts) for table, rows in zip(tables, found, strict=True)), strict=True)
         traits = np.hstack([_traits(*each, person) for each in zip(planes, known, strict=True)])
         conditions = _conditions(subject, date, traits[person])
 
         calendar, _ = Calendar.fit(subject_days, recordings.people, min_group, rng, personal=False)
         model = GriddedDays(calendar, tables, self.options.units, [])
-        model.weights = training.fit(
-            (_by_hour(planes), _by_hour(known), conditions), model.biosignals, self.options, progress, rng
+        model.weights = fit(
+            (_by_hour(planes), _by_hour(known), conditions), model.biosignals, self.options, training.progress, rng
         )
         again = np.tile(np.arange(len(conditions)), -(-MATCHED_DAYS // len(conditions)))
         for table, real, drawn in zip(tables, planes, model.planes(conditions[again], rng), strict=True):

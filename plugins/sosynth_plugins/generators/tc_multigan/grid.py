@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from scipy.special import ndtr
 
-from sosynth.plugin import Array, ModelPart, NormalScores, Vocabulary, resolution, round_to
+from sosynth.plugin import Array, ModelPart, NormalScores, Training, resolution, round_to
 from sosynth_plugins.generators.common.column_spec import ColumnSpec
 from sosynth_plugins.generators.common.layout import LENGTH, TableSchema, WideTable
 from sosynth_plugins.generators.common.records import fit_marginal
@@ -33,10 +33,10 @@ class Channel(ModelPart, tag="channel"):
     """From the grid to values: plainly and, once it is known, by rank."""
 
     @classmethod
-    def fit(cls, values: pd.Series, spec: ColumnSpec, as_scores: bool) -> Self:
+    def fit(cls, values: pd.Series, spec: ColumnSpec, as_scores: bool, min_group: int) -> Self:
         """`values` is indexed by subject."""
         known = values.dropna().to_numpy()
-        scale, marginal = NormalScores.fit(known), NormalScores(**fit_marginal(values))
+        scale, marginal = NormalScores.fit(known), NormalScores(**fit_marginal(values, min_group))
         if spec.categorical:  # Each category gets its whole share, however few people have it.
             marginal = NormalScores.fit(known + np.linspace(-0.49, 0.49, len(known)))
         if not as_scores:
@@ -79,10 +79,13 @@ class GridTable(ModelPart, tag="grid-table"):
     """Above which each such plane is present as often as the real one."""
 
     @classmethod
-    def fit(cls, rows: WideTable, days: pd.Series, vocabulary: Vocabulary, as_scores: bool) -> Self:
+    def fit(cls, rows: WideTable, days: pd.Series, training: Training, as_scores: bool) -> Self:
         """`days` is indexed by subject, and has each day's start in seconds, with the subjects far apart."""
         schema, table = rows.schema, pd.DataFrame(rows.values, days.index[rows.day])
-        channels = [Channel.fit(table[index], spec, as_scores) for index, spec in enumerate(schema.specs(vocabulary))]
+        channels = [
+            Channel.fit(table[index], spec, as_scores, training.min_group)
+            for index, spec in enumerate(schema.specs(training.vocabulary))
+        ]
         gaps = np.diff(days.to_numpy()[rows.day] + rows.clock).round(3)
         usual = schema.seconds or max(float(np.quantile(gaps, 0.5, method="lower")) if len(gaps) else np.inf, 1)
         slots = int(SLOTS[np.abs(np.log(SLOTS * min(usual, HOUR) / HOUR)).argmin()])

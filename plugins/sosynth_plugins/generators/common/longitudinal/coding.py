@@ -39,6 +39,8 @@ class ValueCoding(ModelPart, tag="value-coding"):
     """The cases that real values are tied to."""
     is_discrete: bool = False
     """It takes only the values that real ones have."""
+    level_shares: Array | None = None
+    """Of such values, the share up to and including each level but the last."""
 
     @classmethod
     def fit(cls, spec: ColumnSpec, values: Array, earlier: Array, panel: Panel, min_group: int) -> Self:
@@ -61,7 +63,23 @@ class ValueCoding(ModelPart, tag="value-coding"):
         origin, base = self._base(earlier, rest)
         free = ((values - origin) / base)[cases == FREE]
         self.relative = _even_scale(free) if self.is_discrete else _scale(free, panel.person[cases == FREE], min_group)
+        if self.is_discrete:
+            self.level_shares = np.unique(free, return_counts=True)[1].cumsum()[:-1] / len(free)
         return self
+
+    def with_level_shares(self, scores: Array, movable: Array, rng: np.random.Generator) -> Array:
+        """Scores of a whole cohort's free values, with the real share at each level, and spread over its width.
+
+        A small shift then moves a few of them to the next level. Those that are not `movable` stay in the middle.
+        """
+        assert self.level_shares is not None
+        levels = self.relative.scores
+        width = levels[1] - levels[0]
+        spread = (
+            self.relative.score(self.relative.nearest(scores)) + movable * rng.uniform(-0.49, 0.49, len(scores)) * width
+        )
+        drawn = np.quantile(spread, [0, *self.level_shares, 1]) + 1e-9 * np.arange(len(levels) + 1)
+        return np.where(movable, np.interp(spread, drawn, [*(levels - width / 2), levels[-1] + width / 2]), spread)
 
     def resting_values(self, values: Array, panel: Panel) -> Array:
         """Each person's, or 1 in a column that has none."""

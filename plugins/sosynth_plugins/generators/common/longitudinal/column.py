@@ -4,7 +4,7 @@ A tree first gives a value its case. A free value is then a linear forecast of i
 tree leaf. Last, each person's whole series is calibrated to the rates and the summaries among their traits.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Self
 
@@ -16,10 +16,11 @@ from sosynth_plugins.generators.common.arrays import balanced_subsample, lockste
 from sosynth_plugins.generators.common.column_spec import ColumnSpec
 
 from .coding import ABSENT, FREE, ValueCoding
+from .group_curves import GroupCurves
 from .memory import CODES, DEVIATION, HAS_STARTED, IS_ABSENT, IS_TIED, MEMORY, SCORE, memories, remember
 from .panel import FitSettings, Panel
 from .rates import CaseRates
-from .summaries import LEVEL, SeriesSummary
+from .summaries import LEVEL, SPREAD, SeriesSummary
 
 REST, EXPECTED, NOISE = range(3)
 """A row's first features: its person's resting value, their expected score then, and the size of their residuals."""
@@ -55,6 +56,7 @@ class ColumnModel(ModelPart, tag="column-model"):
     residuals: CartSampler | None = None
     rates: CaseRates | None = None
     summary: SeriesSummary | None = None
+    curves: list[GroupCurves] = field(default_factory=list)
     successors: Array | None = None
     """For categories, whether each ever follows each other one."""
 
@@ -75,6 +77,8 @@ class ColumnModel(ModelPart, tag="column-model"):
         self.rates = CaseRates.fit(values, cases, earlier, panel, settings)
         levels = coding.relative.scores if coding.is_discrete else np.empty(0)
         self.summary, summaries = SeriesSummary.fit(scores[free], levels, earlier[free], panel.take(free), settings)
+        if not spec.categorical and len(coding.relative.values) > 1:
+            self.curves = GroupCurves.fit(values, panel, settings.min_group)
         traits = np.column_stack([rest, self.rates.summarize(cases, earlier, panel), summaries])
         personal = self.personal_features(traits, earlier, panel)
         codes = self._codes(values, cases, scores, personal)
@@ -117,8 +121,10 @@ class ColumnModel(ModelPart, tag="column-model"):
         return ["level", *self.rates.roles, *self.summary.roles] if self.rates and self.summary else [""] * BASIC
 
     def summarize(self, values: Array, earlier: Array, panel: Panel) -> Array:
-        """Each person's traits."""
+        """Each person's traits. The group curves take these people in."""
         assert self.rates and self.summary
+        for curves in self.curves:
+            curves.add(values, panel)
         rest = self.coding.resting_values(values, panel)
         cases = self.coding.cases(values, earlier, rest[panel.person])
         scores = self.coding.scores(values, earlier, rest[panel.person])[cases == FREE]
@@ -200,16 +206,37 @@ class ColumnModel(ModelPart, tag="column-model"):
         rows = np.flatnonzero((draft.cases == FREE) & np.isfinite(summaries[panel.person, LEVEL]))
         if coding.spec.categorical or not len(rows) or len(coding.relative.values) < 2:
             return
-        cases, earlier, rest = draft.cases[rows], earlier[rows], personal[rows, REST]
+        cases, given, rest = draft.cases[rows], earlier[rows], personal[rows, REST]
 
         def decoded(scores: Array) -> Array:
             return coding.scores(
-                coding.values(cases, coding.free_values(scores, earlier, rest), earlier, rest), earlier, rest
+                coding.values(cases, coding.free_values(scores, given, rest), given, rest), given, rest
             )
 
         draft.scores[rows] = self.summary.calibrate(
-            draft.scores[rows], summaries, earlier, panel.take(rows), decoded, rng
+            draft.scores[rows], summaries, given, panel.take(rows), decoded, rng
         )
+        if panel.covariates is not None:
+            self._match_cohort(
+                draft, np.nan_to_num(summaries[panel.person, SPREAD]), earlier, personal[:, REST], panel, rng
+            )
+
+    def _match_cohort(
+        self, draft: Draft, spread: Array, earlier: Array, rest: Array, panel: Panel, rng: np.random.Generator
+    ) -> None:
+        coding = self.coding
+
+        def decoded(scores: Array) -> Array:
+            return coding.values(draft.cases, coding.free_values(scores, earlier, rest), earlier, rest)
+
+        scores, free = draft.scores, draft.cases == FREE
+        if coding.is_discrete:
+            scores[free] = coding.with_level_shares(scores[free], spread[free] > 0, rng)
+        for curves in self.curves:
+            scores = curves.shifted(scores, spread, decoded, panel)
+        if coding.is_discrete:
+            scores[free] = coding.with_level_shares(scores[free], spread[free] > 0, rng)
+        draft.scores = scores
 
     def decode(self, draft: Draft, earlier: Array, personal: Array) -> tuple[Array, Array]:
         """The values and their codes."""

@@ -55,11 +55,14 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
 
     @classmethod
     def _fit_tables(cls, recordings: Recordings, rng: np.random.Generator) -> tuple[Self, SubjectDays, Array]:
-        vocabulary, settings = recordings.vocabulary, FitSettings(recordings.covariates, recordings.min_group, rng)
+        vocabulary, settings = recordings.vocabulary, FitSettings(recordings.min_group, rng)
         schemas = find_schemas(recordings.frame, vocabulary, recordings.min_group, nights=True)
         days, tables = tabulate(recordings.frame, recordings.person, schemas)
         _require_rows(max(len(rows.day) for rows in tables))
-        grid, daily = DayGrid(days, recordings.people), [rows for rows in tables if rows.is_daily]
+        grid, daily = (
+            DayGrid(days, recordings.people, recordings.covariates),
+            [rows for rows in tables if rows.is_daily],
+        )
         outlines = [
             outline
             for rows in tables
@@ -98,13 +101,16 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
         return self, days, np.hstack(traits)
 
     def _summarize_all(self, recordings: Recordings) -> tuple[SubjectDays, Array]:
-        """Everyone's days and traits."""
+        """Everyone's days and traits. The group curves are made again, from everyone."""
+        for curves in (each for table in self._tables for column in table.columns for each in column.curves):
+            curves.moments[:] = 0
         schemas = [*(model.schema for model in self.intraday if not model.holds_plans), *self.daily_schemas]
         all_days, traits, subjects, people = [], [], 0, 0
         for rows in batches(recordings.person):
             person = recordings.person[rows] - people
             days, tables = tabulate(recordings.frame.iloc[rows], person, schemas)
-            traits.append(self._summarize(DayGrid(days, person.max() + 1), tables))
+            covariates = recordings.covariates[people : people + person.max() + 1]
+            traits.append(self._summarize(DayGrid(days, len(covariates), covariates), tables))
             all_days.append([days.subject + subjects, days.date, days.person + people])
             subjects, people = subjects + days.subject.max(initial=-1) + 1, people + person.max() + 1
         return SubjectDays(*np.hstack(all_days)), np.vstack(traits)
@@ -160,7 +166,7 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
         traits = iter(np.hsplit(subjects.traits, np.cumsum(widths)[:-1]))
         subject, calibrated = np.repeat(np.arange(len(subjects)), subjects.days), subjects.whole_recording
         date = self.calendar.sample(subject, next(traits), rng)
-        grid = DayGrid(SubjectDays(subject, date, subject), len(subjects))
+        grid = DayGrid(SubjectDays(subject, date, subject), len(subjects), subjects.covariates)
         plans, _ = self.plan.sample(np.empty((len(grid), 0)), _every_day(grid), next(traits), calibrated, rng)
 
         pieces, encoded = [], list[EncodedTable]()

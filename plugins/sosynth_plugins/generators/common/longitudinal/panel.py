@@ -20,6 +20,8 @@ class Panel:
     """Each array has an entry for each row. Rows are in order of subject and time."""
 
     people: int
+    covariates: Array | None
+    """Unlike the others, a row for each person: their attributes as numbers. See `Subjects.covariates`."""
     person: Array
     subject: Array
     sequence_id: Array
@@ -36,7 +38,7 @@ class Panel:
 
     def take(self, rows: Array) -> "Panel":
         arrays = (self.person, self.subject, self.sequence_id, self.seconds, self.elapsed, self.features)
-        return Panel(self.people, *(array[rows] for array in arrays))
+        return Panel(self.people, self.covariates, *(array[rows] for array in arrays))
 
     @cached_property
     def follows(self) -> Array:
@@ -51,8 +53,6 @@ class Panel:
 
 @dataclass(frozen=True)
 class FitSettings:
-    covariates: Array
-    """A row for each person, with their attributes as numbers."""
     min_group: int
     rng: np.random.Generator
 
@@ -63,6 +63,7 @@ class DayGrid:
 
     days: SubjectDays
     people: int
+    covariates: Array | None
 
     def __len__(self) -> int:
         return len(self.days.date)
@@ -78,7 +79,16 @@ class DayGrid:
             sequence_id = np.cumsum(positions(subject) % _MAX_SEQUENCE == 0) - 1
         elapsed = date - self._first_dates[subject] + clock / DAY_SECONDS
         seconds = date * DAY_SECONDS + clock
-        return Panel(self.people, self.days.person[day], subject, sequence_id, seconds, elapsed.clip(0), features)
+        return Panel(
+            self.people,
+            self.covariates,
+            self.days.person[day],
+            subject,
+            sequence_id,
+            seconds,
+            elapsed.clip(0),
+            features,
+        )
 
     def daily_panel(self, day: Array, features: Array) -> Panel:
         return self.panel(day, np.zeros(len(day)), features)

@@ -10,6 +10,8 @@ from sosynth_plugins.generators.common.arrays import balanced_subsample, group_m
 from .panel import Panel
 
 _MAX_COLUMNS = 6
+_MIN_ROWS = 6
+"""For each person. Fewer are all needed to describe their course."""
 _MIN_EXPLAINED = 0.1
 """The share of the variance within people below which there is no link."""
 _PENALTY = 0.01
@@ -28,7 +30,7 @@ class RowLink(ModelPart, tag="row-link"):
         rows = balanced_subsample(panel.person, rng)
         earlier, panel = earlier[rows], panel.take(rows)
         target = _deviations(scores[rows], panel)
-        if not target.any():
+        if not target.any() or len(rows) < _MIN_ROWS * len(np.unique(panel.person)):
             return None
         deviations = [_deviations(column, panel) for column in earlier.T]
         strength = np.array([abs(each @ target) / (np.linalg.norm(each) + 1e-9) for each in deviations])

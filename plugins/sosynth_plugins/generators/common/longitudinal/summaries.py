@@ -12,10 +12,12 @@ from .panel import FitSettings, Panel
 from .row_link import RowLink
 from .time_basis import PersonMeans, TimeBasis
 
-_NAMES = ("level", "spread", "floor", "ceiling", "skewness", "roughness")
-LEVEL, SPREAD, FLOOR, CEILING, SKEWNESS, ROUGHNESS, COEFFICIENTS = range(len(_NAMES) + 1)
+_NAMES = ("level", "spread", "lowest", "highest", "floor", "ceiling", "skewness", "roughness", "signal")
+LEVEL, SPREAD, LOWEST, HIGHEST, FLOOR, CEILING, SKEWNESS, ROUGHNESS, SIGNAL, COEFFICIENTS = range(len(_NAMES) + 1)
 _NOISE_FLOOR = 1e-3
 """Added to the share of variance that the basis leaves, which is 0 for someone with few rows."""
+_MIN_FUNCTIONS, _MAX_RESCALING = 3, 1.4
+"""From so many functions of time on, their joint size is a trait, to which they are scaled by up to so much."""
 _MIN_NOISE = 0.05
 """Of a person's residuals, beside a typical person's."""
 _SHAPE_ROUNDS, _DECODING_ROUNDS, _LEVEL_ROUNDS = 3, 5, 2
@@ -27,14 +29,14 @@ class SeriesSummary(ModelPart, tag="series-summary"):
     """A person's traits are their level, spread, skewness and roughness, and coefficients for `link` and `basis`.
 
     A coefficient is a ratio of signal to noise. Any such numbers can be met together, so they can be drawn freely. On a
-    scale of few levels, the traits also include the person's shares of values at its floor and at its ceiling.
+    scale of few levels, the traits also include a person's lowest and highest, and their share at each.
     """
 
     basis: TimeBasis
     link: RowLink | None
     """It comes first, so that nothing done for the course weakens how a series follows the rest of its row."""
-    ends: list[float]
-    """Of few levels, the scores of the two lowest and the two highest. Otherwise empty."""
+    levels: Array
+    """The scores of a scale of few levels, which are evenly spaced. Otherwise empty."""
     typical_noise: float = 1
 
     @classmethod
@@ -42,8 +44,11 @@ class SeriesSummary(ModelPart, tag="series-summary"):
         cls, scores: Array, levels: Array, earlier: Array, panel: Panel, settings: FitSettings
     ) -> tuple[Self, Array]:
         """The model and each person's traits. `levels` are the only scores that there are, if they are few."""
-        ends = levels[[0, 1, -2, -1]].tolist() if len(levels) > 2 else []
-        self = cls(TimeBasis.fit(scores, panel, settings), RowLink.fit(scores, earlier, panel, settings.rng), ends)
+        self = cls(
+            TimeBasis.fit(scores, panel, settings),
+            RowLink.fit(scores, earlier, panel, settings.rng),
+            levels if len(levels) > 2 else levels[:0],
+        )
         traits = self.summarize(scores, earlier, panel)
         noise = _noise(traits)
         self.typical_noise = float(np.median(noise[noise > 0])) if (noise > 0).any() else 1
@@ -52,6 +57,19 @@ class SeriesSummary(ModelPart, tag="series-summary"):
     @property
     def roles(self) -> list[str]:
         return [*_NAMES, *(["link"] if self.link else []), *self.basis.roles]
+
+    @property
+    def _timed(self) -> slice:
+        """Which of the coefficients are for functions of time."""
+        return slice(1 if self.link else 0, None)
+
+    def _with_signal(self, traits: Array) -> Array:
+        """Coefficients that were drawn one by one, scaled to the size that was drawn for them together."""
+        traits = traits.copy()
+        ratios = traits[:, COEFFICIENTS:][:, self._timed]
+        size = np.linalg.norm(np.nan_to_num(ratios), axis=1) + 1e-9
+        ratios *= np.nan_to_num(traits[:, SIGNAL] / size, nan=1).clip(1 / _MAX_RESCALING, _MAX_RESCALING)[:, None]
+        return traits
 
     def summarize(self, scores: Array, earlier: Array, panel: Panel) -> Array:
         """A row for each person, with NaN for what their rows do not define."""
@@ -67,16 +85,24 @@ class SeriesSummary(ModelPart, tag="series-summary"):
         standard = means.normalised(deviations)
         varies, correlations = means(standard**2) > 0, means(basis * standard[:, None])
         noise = np.sqrt((1 - np.sum(correlations**2, axis=1)).clip(0) + _NOISE_FLOOR)
-        low, high = (self.ends[0], self.ends[-1]) if self.ends else (np.nan, np.nan)
-        has_ends = (means.counts > 0) & bool(self.ends)
+        ratios, defined = correlations / noise[:, None], varies[:, None] & (means(basis**2) > 0)
+        signal = np.linalg.norm(ratios[:, self._timed], axis=1)
+        low, high = np.full((2, panel.people), [[np.inf], [-np.inf]])
+        if len(self.levels):
+            np.minimum.at(low, panel.person, scores)
+            np.maximum.at(high, panel.person, scores)
+        has_ends = varies & np.isfinite(low)
         summaries_and_whether_defined = [
             (means(scores), means.counts >= 1),
             (np.sqrt(means(deviations**2)) * varies, means.counts >= 2),
-            (means(scores <= low), has_ends),
-            (means(scores >= high), has_ends),
+            (low, has_ends),
+            (high, has_ends),
+            (means(scores <= low[panel.person]), has_ends),
+            (means(scores >= high[panel.person]), has_ends),
             (means(standard**2 * standard), varies & (means.counts >= 3)),
             (_roughness(standard, panel), varies & (np.bincount(panel.person, panel.follows, panel.people) >= 3)),
-            (correlations / noise[:, None], varies[:, None] & (means(basis**2) > 0)),
+            (signal, defined[:, self._timed].sum(axis=1) >= _MIN_FUNCTIONS),
+            (ratios, defined),
         ]
         # Rounding keeps a summary that is the same for everyone from being ranked by its floating-point error.
         return np.column_stack(
@@ -85,10 +111,8 @@ class SeriesSummary(ModelPart, tag="series-summary"):
 
     def features(self, traits: Array, panel: Panel) -> tuple[Array, Array, Array]:
         """For each row: the expected score, the size of its residual, and its course and the person's roughness."""
-        traits, person = np.nan_to_num(traits), panel.person
-        course = np.einsum(
-            "rf,rf->r", self.basis.pooled(panel), _correlations(traits)[person, int(self.link is not None) :]
-        )
+        traits, person = np.nan_to_num(self._with_signal(traits)), panel.person
+        course = np.einsum("rf,rf->r", self.basis.pooled(panel), _correlations(traits)[person, self._timed])
         noise = np.maximum(_noise(traits) / self.typical_noise, _MIN_NOISE)
         extra = np.column_stack([course, np.minimum(panel.elapsed, self.basis.span), traits[person, ROUGHNESS]])
         return traits[person, LEVEL] + traits[person, SPREAD] * course, noise[person], extra
@@ -110,10 +134,10 @@ class SeriesSummary(ModelPart, tag="series-summary"):
         jitter = rng.normal(0, 1e-4, len(scores))  # So that even a constant draw has an order.
         scores = scores + jitter
         current = self._summarize(scores, basis, panel)
-        targets = np.nan_to_num(np.where(np.isnan(targets), current, targets))
+        targets = np.nan_to_num(np.where(np.isnan(targets), current, self._with_signal(targets)))
         calibrated = self._placed(_shaped(scores, targets, basis, panel), targets, panel, decoded)
         aims = targets.copy()
-        for _ in range(_LEVEL_ROUNDS if self.ends else 0):
+        for _ in range(_LEVEL_ROUNDS if len(self.levels) else 0):
             # Few levels blunt the shape, so aim beyond it by as much as was lost.
             lost = np.nan_to_num(targets - self._summarize(decoded(calibrated), basis, panel))
             aims[:, ROUGHNESS:] += lost[:, ROUGHNESS:].clip(-1, 1)
@@ -138,16 +162,21 @@ class SeriesSummary(ModelPart, tag="series-summary"):
         return np.clip(best[0, person] + best[1, person] * shape, low, high)
 
     def _limits(self, shape: Array, targets: Array, panel: Panel) -> tuple[Array | float, Array | float]:
-        """Of each score, so that a person's lowest and highest values, and no others, are at the ends of the scale."""
-        if not self.ends:
+        """Of each score, so that a person's lowest and highest levels have their shares, and the rest lie between."""
+        if not len(self.levels):
             return -np.inf, np.inf
-        counts = np.bincount(panel.person)[panel.person]
-        share = (ranks_within(panel.person, shape) + 0.5) / counts
-        at_floor, at_ceiling = share < targets[panel.person, FLOOR], 1 - share < targets[panel.person, CEILING]
-        limits = (
-            np.where(at_floor, self.ends[0], np.where(at_ceiling, self.ends[-1], inner)) for inner in self.ends[1:3]
+        own, step = targets[panel.person], self.levels[1] - self.levels[0]
+        lowest, highest = (
+            self.levels[0] + np.round((own[:, end] - self.levels[0]) / step) * step for end in (LOWEST, HIGHEST)
         )
-        return next(limits), next(limits)
+        rank, counts = ranks_within(panel.person, shape), np.bincount(panel.person)[panel.person]
+        at_floor = rank < np.maximum(np.round(own[:, FLOOR] * counts), 1)
+        at_ceiling = counts - 1 - rank < np.maximum(np.round(own[:, CEILING] * counts), 1)
+        inset = step * (highest - lowest > 1.5 * step)
+        low = np.select([at_floor, at_ceiling], [lowest, highest], lowest + inset)
+        high = np.select([at_floor, at_ceiling], [lowest, highest], highest - inset)
+        applies = (own[:, SPREAD] > 0) & (lowest < own[:, LEVEL]) & (own[:, LEVEL] < highest) & (counts > 1)
+        return np.where(applies, low, -np.inf), np.where(applies, high, np.inf)
 
 
 def _correlations(traits: Array) -> Array:

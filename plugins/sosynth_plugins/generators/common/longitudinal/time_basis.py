@@ -52,7 +52,7 @@ class TimeBasis(ModelPart, tag="time-basis"):
         scores, panel = scores[rows], panel.take(rows)
         fixed, candidates = _dictionary(panel, span)
         functions = np.array([*fixed, *candidates], float).reshape(-1, 2)
-        chosen = _select(scores, _evaluate(functions, span, panel), len(fixed), panel, settings)
+        chosen = _select(scores, _evaluate(functions, span, panel), len(fixed), panel)
         design = np.column_stack([np.ones(len(panel)), _evaluate(functions[chosen], span, panel)])
         whitening = np.linalg.lstsq(design, orthonormal(design[:, 1:], np.zeros(len(panel), int), 1))[0]
         return cls(functions[chosen], span, whitening)
@@ -146,15 +146,18 @@ def _dictionary(panel: Panel, span: float) -> tuple[list[tuple[int, float]], lis
     return fixed, candidates
 
 
-def _select(scores: Array, functions: Array, fixed: int, panel: Panel, settings: FitSettings) -> list[int]:
+def _select(scores: Array, functions: Array, fixed: int, panel: Panel) -> list[int]:
     """Simultaneous orthogonal matching pursuit, in which each person counts once."""
+    assert panel.covariates is not None
     means = PersonMeans(panel.person, panel.people)
     residual, functions = means.normalised(means.centred(scores)), means.centred(functions)
     varying = np.flatnonzero(means(residual**2))
     if not len(varying):
         return []
     least = _MIN_NOVELTY * means(functions**2) + 1e-12
-    groups = np.linalg.qr(np.column_stack([np.ones(len(varying)), settings.covariates[varying]]))[0]
+    groups = np.linalg.qr(
+        np.column_stack([np.ones(len(varying)), panel.covariates[varying, : max(len(varying) // 5, 1)]])
+    )[0]
     by_chance = chdtri(groups.shape[1], 0.001)
     counts, chosen = means.counts[varying], list[int]()
     limit = min(np.median(counts) // _ROWS_PER_FUNCTION, fixed + _MAX_SELECTED)
