@@ -118,5 +118,5 @@ class ServerSession(Session):
 
 def _upload(server: Endpoint, graph: str, iris: PartIris, batch: EncodedBatch) -> None:
     tables = {name: parquet.decode(name, table.content) for name, table in batch.items()}
-    with closing(RemoteStore(server)) as store:
+    with closing(RemoteStore(server, has_answered=True)) as store:
         store.load(graph, table_ntriples(tables, iris))

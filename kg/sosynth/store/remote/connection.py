@@ -48,8 +48,8 @@ def _retry_after(headers: httpx.Headers) -> float:
 class Connection:
     """Sends only requests that do no harm when they arrive twice."""
 
-    def __init__(self, server: Endpoint) -> None:
-        self._server, self._product, self._has_answered = server, server.product, False
+    def __init__(self, server: Endpoint, has_answered: bool = False) -> None:
+        self._server, self._product, self._has_answered = server, server.product, has_answered
         self._user, self._password = os.environ.get("SOSYNTH_USER", ""), os.environ.get("SOSYNTH_PASSWORD", "")
         self._token = os.environ.get("SOSYNTH_BEARER_TOKEN", "").strip()
         if not re.fullmatch(r"[!-~]*", self._token):

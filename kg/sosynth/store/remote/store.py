@@ -39,9 +39,10 @@ _TRIES = 5
 class RemoteStore:
     """An update may arrive twice, and only a single operation is all or nothing on every server."""
 
-    def __init__(self, server: Endpoint) -> None:
+    def __init__(self, server: Endpoint, has_answered: bool = False) -> None:
+        """`has_answered` says that another client reached the server, so that a broken connection is tried again."""
         self.server = server
-        self._connection = Connection(server)
+        self._connection = Connection(server, has_answered)
 
     @property
     def dialect(self) -> Dialect:
