@@ -45,6 +45,7 @@ class Calendar(ModelPart, tag="calendar"):
         if not len(follows):
             return cls(weekdays, None, np.ones(1)), np.empty((people, 0))
         person = days.person[follows]
+        common = _common_gaps(gap[follows], person, min_group)
         longest = pd.Series(gap[follows]).groupby(person).max()
         gap = gap.clip(max=longest.nlargest(min_group).iloc[-1]) if len(longest) >= min_group else gap
         sparsity = group_means(person, np.log(gap[follows]), people).round(9)[:, None][:, : int(personal)]
@@ -55,7 +56,7 @@ class Calendar(ModelPart, tag="calendar"):
         targets = np.column_stack([gap[rows].clip(1, 4), np.log(gap[rows])])
         # A visit schedule needs a leaf for each visit, which has a row from each person.
         tree = CartSampler.fit(features[rows - 1], gap[rows], targets, min(_LEAF, max(min_group, people // 2)), rng)
-        return cls(weekdays, tree, _common_gaps(gap[follows], person, min_group), sparsity.shape[1]), sparsity
+        return cls(weekdays, tree, common, sparsity.shape[1]), sparsity
 
     def sample(self, subject: Array, traits: Array, rng: np.random.Generator) -> Array:
         """A date for each entry of `subject`, which is sorted."""
