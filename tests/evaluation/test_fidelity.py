@@ -124,6 +124,17 @@ def test_withholding_that_changes_a_distribution_is_said_with_its_size():
     assert judged(137).verdict["fidelity"] == "pass"
 
 
+@pytest.mark.parametrize(("oldest", "verdict"), [(90, "warn"), (46, "pass")])
+def test_redrawn_extremes_of_an_attribute_warn_only_where_they_fall_short(oldest, verdict):
+    def study(seed, oldest):
+        age = np.where(np.arange(20) < 4, oldest, 26 + np.arange(20))
+        return studies.from_arrays(seed, {"heart-rate": RNG(seed).normal(70, 5, (20, 10))}, age=age)
+
+    withheld = [Withheld("attribute-tail", "", "age", 0.4)]
+    found = evaluate(compared(study(0, oldest), study(1, 45), withheld=withheld))
+    assert found.metric("withheld", "age, extremes").verdict == verdict
+
+
 def test_each_person_counts_once_however_long_they_recorded():
     def study(seed, long_days):
         values = RNG(seed).normal(np.where(np.arange(30) < 10, 100, 70)[:, None], 2, (30, 60))

@@ -59,7 +59,7 @@ def withheld_attributes(real: pd.DataFrame, min_group: int) -> Iterator[Withheld
             share = round(float((~known.between(tails["low"], tails["high"])).mean()), 2)
             if tails["low_scale"] or tails["high_scale"] or share:
                 text = f"{name}: extremes that {too_few} reach ({percent(share)} of people): moved inwards"
-                yield Withheld("attribute-value", text, str(name), share)
+                yield Withheld("attribute-tail", text, str(name), share)
             continue
         merged = _merged(texts, texts, min_group)
         share = round(float((merged != texts).mean()), 2)

@@ -5,7 +5,9 @@ from typing import Literal
 
 import pandas as pd
 
-WithheldKind = Literal["series", "tail", "clock-time", "label", "state", "attribute", "attribute-value", "sensor-name"]
+WithheldKind = Literal[
+    "series", "tail", "clock-time", "label", "state", "attribute", "attribute-value", "attribute-tail", "sensor-name"
+]
 
 
 @dataclass(frozen=True)
