@@ -1,11 +1,11 @@
 """What differentially private samples keep of a study, and whether the forecast of their error holds.
 
-python benchmarks/differential_privacy.py findings TASK FINDINGS.py [--epsilon 4] [--people N] [--fits 3]
+python benchmarks/differential_privacy.py findings TASK FINDINGS.py [--epsilon 4] [--people N] [--fits 3] [--whole]
 python benchmarks/differential_privacy.py errors TASK [--epsilon 4] [--people N] [--fits 3]
 
 TASK is a folder with `train.csv.gz`, and perhaps `holdout.csv.gz` and `properties.toml`. `--people` takes so many of
 its people at random, anew for each fit. `findings` scores the samples with an outside referee. Its `seconds` are for
-`fit` and `sample`, and `whole` for the command `synthesize`, from the file to the folder, each as wall and CPU time.
+`fit` and `sample`, and `--whole` times the command `synthesize`, from the file to the folder: wall and CPU time.
 `errors` sets the errors of the series' means, and of their correlations with attributes, beside the forecast.
 """
 
@@ -88,8 +88,9 @@ def one_fit(arguments: argparse.Namespace, fit: int, folder: Path) -> dict[str, 
         return {"released": 1, **errors(train, folder / "sample.csv"), **forecast}
     command = [sys.executable, "-m", "sosynth", "synthesize", train, "--epsilon", epsilon, "--delta", DELTA]
     command += ["--out", folder / "out", "--workspace", folder / "whole", *(["--mapping", mapping] if mapping else [])]
-    with timed(figures, "whole"):
-        subprocess.run(list(map(str, command)), capture_output=True, check=False)
+    if arguments.whole:
+        with timed(figures, "whole"):
+            subprocess.run(list(map(str, command)), capture_output=True, check=True)
     sys.path.insert(0, str(arguments.referee.parent))
     holdout = next(task.glob("holdout.csv.gz"), "-")
     scores = runpy.run_path(str(arguments.referee))["score"](train, holdout, folder / "sample.csv")
@@ -105,6 +106,7 @@ def main() -> None:
     parser.add_argument("--people", type=int)
     parser.add_argument("--subjects", type=int, help="how many to sample; by default, as many as were seen")
     parser.add_argument("--fits", type=int, default=3)
+    parser.add_argument("--whole", action="store_true", help="also time the command synthesize")
     arguments = parser.parse_args()
     rows = []
     for fit in range(arguments.fits):

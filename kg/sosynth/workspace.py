@@ -169,7 +169,7 @@ class Workspace:
         if config.fit.epsilon is not None or any(map(is_release_file, paths)):
             from sosynth.services.private_synthesis import synthesize_privately
 
-            return synthesize_privately(self._backend, paths, out, config, formats, skip_invalid, **rest)
+            return synthesize_privately(self._backend, paths, out, config, formats, **rest)
         return synthesize(self._backend, paths, out, config, formats, skip_invalid, **rest)
 
     def import_files(

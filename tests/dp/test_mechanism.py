@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 from sosynth.dp import sampling
+from sosynth.dp.answers import ordered_states
 from sosynth.dp.budget import Budget
 from sosynth.dp.curator import total_rho
 from sosynth.dp.forecast import forecast
@@ -176,3 +177,17 @@ def test_the_forecast_names_what_is_too_rare_and_a_careless_delta():
     rows.loc[:7, "subject:arm"] = "open-label"
     text = str(forecast(list(people_in(*cohorts.from_tidy(rows))), Budget(4, 1e-3), set()))
     assert "too rare: arm=open-label." in text and "Delta is not far below" in text
+
+
+@pytest.mark.parametrize(
+    "states",
+    [
+        ["low", "Medium", "high"],
+        ["never", "rarely", "sometimes", "often", "always"],
+        ["very_poor", "poor", "fair", "good", "very_good"],
+        ["<2", "2-9", "10+"],
+        ["bus", "low", "walk"],
+    ],
+)
+def test_the_states_of_a_rating_scale_keep_its_order(states):
+    assert ordered_states(set(states)) == states

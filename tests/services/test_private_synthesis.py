@@ -61,6 +61,7 @@ def test_nothing_of_one_person_is_in_the_folder_or_in_an_export(study, tmp_path)
         workspace.export(done.sample, tmp_path / format, format=format)
     for name, text in (contents(folder / "out") | contents(tmp_path)).items():
         assert [each for each in SECRETS if each in text] == [], name
+    assert re.search(r'generatedAtTime "[\d-]+T00:00:00', (tmp_path / "turtle").read_text("utf-8"))
     assert (tmp_path / "tidy").read_bytes() == (folder / "out/synthetic.csv").read_bytes()
     with pytest.raises(UsageError, match="outside the guarantee"):
         workspace.export(done.sample, tmp_path / "source.csv", format="source")
@@ -124,6 +125,13 @@ def test_a_dataframe_comes_back_in_its_columns_with_nothing_that_was_read_from_i
     assert not [text for text in texts if "zzsecret" in text or "zzlabel" in text]
     # That no pain is negative or fractional was concluded from everybody's, and one person could have changed it.
     assert not re.search("plausibleMinimum|CountProperty", contents(tmp_path / "out")["synthetic-turtle.ttl"])
+
+
+def test_one_persons_unit_and_unreadable_value_neither_show_nor_refuse():
+    rows = cohorts.trial(100).astype({"value": object}).assign(unit="kg")
+    rows.loc[:3, ["value", "unit"]] = [[200, "lbs"], ["heavy", "lbs"], [1, "furlong"], [201, "lbs"]]
+    result = sosynth.synthesize(rows, epsilon=20)
+    assert set(result.data["unit"]) == {"kg"} and len(result.imported.invalid) == 2
 
 
 @pytest.mark.parametrize(

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from sosynth.dp.answers import ordered_states
 from sosynth.dp.people import People, Series, numbers_in
 
 MAX_SERIES, MAX_ATTRIBUTES, MAX_CATEGORIES = 48, 24, 32
@@ -66,7 +67,7 @@ def schema_from(weights: Mapping[str, float], state_properties: Collection[str])
     for each in (Series(*key[1:]) for key in found if key[0] == _SERIES):
         states = list(under(_STATE, *each))[:MAX_CATEGORIES]
         if states or each.property not in state_properties:
-            series[each] = sorted(states)
+            series[each] = ordered_states(states)
     names = list(dict.fromkeys(key[1] for key in found if key[0] in (_NUMBER, _VALUE)))[:MAX_ATTRIBUTES]
     numeric = [name for name in names if _is_numeric(found.get((_NUMBER, name), 0), under(_VALUE, name))]
     categories = {name: list(under(_VALUE, name))[:MAX_CATEGORIES] for name in sorted(names) if name not in numeric}

@@ -80,6 +80,7 @@ def read_partitions(
     executor: Executor = LOCAL,
     stored_subjects: Sequence[str] = (),
     keep_unknown: bool = False,
+    by_majority: bool = False,
     importer: type[Importer] | None = None,
     **options: Unpack[ReadOptions],
 ) -> Iterator[ParsedInput]:
@@ -92,6 +93,7 @@ def read_partitions(
     given = as_list(paths)
     has_dataframes = any(isinstance(each, pd.DataFrame) for each in given)
     settings = import_settings(vocabulary or Vocabulary(), options, keep_unknown or has_dataframes)
+    settings = replace(settings, by_majority=by_majority)
     resolver = SubjectResolver(options.get("subject"), options.get("subject_pattern"), stored_subjects)
     inputs = [
         as_source(each, number) if isinstance(each, pd.DataFrame) else Path(each)

@@ -36,6 +36,8 @@ class ImportSettings:
     """`--timezone`. The core applies it to times in UTC or with no offset."""
     has_other_formats: bool = False
     """For a fallback importer: other importers read some of the import's files."""
+    by_majority: bool = False
+    """For a private release: infer only what holds for most people, so that nobody changes how the others are read."""
 
 
 @dataclass(frozen=True)

@@ -73,6 +73,12 @@ def check_private_formats(formats: Iterable[str]) -> None:
         )
 
 
+def private_provenance(created: datetime, epsilon: float, delta: float) -> dict[str, str]:
+    """Without the time of day, which would show how long the fit took, and so how much data there is."""
+    day = created.replace(hour=0, minute=0, second=0, microsecond=0)
+    return {"created": day.isoformat(), "epsilon": repr(epsilon), "delta": repr(delta)}
+
+
 def prepare_export(
     session: Session, dataset: Resource, timezone: str | None = None, with_rows: bool = True, notice: str = ""
 ) -> Export:
@@ -91,7 +97,7 @@ def prepare_export(
         # The layouts, and the rest of the declarations, were read from the real files.
         public = public_properties(vocabulary)
         vocabulary, layouts = Vocabulary(public[each.name] for each in vocabulary.declared if each.iri in observed), []
-        provenance |= {"epsilon": repr(guarantee[0]), "delta": repr(guarantee[1])}
+        provenance |= private_provenance(dataset.created, *guarantee)
 
     @lru_cache(1)  # Most data sets are one batch, and some exporters go through them twice.
     def rows(subjects: tuple[str, ...] | None) -> pd.DataFrame:

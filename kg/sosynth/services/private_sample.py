@@ -22,7 +22,7 @@ from sosynth.plugin import Export, Sample
 from sosynth.progress import Progress
 from sosynth.rdf.turtle import as_turtle
 from sosynth.repository.staging import StagedPart
-from sosynth.services.export import described_as_rdf
+from sosynth.services.export import described_as_rdf, private_provenance
 
 
 class PrivateSample:
@@ -46,16 +46,9 @@ class PrivateSample:
         return (each.observations for each in self._kept or draw_samples(self.release, self.config, self.seed))
 
     def export(self, with_rows: bool) -> Export:
-        # The time of day would show how long the fit took, and so how much data there is.
-        created, vocabulary = now().replace(hour=0, minute=0, second=0, microsecond=0), self.release.vocabulary()
-        provenance = {
-            "created": created.isoformat(),
-            "generator": GENERATOR,
-            "version": version("sosynth"),
-            "seed": str(self.seed),
-            "epsilon": repr(self.release.epsilon),
-            "delta": repr(self.release.delta),
-        }
+        vocabulary = self.release.vocabulary()
+        provenance = {"generator": GENERATOR, "version": version("sosynth"), "seed": str(self.seed)}
+        provenance |= private_provenance(now(), self.release.epsilon, self.release.delta)
         dataset = self.part.iris.dataset
         about = described_as_rdf(dataset, "synthetic", False, provenance, "", vocabulary.declared)
 

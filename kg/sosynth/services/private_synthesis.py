@@ -31,7 +31,6 @@ def synthesize_privately(
     out: Path,
     config: SynthesisConfig,
     formats: Sequence[str] | None,
-    skip_invalid: bool,
     **options: Unpack[ReadOptions],
 ) -> Synthesis:
     check_private_formats(formats or ())
@@ -50,21 +49,23 @@ def synthesize_privately(
         replace(config, fit=replace(config.fit, epsilon=release.epsilon, holdout=0)).check()
         sample = PrivateSample(release, config.sample, config.fit.seed, backend.folder.base_iri, backend.progress)
     else:
-        imported, name, sample = import_and_sample(backend, paths, config, skip_invalid, **options)
+        imported, name, sample = import_and_sample(backend, paths, config, **options)
     files, notes = write_private_folder(sample, out, formats, backend.progress)
     return Synthesis(imported, name, private_evaluation(sample.release), files, notes, is_private=True)
 
 
 def import_and_sample(
-    backend: Backend, paths: Paths, config: SynthesisConfig, skip_invalid: bool, **options: Unpack[ReadOptions]
+    backend: Backend, paths: Paths, config: SynthesisConfig, **options: Unpack[ReadOptions]
 ) -> tuple[ImportSummary, str, PrivateSample]:
     """With the name of the model and the sample. A model is never taken back, since it cannot be had again for free."""
     config.check()
     with Undo(backend) as undo:
-        imported = import_source(backend, paths, skip_invalid, undo, **options)
+        # A refusal would show that somebody has an unreadable value, so those are skipped and listed.
+        imported = import_source(backend, paths, skip_invalid=True, undo=undo, by_majority=True, **options)
         if imported.inferred_mapping:
             backend.progress.note(
-                "The guarantee takes this reading of the columns as public. To fix it beforehand, pass --mapping."
+                "The guarantee takes this reading of the columns, which holds for most people, as public. "
+                "To fix it beforehand, pass --mapping."
             )
         with backend.reserved_name("synthetic") as name:
             release = fit_privately(backend, imported.name, name, config.fit.private())
@@ -93,5 +94,6 @@ def forecast(
     if (paths is None) == (dataset is None):
         raise UsageError("name either files or a --dataset")
     with Undo(backend) as undo:
-        name = dataset or import_source(backend, [] if paths is None else paths, skip_invalid, undo, **options).name
-        return forecast_for(backend, name, config)
+        if paths is not None:
+            dataset = import_source(backend, as_list(paths), skip_invalid, undo, by_majority=True, **options).name
+        return forecast_for(backend, dataset or "", config)

@@ -109,10 +109,15 @@ def require_shareable(evaluation: Evaluation, config: SynthesisConfig, advice: s
 
 
 def import_source(
-    backend: Backend, paths: Paths, skip_invalid: bool, undo: Undo, **options: Unpack[ReadOptions]
+    backend: Backend,
+    paths: Paths,
+    skip_invalid: bool,
+    undo: Undo,
+    by_majority: bool = False,
+    **options: Unpack[ReadOptions],
 ) -> ImportSummary:
     """Data that an earlier run stored is used again."""
-    checked = read_and_check(backend, paths, skip_invalid, keep_unknown=True, **options)
+    checked = read_and_check(backend, paths, skip_invalid, keep_unknown=True, by_majority=by_majority, **options)
     if same := next((each for each in backend.catalog().live(DATASET) if _holds(each, checked)), None):
         imported = checked.tally.summary(same.name, same.get("sos:origin"))
     else:

@@ -38,7 +38,7 @@ from sosynth.services.synthesize import (
 _FRAME_HEIGHT = "80vh"
 _LARGEST_EXACT = 2**53
 """Of the integers that a double holds."""
-_PUBLIC_LAYOUT = ("table", "columns", "separator", "decimal", "spellings", "units")
+_PUBLIC_LAYOUT = ("table", "columns", "separator", "spellings")
 """What a layout says of how the table was read. The rest describes its cells."""
 _PRIVATE_DECIMALS = 4
 
@@ -90,7 +90,7 @@ def synthesize_table(
     **options: Unpack[ReadOptions],
 ) -> SyntheticTable:
     if config.fit.epsilon is not None:
-        return _private_table(backend, table, config, formats, skip_invalid, **options)
+        return _private_table(backend, table, config, formats, **options)
     config.check()
     command = command_line(config, formats, skip_invalid, options)
     with Undo(backend) as undo:
@@ -117,7 +117,6 @@ def _private_table(
     table: Paths,
     config: SynthesisConfig,
     formats: Sequence[str] | None,
-    skip_invalid: bool,
     **options: Unpack[ReadOptions],
 ) -> SyntheticTable:
     """The DataFrame's columns and their types are taken as public."""
@@ -125,16 +124,17 @@ def _private_table(
     from sosynth.services.private_synthesis import import_and_sample
 
     check_private_formats(formats or ())
-    imported, _, sample = import_and_sample(backend, table, config, skip_invalid, **options)
+    imported, _, sample = import_and_sample(backend, table, config, **options)
     export = sample.export(with_rows=True)
     data = export.observations
     if isinstance(table, pd.DataFrame):
-        layouts = [
-            {key: each[key] for key in _PUBLIC_LAYOUT if key in each} | {"first_day": 0}
-            for each in layouts_of(backend.catalog().named(imported.name, DATASET))
-        ]
         # The mapping may name properties that were not released, whose columns stay empty.
         known = Vocabulary(public_properties(backend.catalog().vocabulary()).values())
+        units = {each.property: known[each.property].unit or "" for each in sample.release.channels.values()}
+        layouts = [
+            {key: each[key] for key in _PUBLIC_LAYOUT if key in each} | {"first_day": 0, "decimal": ".", "units": units}
+            for each in layouts_of(backend.catalog().named(imported.name, DATASET))
+        ]
         data = _in_shape_of(table, replace(export, layouts=layouts, vocabulary=known), is_private=True)
         data = data.round(dict.fromkeys(data.select_dtypes("floating"), _PRIVATE_DECIMALS))
     write = partial(write_private_folder, sample, formats=formats, progress=backend.progress)

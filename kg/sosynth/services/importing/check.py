@@ -70,7 +70,12 @@ class Checked:
 
 
 def read_and_check(
-    backend: Backend, paths: Paths, skip_invalid: bool, keep_unknown: bool = False, **options: Unpack[ReadOptions]
+    backend: Backend,
+    paths: Paths,
+    skip_invalid: bool,
+    keep_unknown: bool = False,
+    by_majority: bool = False,
+    **options: Unpack[ReadOptions],
 ) -> Checked:
     """Does not hold the workspace, and does not create it."""
     partitions = read_partitions(
@@ -79,6 +84,7 @@ def read_and_check(
         progress=backend.progress,
         executor=backend.executor,
         keep_unknown=keep_unknown,
+        by_majority=by_majority,
         **options,
     )
     parsed: ParsedInput | None = next(partitions)

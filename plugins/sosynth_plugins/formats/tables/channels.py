@@ -11,7 +11,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sosynth.plugin import SHORT_NAME, ImportSettings, Property, UnitError, to_canonical, ucum
+from sosynth.plugin import MIN_GROUP_SIZE, SHORT_NAME, ImportSettings, Property, UnitError, to_canonical, ucum
 from sosynth_plugins.formats.tables.mapping import Channel, CodeMapping, RowFilter, TableMapping
 from sosynth_plugins.formats.tables.numbers import MISSING, among, written_with
 from sosynth_plugins.formats.tables.table import InputTable, RowBatch, name_key
@@ -45,6 +45,7 @@ class ChannelSelector:
     def __init__(self, table: InputTable, mapping: TableMapping, settings: ImportSettings) -> None:
         self._table, self._mapping = table, mapping
         self._declares = settings.keep_unknown and mapping.verbatim
+        self._by_majority = settings.by_majority
         self.vocabulary = settings.vocabulary
         self.declared: list[Property] = []
         """The properties that a tidy table names, and that nothing else declares."""
@@ -98,16 +99,35 @@ class ChannelSelector:
         return self.codes.setdefault(name, self._mapping.code_channel(name, code))
 
     def _declare(self, name: str, rows: RowBatch, own: np.ndarray) -> Property | None:
-        """A quantity in the unit of its first row if most of its values are numbers, and else a state."""
-        cells = rows.cells(self._mapping.value or "").take(own)
-        cells = cells.filter(~among(cells, MISSING))
-        if not SHORT_NAME.fullmatch(short_name(name)) or not len(cells) or len(self.declared) >= MAX_OWN_PROPERTIES:
+        """A quantity in most people's unit if most people's values are numbers, and else a state."""
+        if not SHORT_NAME.fullmatch(short_name(name)) or len(self.declared) >= MAX_OWN_PROPERTIES:
             return None
-        is_quantity = (written_with(cells, ".") | written_with(cells, ",")).mean() > 0.5
-        unit = ucum(rows.cells(self._mapping.unit)[own[0]].as_py()) if self._mapping.unit else ""
-        self.declared.append(Property(short_name(name), (unit or "1") if is_quantity else None))
+        cells = self._all_cells if self._by_majority else self._cells(rows, own)
+        cells = cells[cells["key"] == name_key(name)]
+        if cells.empty:
+            return None
+        people = cells.groupby("subject").agg({"name": "first", "unit": "first", "numbers": "sum", "values": "sum"})
+        is_quantity = (people["numbers"] > people["values"] / 2).mean() > 0.5
+        unit = ucum(people["unit"].mode()[0]) or "1"
+        self.declared.append(Property(people["name"].mode()[0], unit if is_quantity else None))
         self.vocabulary = self.vocabulary.extended(self.declared[-1:])
         return self.declared[-1]
+
+    @cached_property
+    def _all_cells(self) -> pd.DataFrame:
+        return pd.concat(self._cells(rows, np.arange(len(rows))) for rows in self._table.batches())
+
+    def _cells(self, rows: RowBatch, own: np.ndarray) -> pd.DataFrame:
+        """For each subject, property and unit in these rows: how many values there are, and how many are numbers."""
+        mapping = self._mapping
+        values = rows.cells(mapping.value or "").take(own)
+        roles = {"subject": mapping.subject, "name": mapping.property, "unit": mapping.unit}
+        table = pd.DataFrame({role: rows[name].array[own] if name else "" for role, name in roles.items()})
+        table["numbers"] = written_with(values, ".") | written_with(values, ",")
+        groups = table[~among(values, MISSING)].groupby(list(roles), sort=False)["numbers"]
+        counts = groups.agg(numbers="sum", values="size").reset_index()
+        counts = counts.assign(key=counts["name"].map(name_key), name=counts["name"].map(short_name))
+        return counts[counts["name"].map(SHORT_NAME.fullmatch).notna()]
 
     def units(self, channel: Channel, cells: pa.Array) -> tuple[list[str], np.ndarray]:
         """The distinct units of a channel's rows, from its cells in the unit column, and each row's among them."""
@@ -132,7 +152,7 @@ class ChannelSelector:
             cells = self._units_by_property.get(spec.property, set())
         else:
             if column not in self._units_by_column:
-                self._units_by_column[column] = set(self._table.distinct([column])[column])
+                self._units_by_column[column] = set(self._stated([column])[column])
             cells = self._units_by_column[column]
         others = []
         for cell in sorted(cells):
@@ -146,10 +166,17 @@ class ChannelSelector:
         """The cells in a long table's unit column."""
         name, unit = self._mapping.property or "", self._mapping.unit or ""
         stated: dict[str, set[str]] = {}
-        for cell, own in self._table.distinct([name, unit]).groupby(name)[unit]:
+        for cell, own in self._stated([name, unit]).groupby(name)[unit]:
             if code := self._mapping.codes.get(cell) or self._known.get(name_key(cell)):
                 stated.setdefault(code.property, set()).update(own)
         return stated
+
+    def _stated(self, names: list[str]) -> pd.DataFrame:
+        """The distinct combinations of cells. A private release passes over those of a few people."""
+        if not (self._by_majority and self._mapping.subject):
+            return self._table.distinct(names)
+        people = self._table.distinct([*names, self._mapping.subject]).groupby(names).size()
+        return people[people >= MIN_GROUP_SIZE].index.to_frame(index=False)
 
 
 def count_filtered(cells: pa.Array, left_out: np.ndarray, skipped: Counter[str]) -> None:

@@ -15,10 +15,11 @@ from sosynth.plugin import TEXT, Batch, ImportSettings, Problem, Property
 from sosynth_plugins.formats.tables.attributes import AttributeParser
 from sosynth_plugins.formats.tables.channels import ChannelSelector, categorical, count_filtered, passes
 from sosynth_plugins.formats.tables.column_names import is_identifier_name
+from sosynth_plugins.formats.tables.majority import majority, split_people
 from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, Channel, CodeMapping, ColumnMapping, TableMapping
 from sosynth_plugins.formats.tables.numbers import NumberFormat
 from sosynth_plugins.formats.tables.preamble import with_step
-from sosynth_plugins.formats.tables.running_totals import counter_span, to_amounts
+from sosynth_plugins.formats.tables.running_totals import Span, counter_span, to_amounts
 from sosynth_plugins.formats.tables.table import InputTable, RowBatch, text_bytes
 from sosynth_plugins.formats.tables.timing import TimeParser, complete_periods, length_of
 from sosynth_plugins.formats.tables.values import PAIRS, ChannelValues, Faults, ValueParser
@@ -49,7 +50,7 @@ class TableParser:
     def __init__(
         self, table: InputTable, mapping: TableMapping, settings: ImportSettings, usual_order: str | None
     ) -> None:
-        self._table = table
+        self._table, self._by_majority = table, settings.by_majority
         self._left_out = [*mapping.unknown_columns(table), *(name for name in mapping.ignore if name in table)]
         self._mapping = mapping = with_step(mapping.within(table), table)
         self._selector = ChannelSelector(table, mapping, settings)
@@ -245,7 +246,7 @@ class TableParser:
         series = ["subject", "sensor"]
         for key, own in rows.groupby("counter", sort=False, observed=True):
             channel = self._counters[key]
-            span = channel.spec.running_total or counter_span(own, series)
+            span = channel.spec.running_total or self._counter_span(own, series)
             if span:
                 self._spans[key] = span
                 amounts = to_amounts(own, series, span)
@@ -258,6 +259,11 @@ class TableParser:
                     )
             parts.append(own)
         return pd.concat(parts).sort_index() if parts else pd.DataFrame()
+
+    def _counter_span(self, rows: pd.DataFrame, series: list[str]) -> Span | None:
+        groups = [rows[own] for own in split_people(rows["subject"]) if own.any()] if self._by_majority else [rows]
+        span: Span | None = majority([counter_span(each, series) for each in groups], len(groups))
+        return span
 
     def _note_constants(self, rows: RowBatch) -> None:
         for name, seen in list(self._constants.items()):

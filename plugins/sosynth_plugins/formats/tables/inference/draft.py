@@ -67,12 +67,7 @@ class MappingDraft:
     def build(self) -> None:
         columns = self._profiles(self._sample)
         files = self._sample.files
-        rough = find_time(columns, files, rows_repeat=False)
-        subject = find_subject(
-            [each for each in columns if not rough or each.name not in rough.columns],
-            files,
-            group_codes(rough.times.to_numpy()) if rough else None,
-        )
+        subject, rough = find_keys(columns, files)
         subjects = subject.codes if subject else files
         if subject:
             self.keys["subject"] = subject.name
@@ -313,6 +308,13 @@ class MappingDraft:
             elif period := _regular_step(own.dropna()):
                 is_shared = "property" not in self.keys and _regular_step(frame.dropna()) == period
                 (self.keys if is_shared else spec)["period"] = period
+
+
+def find_keys(columns: Sequence[ColumnProfile], files: np.ndarray) -> tuple[ColumnProfile | None, TimeChoice | None]:
+    """The column of subjects, and the likeliest times before those are known."""
+    rough = find_time(columns, files, rows_repeat=False)
+    free = [each for each in columns if not rough or each.name not in rough.columns]
+    return find_subject(free, files, group_codes(rough.times.to_numpy()) if rough else None), rough
 
 
 def _regular_step(rows: pd.DataFrame) -> str | None:

@@ -1,23 +1,25 @@
 """Infers the mappings of an import's tables, and says what it assumed."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from glob import escape
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 from pydantic import ValidationError
 
 from sosynth.plugin import ImportSettings, InputError, Property
 from sosynth_plugins.formats.tables.column_names import is_generic
-from sosynth_plugins.formats.tables.inference.draft import MappingDraft
+from sosynth_plugins.formats.tables.inference.draft import MappingDraft, find_keys
 from sosynth_plugins.formats.tables.inference.profile import ColumnProfile
 from sosynth_plugins.formats.tables.inference.properties import PropertyMatcher
 from sosynth_plugins.formats.tables.inference.roles import RowKeys, attribute_keys, why_withheld
 from sosynth_plugins.formats.tables.inference.sample import RowSample, sample_rows
 from sosynth_plugins.formats.tables.inference.subjects import AmbiguousError, count_groups
+from sosynth_plugins.formats.tables.majority import majority, split_people
 from sosynth_plugins.formats.tables.mapping import AttributeMapping, MappingFile, PropertyDeclaration, TableMapping
 from sosynth_plugins.formats.tables.mapping_file import as_toml
 from sosynth_plugins.formats.tables.table import InputTable, is_header_like, name_key
@@ -46,55 +48,119 @@ class Inference:
         return as_toml(MappingFile(table=list(tables.values()), properties=properties))
 
 
-def infer_tables(tables: Sequence[InputTable], settings: ImportSettings) -> Inference:
-    """Tables with the same header share a mapping.
+@dataclass(frozen=True)
+class _Kind:
+    """Tables with the same header, and a sample of their rows without those that hold no data."""
 
-    Beside recordings, a table with a row for each person lists them. Alone, it must hold what was measured.
-    """
+    tables: list[InputTable]
+    sample: RowSample
+    extra_headers: list[dict[str, str]]
+    totals: dict[str, list[str]]
+
+
+def infer_tables(tables: Sequence[InputTable], settings: ImportSettings) -> Inference:
+    """Tables with the same header share a mapping."""
     groups: dict[tuple[str, ...], list[InputTable]] = defaultdict(list)
     for table in tables:
         groups[tuple(filter(None, map(name_key, table.header)))].append(table)
-    if settings.has_other_formats or len(groups) > 1:
-        inference = _infer(list(groups.values()), settings, is_alone=False)
+    kinds = list(map(_sampled, groups.values()))
+    return _infer_by_majority(kinds, settings) if settings.by_majority else _infer_together(kinds, settings)
+
+
+def _sampled(tables: list[InputTable]) -> _Kind:
+    if len(tables[0].header) > MAX_COLUMNS:
+        raise InputError(
+            f"{tables[0].reader.source.name}: more than the limit of {MAX_COLUMNS:,} columns for a table with no "
+            "mapping; name the ones to read in a file for --mapping"
+        )
+    sample, extra_headers = _without_extra_headers(sample_rows(tables))
+    sample, totals = _without_totals(sample)
+    return _Kind(tables, sample, extra_headers, totals)
+
+
+def _infer_together(kinds: list[_Kind], settings: ImportSettings) -> Inference:
+    """Beside recordings, a table with a row for each person lists them. Alone, it must hold what was measured."""
+    if settings.has_other_formats or len(kinds) > 1:
+        inference = _infer(kinds, settings, is_alone=False)
         if settings.has_other_formats or any(each.observes for each in inference.mappings.values()):
             return inference
-    return _infer(list(groups.values()), settings, is_alone=True)
+    return _infer(kinds, settings, is_alone=True)
 
 
-def _infer(groups: list[list[InputTable]], settings: ImportSettings, is_alone: bool) -> Inference:
-    matcher, inference = PropertyMatcher(settings.vocabulary), Inference()
+def _infer_by_majority(kinds: list[_Kind], settings: ImportSettings) -> Inference:
+    filled = [each for each in kinds if len(each.sample.cells)]
+    splits = [
+        [replace(kind, sample=kind.sample.select(rows)) for rows in split_people(_people(kind, settings))]
+        for kind in filled
+    ]
+    groups = [own for group in zip(*splits, strict=True) if (own := [each for each in group if len(each.sample.cells)])]
+    votes, errors = [], []
     for group in groups:
-        for own, draft in _drafts(group, settings, matcher, is_alone):
-            title = f"{_title(own)}: " if len(groups) > 1 or len(own) < len(group) else ""
+        try:
+            votes.append(_infer_together(group, settings))
+        except InputError as error:
+            errors.append(error)
+    if errors and len(errors) >= len(votes):
+        raise errors[0]
+    declared = majority([{each.name: vars(each) for each in vote.declared} for vote in votes], len(groups)) or {}
+    inference = Inference(declared=[Property(**{"unit": None} | each) for each in declared.values()])
+    # The account that is shown is that of the most typical group.
+    lines = Counter(line for vote in votes for line in vote.assumptions)
+    accounts = (vote.assumptions for vote in votes if vote.assumptions)
+    inference.assumptions = max(accounts, key=lambda own: np.mean([lines[line] for line in own]), default=[])
+    alike: dict[tuple[int, ...], list[InputTable]] = defaultdict(list)
+    for table in (table for kind in filled for table in kind.tables):
+        alike[tuple(id(vote.mappings.get(table)) for vote in votes)].append(table)
+    for tables in alike.values():
+        mappings = [vote.mappings[tables[0]] for vote in votes if tables[0] in vote.mappings]
+        if keys := majority([each.model_dump(exclude_defaults=True) for each in mappings], len(groups)):
+            inference.mappings |= dict.fromkeys(tables, _as_mapping(keys, tables))
+    return inference
+
+
+def _people(kind: _Kind, settings: ImportSettings) -> pd.Series | pd.DataFrame:
+    """Who each row is about: a subject, else a file, and where nothing is dated either, the row itself."""
+    sample, mark = kind.sample, _usual_mark(kind.tables[0], settings)
+    columns = [ColumnProfile(name, cells, mark) for name, cells in sample.cells.items()]
+    try:
+        subject, times = find_keys(columns, sample.files)
+    except AmbiguousError as error:
+        raise _undecided(error, kind.tables[0], sample) from error
+    if subject:
+        return subject.cells
+    if times or len(kind.tables) > 1:
+        return pd.Series([each.location(0) for each in kind.tables]).take(sample.files)
+    return sample.cells
+
+
+def _infer(kinds: list[_Kind], settings: ImportSettings, is_alone: bool) -> Inference:
+    matcher, inference = PropertyMatcher(settings.vocabulary), Inference()
+    for kind in kinds:
+        for own, draft in _drafts(kind, settings, matcher, is_alone):
+            is_split = len(own) < len(kind.tables)
+            title = f"{_title(own)}: " if len(kinds) > 1 or is_split else ""
             if not (draft.keys.get("values") or draft.keys.get("codes") or draft.keys.get("attributes")):
                 inference.assumptions += [*_describe(draft, title, matcher), "  so nothing in it is read"]
                 continue
-            inference.mappings |= dict.fromkeys(own, _validated(draft, own, is_split=len(own) < len(group)))
+            inference.mappings |= dict.fromkeys(own, _validated(draft, own, is_split))
             inference.assumptions += _describe(draft, title, matcher)
     inference.declared = list(matcher.declared.values())
     return inference
 
 
 def _drafts(
-    tables: list[InputTable], settings: ImportSettings, matcher: PropertyMatcher, is_alone: bool
+    kind: _Kind, settings: ImportSettings, matcher: PropertyMatcher, is_alone: bool
 ) -> Iterator[tuple[list[InputTable], MappingDraft]]:
     """One for all, unless the files have other values for the same subjects and times, and so are other measures."""
-    first = tables[0]
-    if len(first.header) > MAX_COLUMNS:
-        raise InputError(
-            f"{first.reader.source.name}: more than the limit of {MAX_COLUMNS:,} columns for a table with no mapping; "
-            "name the ones to read in a file for --mapping"
-        )
-    sample, extra_headers = _without_extra_headers(sample_rows(tables))
-    sample, totals = _without_totals(sample)
+    tables, sample = kind.tables, kind.sample
     if sample.cells.empty:
         return
     known = dict(matcher.declared)
     matcher.taken = set()
-    draft = _draft(sample, first, settings, matcher, is_alone)
-    if extra_headers and (time := draft.keys.get("time")):
-        draft.keys["unless"].setdefault(time[0], []).extend(row[time[0]] for row in extra_headers)
-    for name, cells in totals.items():
+    draft = _draft(sample, tables[0], settings, matcher, is_alone)
+    if kind.extra_headers and (time := draft.keys.get("time")):
+        draft.keys["unless"].setdefault(time[0], []).extend(row[time[0]] for row in kind.extra_headers)
+    for name, cells in kind.totals.items():
         draft.keys["unless"].setdefault(name, []).extend(cells)
     if "subject" not in draft.keys or not _files_disagree(sample, draft):
         yield tables, draft
@@ -113,13 +179,16 @@ def _draft(
     try:
         draft.build()
     except AmbiguousError as error:
-        subject = f'subject = "{draft.keys.get("subject", "COLUMN")}"'
-        raise InputError(
-            f"{_title([table])}: cannot tell {error}. Say so in a file for --mapping, which starts like this:\n\n"
-            + "\n".join([subject, 'time = "COLUMN"', "", "[values]", 'COLUMN = "steps"'])
-            + f"\n\nThe columns are {_listed(list(sample.cells))}."
-        ) from error
+        raise _undecided(error, table, sample, draft.keys.get("subject", "COLUMN")) from error
     return draft
+
+
+def _undecided(error: AmbiguousError, table: InputTable, sample: RowSample, subject: str = "COLUMN") -> InputError:
+    return InputError(
+        f"{_title([table])}: cannot tell {error}. Say so in a file for --mapping, which starts like this:\n\n"
+        + "\n".join([f'subject = "{subject}"', 'time = "COLUMN"', "", "[values]", 'COLUMN = "steps"'])
+        + f"\n\nThe columns are {_listed(list(sample.cells))}."
+    )
 
 
 def _usual_mark(table: InputTable, settings: ImportSettings) -> str:
@@ -165,6 +234,10 @@ def _validated(draft: MappingDraft, tables: list[InputTable], is_split: bool) ->
     name = getattr(reader, "name", None) or Path(reader.source.path.name.removesuffix(".gz")).stem
     if len(tables) == 1 and "subject" in keys and is_generic(name, tables[0].header):
         keys["name"] = name.replace(" ", "_")
+    return _as_mapping(keys, tables)
+
+
+def _as_mapping(keys: dict[str, Any], tables: list[InputTable]) -> TableMapping:
     try:
         return TableMapping.model_validate(keys)
     except ValidationError as error:
@@ -221,10 +294,18 @@ def with_attributes(table: InputTable, mapping: TableMapping, settings: ImportSe
     if not unknown or not mapping.subject or mapping.subject not in table:
         return mapping
     sample, mark = sample_rows([table]), _usual_mark(table, settings)
-    subject = ColumnProfile("", sample.cells[table.header[table.position(mapping.subject)]], mark)
-    rows = RowKeys(subject.codes, np.zeros(len(subject.codes), int), None)
-    added = {}
-    for column in (ColumnProfile(name, sample.cells[name], mark) for name in unknown if name in sample.cells):
-        if column.level_count > 1 and not why_withheld(column, rows) and (spec := attribute_keys(column, rows)):
-            added[column.name] = AttributeMapping(**spec)
+    subject = table.header[table.position(mapping.subject)]
+    groups = map(sample.select, split_people(sample.cells[subject])) if settings.by_majority else [sample]
+    votes = [_constant_columns(each.cells, subject, unknown, mark) for each in groups if len(each.cells)]
+    added = {name: AttributeMapping(**spec) for name, spec in (majority(votes, len(votes)) or {}).items()}
     return mapping.model_copy(update={"attributes": mapping.attributes | added})
+
+
+def _constant_columns(cells: pd.DataFrame, subject: str, names: Sequence[str], mark: str) -> dict[str, dict[str, Any]]:
+    subjects = ColumnProfile("", cells[subject], mark).codes
+    rows = RowKeys(subjects, np.zeros(len(subjects), int), None)
+    return {
+        column.name: spec
+        for column in (ColumnProfile(name, cells[name], mark) for name in names if name in cells)
+        if column.level_count > 1 and not why_withheld(column, rows) and (spec := attribute_keys(column, rows))
+    }
