@@ -17,6 +17,8 @@ from sosynth.dp.people import people_in
 from sosynth.dp.public import public_properties
 from sosynth.dp.release import Release
 from sosynth.dp.sampling import draw_samples
+from sosynth.dp.scales import Quantity
+from sosynth.dp.statistics import Noisy
 from sosynth.errors import SosynthError
 from sosynth.generation.request import SampleConfig
 from sosynth.observations.vocabulary import Property, Vocabulary
@@ -145,6 +147,14 @@ def test_one_reading_each_and_odd_values_give_valid_people(values):
     frame, attributes = drawn(release, subjects=50)
     assert_valid(release, frame, attributes)
     assert not np.isscalar(values) or (frame["value"].median() == values and len(frame) < 60)
+
+
+def test_a_flag_stays_whole_where_the_noise_hides_its_decimals():
+    quantity = Quantity(lambda _: (np.arange(100), np.arange(100) % 2.0))
+    answers = {
+        name: Noisy(each.query(range(100)).sum(axis=0), 5) for name, each in quantity.search_statistics().items()
+    }
+    assert quantity.located(answers | {"decimals": Noisy(np.zeros(5), 50)}).decimals == 0
 
 
 def test_one_person_gives_nothing():

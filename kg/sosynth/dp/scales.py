@@ -67,7 +67,9 @@ class Quantity:
         if fit.significance < SIGNIFICANT:
             return None
         curve = Curve(fit.curve.centre, max(fit.curve.width, (edges[1] - edges[0]) / 3))
-        decimals = 0 if self.whole else _estimate_decimals(answers["decimals"], curve)
+        # Zeros beside values that are all about one are a flag, unless the vote on decimals says otherwise.
+        is_flag = zero > 0 and max(abs(curve.centre), curve.width) < edges[1] - edges[0]
+        decimals = 0 if self.whole else _estimate_decimals(answers["decimals"], curve, is_flag)
         return Location(self, curve, self.minimum < 0 and (negative > 0 or self.maximum <= 0), zero, decimals)
 
     def _search_edges(self) -> Array:
@@ -146,10 +148,12 @@ def _decimals(values: Array) -> Array:
     return np.where(np.abs(values) > 0, needed, np.nan)
 
 
-def _estimate_decimals(noisy: Noisy, magnitude: Curve) -> int:
+def _estimate_decimals(noisy: Noisy, magnitude: Curve, is_flag: bool) -> int:
     """Where the values are not rounded, or the noise hides it, enough for a hundredth of their spread."""
     common = np.flatnonzero(noisy.sums > max(SIGNIFICANT * noisy.sigma, _DECIMALS_SHARE * noisy.sums.sum()))
     if len(common) and common[-1] < _MOST_DECIMALS:
         return int(common[-1])
+    if is_flag:
+        return 0
     spread = np.exp(magnitude.centre) * min(magnitude.width, 1)
     return max(0, math.ceil(-math.log10(spread / 100)))
