@@ -24,12 +24,12 @@ from sosynth.evaluation.bootstrap import ClusterBootstrap
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.fidelity.events import home_metrics
 from sosynth.evaluation.panels import Panel, to_panels
-from sosynth.evaluation.statistics import subsample_indices
 from sosynth.evaluation.utility.tasks import tasks, window_features
 from sosynth.generation.model import fit_model
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
 from sosynth.ingest import read_files
+from sosynth.observations.subsample import subsample_indices
 from sosynth.plugin import DAY, Export, SosynthError, Training
 from sosynth_plugins.exporters.tidy import Tidy
 from sosynth_plugins.generators.synsys import Synsys

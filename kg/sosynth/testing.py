@@ -24,6 +24,7 @@ from sosynth.generation.model import Model, configured, fit_model, random_stream
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import checked_sample, draw
 from sosynth.ingest.contract import check_importer
+from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.frame import Kind
 from sosynth.plugin import Generator, Progress, Request, Training
 from sosynth.repository.backend import Backend
@@ -78,15 +79,15 @@ class _Trial:
     make: Callable[[], Generator]
     kind: Kind
     training: Training
-    frame: pd.DataFrame
+    observations: SubjectBatches
     model: Model
 
     @classmethod
     def run(cls, generator: type[Generator], options: dict[str, Any], backend: Backend, kind: Kind) -> "_Trial":
         with backend.reading() as session:
-            training, frame = read_training(session, kind, library.resolve("views", generator.view), False)
-        model = _fit(configured(generator, options), training, frame)
-        return cls(lambda: configured(generator, options), kind, training, frame, model)
+            training, observations = read_training(session, kind, library.resolve("views", generator.view), False)
+        model = _fit(configured(generator, options), training, observations)
+        return cls(lambda: configured(generator, options), kind, training, observations, model)
 
     def digest(self, seed: int) -> str:
         drawn = draw(self.make(), self.model, SampleConfig(subjects=3), seed)
@@ -96,8 +97,8 @@ class _Trial:
         return checked_sample(self.make(), self.model, Request(days, **request), random_stream(0)).observations
 
 
-def _fit(generator: Generator, training: Training, frame: pd.DataFrame) -> Model:
-    return fit_model(generator, training, view=library.resolve("views", generator.view), observations=frame)
+def _fit(generator: Generator, training: Training, observations: SubjectBatches) -> Model:
+    return fit_model(generator, training, view=library.resolve("views", generator.view), observations=observations)
 
 
 def _seeds_decide(trial: _Trial) -> None:
@@ -114,7 +115,7 @@ def _global_state_stays(trial: _Trial) -> None:
     # A generator that seeds a global generator would otherwise leave it just where its first run did.
     random.random(), np.random.random(), "torch" in sys.modules and sys.modules["torch"].rand(1)
     before = state()
-    replace(trial, model=_fit(trial.make(), trial.training, trial.frame)).digest(0)
+    replace(trial, model=_fit(trial.make(), trial.training, trial.observations)).digest(0)
     assert state() == before, "it uses or seeds the global random state of Python, NumPy or torch; use `rng`"
 
 
@@ -145,7 +146,7 @@ def _offers_hold(trial: _Trial) -> None:
 
 def _little_data_is_explained(trial: _Trial) -> None:
     try:
-        model = _fit(trial.make(), replace(trial.training, table=trial.training.table[:1]), trial.frame)
+        model = _fit(trial.make(), replace(trial.training, table=trial.training.table[:1]), trial.observations)
     except TooLittleDataError as error:
         assert re.search(r"\d", str(error)), f"the message for too little data does not say how much is needed: {error}"
     else:

@@ -150,7 +150,7 @@ def test_the_days_asked_for_come_back_where_a_series_is_withheld(workspace, tmp_
 @pytest.mark.parametrize("kind", ["daily", "home", "gait"])
 def test_about_a_fifth_is_held_out_in_whole_records(kind, tmp_path):
     frame = read_files(simulation.write(kind, tmp_path / "a.csv", 1 if kind == "home" else 20)).frame
-    split = draw_split(frame, 0.2, np.random.default_rng(0))
+    split = draw_split([frame], 0.2, np.random.default_rng(0))
     unseen = split.is_unseen(frame)
     assert 0.13 < unseen.mean() < 0.27
     assert len(split.people) == (0 if kind == "home" else 2)

@@ -6,13 +6,16 @@ import pytest
 import statsmodels.api as sm
 from scipy import stats
 
-from sosynth.evaluation import evaluate, subsample
+from sosynth.evaluation import evaluate
 from sosynth.evaluation.findings import effects
 from sosynth.evaluation.findings.run import assess_findings
 from sosynth.evaluation.findings.summaries import Summary, summarize
 from sosynth.evaluation.panels import to_panel, to_panels
+from sosynth.evaluation.subsample import batches_of_people, subsampled
 from sosynth.evaluation.utility.verdict import utility_verdict
 from sosynth.ingest import read_files
+from sosynth.observations import subsample
+from sosynth.observations.batches import SubjectBatches
 from support import shared, studies
 from support.studies import Study, compared
 
@@ -119,13 +122,14 @@ def test_the_size_of_one_persons_extreme_moves_no_estimate():
 
 def test_batches_of_people_give_the_same_findings(monkeypatch):
     whole = judged(TRIAL, studies.trial(1))[2][BY_ARM]
-    monkeypatch.setattr(subsample, "_MAX_ROWS", 200)
-    assert len(list(subsample.batches_of_people(TRIAL.frame))) == 4
+    monkeypatch.setattr(subsample, "SUBSAMPLE_ROWS", 200)
+    assert len(list(batches_of_people(SubjectBatches.of([TRIAL.frame])))) == 4
     assert vars(judged(TRIAL, studies.trial(1))[2][BY_ARM].real) == pytest.approx(vars(whole.real))
 
 
-def test_a_subsample_takes_the_same_first_days_of_both():
-    found = subsample.subsampled(compared(TRIAL, studies.trial(1, people=20)), max_rows=300)
+def test_a_subsample_takes_the_same_first_days_of_both(monkeypatch):
+    monkeypatch.setattr(subsample, "SUBSAMPLE_ROWS", 300)
+    found = subsampled(compared(TRIAL, studies.trial(1, people=20)))
     assert [set(each.groupby("subject").size()) for each in (found.real, found.synthetic)] == [{10}, {10}]
     assert [each["subject"].nunique() for each in (found.real, found.synthetic)] == [30, 20]
 

@@ -219,7 +219,7 @@ def test_the_dictionary_describes_columns_series_and_attributes(recording):
     own = as_frame({"subject": ["a"], "property": "own", "time": pd.Timestamp("2001-01-01"), "value": 1})
     frame = pd.concat([recording("daily"), recording("series"), own])
     vocabulary = Vocabulary([Property("own", "m", definition="My own.")])
-    table = data_dictionary(frame, vocabulary, pd.DataFrame({"sex": ["female", "", "male"]}))
+    table = data_dictionary([frame[:100], frame[100:]], vocabulary, pd.DataFrame({"sex": ["female", "", "male"]}))
     rows = table.set_index(["kind", "name", "period"])
     assert " ".join(table["name"][:9]) == "subject property time end value unit sensor label episode"
     assert rows.loc[("series", "steps", "day"), ["unit", "loinc", "count"]].tolist() == ["{steps}", "41950-7", 224]

@@ -4,6 +4,7 @@ Ordinary data comes through unchanged. Beyond the bounds it no longer matters ho
 or how extreme their values are, and every bound is set by a group of people.
 """
 
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -38,6 +39,7 @@ def bounded_data(
     real_attributes: pd.DataFrame,
     synthetic_attributes: pd.DataFrame,
     min_group: int,
+    other_subjects: Iterable[str] = (),
 ) -> BoundedData:
     """A sample has bounds of its own: they leave an honest one as it is, and treat a copy as they do the original."""
     everyone = pd.concat([real, unseen], ignore_index=True)
@@ -48,7 +50,7 @@ def bounded_data(
         frames = [bounded_observations(rare.removed_from(each), min_group) for each in frames]
         attributes = [bounded_attributes(each, min_group) for each in attributes]
     texts = pd.concat([each[["subject", "property", "label", "state"]].drop_duplicates() for each in frames])
-    names = SubjectNames(everyone["subject"].unique())
+    names = SubjectNames({*everyone["subject"].unique(), *other_subjects})
     # The sample's subjects are no holders of a text: they may all be one real person.
     texts["subject"] = texts["subject"].where(texts["subject"].isin(everyone["subject"].unique()))
     aliases = find_aliases(texts, pd.concat(attributes), names, min_group)
@@ -60,6 +62,19 @@ def bounded_data(
         synthetic,
         *(attributes_with_aliases(each, aliases) for each in attributes),
     )
+
+
+def batch_bounder(
+    holders: pd.DataFrame, subsample: pd.DataFrame, min_group: int
+) -> Callable[[pd.DataFrame], pd.DataFrame]:
+    """For batches of large data that are reduced to a row for each person: removes rare series, and clips values.
+
+    `holders` says which subject of the real data has which series, and `subsample` is some of that data.
+    """
+    if count_people(holders["subject"]) < min_group:
+        return lambda frame: frame
+    rare, fences = RareItems.of(holders.assign(label="", state=""), min_group), value_fences(subsample, min_group)
+    return lambda frame: within_fences(rare.removed_from(frame), fences)
 
 
 @dataclass(frozen=True)
@@ -108,6 +123,13 @@ def value_fences(frame: pd.DataFrame, min_group: int) -> dict[str, tuple[float, 
         series_name(*key): _fences(own["value"], people_of(own["subject"]), min_group)
         for key, own in bounded[["subject", *SERIES, "value"]].groupby(SERIES)
     }
+
+
+def within_fences(frame: pd.DataFrame, fences: Mapping[str, tuple[float, float]]) -> pd.DataFrame:
+    values = frame["value"].to_numpy(copy=True)
+    for key, rows in frame.groupby(SERIES).indices.items():
+        values[rows] = values[rows].clip(*fences.get(series_name(*key), (-np.inf, np.inf)))
+    return frame.assign(value=values)
 
 
 def bounded_attributes(attributes: pd.DataFrame, min_group: int) -> pd.DataFrame:

@@ -7,6 +7,7 @@ from sosynth.evaluation.decision import Decision
 from sosynth.evaluation.result import (
     DIMENSIONS,
     Analysis,
+    ComparedData,
     Comparison,
     Dimension,
     Estimate,
@@ -21,6 +22,7 @@ from sosynth.progress import Progress
 __all__ = [
     "DIMENSIONS",
     "Analysis",
+    "ComparedData",
     "Comparison",
     "Decision",
     "Dimension",
@@ -47,5 +49,6 @@ def evaluate(
         return run(comparison, progress or Progress())
     from sosynth.evaluation.analysis.run import run_analysis
 
-    results = [run_analysis(comparison.narrowed, each) for each in analyses]
+    whole = comparison.narrowed.with_frames(*(each.whole() for each in comparison.narrowed.batches))
+    results = [run_analysis(whole, each) for each in analyses]
     return replace(run(comparison, progress or Progress()), analyses=results)

@@ -8,9 +8,9 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from sosynth.evaluation.panels import Panel, Series, group_codes
+from sosynth.evaluation.panels import Panel, Series
 from sosynth.evaluation.statistics import DAY_SECONDS, Array, crosstab, group_sums, lagged, weighted_ranks
-from sosynth.observations.frame import PHASES
+from sosynth.observations.frame import PHASES, group_codes
 
 STRIDE_UNITS = {"stride-time": "s", "stance": "%"}
 

@@ -1,11 +1,9 @@
 """Tables with a row for each record: a subject's day, or a stride. NaN is no observation."""
 
-from functools import cache
-
 import numpy as np
 
 from sosynth.evaluation.estimators import record_means
-from sosynth.evaluation.panels import Panel, Panels, Series
+from sosynth.evaluation.panels import Panel, Panels, Series, cached_by_panel
 from sosynth.evaluation.statistics import Array, crosstab, group_sums, index_in, lagged, most_frequent
 from sosynth.observations.frame import PHASES
 
@@ -17,7 +15,7 @@ class RecordFeatures:
 
     def __init__(self, panels: Panels) -> None:
         self.panels = panels
-        self.means, self.curves, self.summary = cache(self._means), cache(self._curves), cache(self._summary)
+        self.means, self.curves, self.summary = map(cached_by_panel, (self._means, self._curves, self._summary))
         # Hourly columns for many sparse series would take far more memory than the observations do.
         affordable = min(8, max(1, len(panels.real) // panels.real.n_records))
         self.hourly = [each for each in panels.numeric if not each.daily][:affordable]

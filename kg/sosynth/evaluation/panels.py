@@ -1,8 +1,10 @@
 """Real, synthetic and unseen observations in the same integer codes, so that every metric works on plain arrays."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import TypeVar
+from weakref import WeakKeyDictionary
 
 import numpy as np
 import pandas as pd
@@ -17,6 +19,7 @@ from sosynth.observations.frame import (
     count_people,
     elapsed,
     foot_of,
+    group_codes,
     is_phase,
     kind_of,
     people_of,
@@ -31,6 +34,9 @@ _BLOCKS = 16
 _MAX_CLUSTERS = 200
 _INTRADAY_READINGS = 4
 _LARGEST = 1e12  # Squares of larger values overflow single precision.
+
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -224,6 +230,18 @@ class Panels:
         return "strides" if self.kind == "gait" else "days"
 
 
+def cached_by_panel(compute: Callable[[Panel], Result]) -> Callable[[Panel], Result]:
+    """A result goes with its panel, so that batches do not pile up."""
+    results = WeakKeyDictionary[Panel, Result]()
+
+    def cached(panel: Panel) -> Result:
+        if panel not in results:
+            results[panel] = compute(panel)
+        return results[panel]
+
+    return cached
+
+
 def series_names(frame: pd.DataFrame) -> set[str]:
     return {series_name(*each) for each in frame[SERIES].drop_duplicates().itertuples(index=False)}
 
@@ -233,17 +251,6 @@ def record_numbers(frame: pd.DataFrame, subject: Array) -> Array:
     sensor, names = pd.factorize(frame["sensor"])
     foot = pd.factorize(foot_of(pd.Series(names)))[0][sensor] * is_phase(frame).to_numpy()
     return group_codes(subject, record_starts(frame).to_numpy(), foot)
-
-
-def group_codes(*columns: Array) -> Array:
-    """A number for each distinct combination, counted from 0 in order of first appearance."""
-    codes = np.zeros(len(columns[0]), np.int64)
-    for column in columns:
-        own = pd.factorize(column)[0]
-        if codes.max(initial=0) > np.iinfo(np.int32).max:  # Renumbering takes time, so only overflow calls for it.
-            codes = pd.factorize(codes)[0]
-        codes = codes * (own.max(initial=0) + 1) + own
-    return pd.factorize(codes)[0]
 
 
 def to_panels(comparison: Comparison) -> Panels | None:
@@ -258,10 +265,30 @@ def to_panel(frame: pd.DataFrame, min_group: int) -> Panel:
     return _encode([frame], min_group)[0]
 
 
-def _encode(frames: Sequence[pd.DataFrame], min_group: int) -> list[Panel]:
+def to_panel_like(frame: pd.DataFrame, like: Panel, subjects: pd.Index) -> Panel:
+    """With the series and the codes of `like`, which knows all of the frame's texts. It has no column `event`."""
+    own, codebook = _encode([frame], like.min_group, like.codebook.kind)[0], replace(like.codebook, subjects=subjects)
+
+    def texts(book: Codebook) -> dict[str, Sequence[str] | pd.Index]:
+        series = [each.name for each in book.series]
+        return {
+            "series": series,
+            "subject": book.subjects,
+            "sensor": book.sensors,
+            "state": book.states,
+            "label": book.labels,
+        }
+
+    known, given = texts(codebook), texts(own.codebook)
+    codes = {name: pd.Index(known[name]).get_indexer(given[name])[own[name]] for name in known}
+    rows = own.rows.drop(columns="event").assign(**codes)
+    return replace(own, rows=rows if (shared := codes["series"] >= 0).all() else rows[shared], codebook=codebook)
+
+
+def _encode(frames: Sequence[pd.DataFrame], min_group: int, kind: Kind | None = None) -> list[Panel]:
     """With one codebook, for the series that the first two frames share."""
     frame = pd.concat([each.assign(panel=index) for index, each in enumerate(frames)], ignore_index=True)
-    gait = kind_of(frames[0]) == "gait"
+    gait = (kind or kind_of(frames[0])) == "gait"
     if gait:
         frame = frame.loc[is_phase(frame)].assign(period="variable")
     frame = frame.loc[np.isfinite(frame["value"]) | (frame["state"] != "")]

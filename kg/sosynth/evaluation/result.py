@@ -4,17 +4,20 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from sosynth.disclosure import MIN_GROUP_SIZE
-from sosynth.disclosure.contributions import bounded_data
+from sosynth.disclosure.contributions import batch_bounder, bounded_data
 from sosynth.disclosure.rounding import rounded_throughout
 from sosynth.disclosure.withheld import Withheld
 from sosynth.evaluation.decision import Decision, SampleLineage
 from sosynth.evaluation.refits import CrossValidation
+from sosynth.observations.batches import SubjectBatches
+from sosynth.observations.frame import count_people
+from sosynth.observations.subsample import SubsamplePlan
 from sosynth.observations.vocabulary import Vocabulary
 
 Verdict = Literal["pass", "warn", "fail", "unknown"]
@@ -25,9 +28,25 @@ UserAnalysis = str | Callable[[pd.DataFrame], Any]
 DIMENSIONS: tuple[Dimension, ...] = ("fidelity", "utility", "privacy")
 
 
+class ComparedData(NamedTuple):
+    """The frames of a `Comparison` as batches. The synthetic ones may have the column `implausible`."""
+
+    real: SubjectBatches
+    synthetic: SubjectBatches
+    unseen: SubjectBatches
+
+    def subsampled(self) -> list[pd.DataFrame]:
+        """Some of the people with their first records, by one plan for the real and the synthetic data."""
+        plan = SubsamplePlan.for_largest(self.real, self.synthetic)
+        return [plan.apply(each) for each in self]
+
+
 @dataclass(frozen=True)
 class Comparison:
-    """Observation frames to compare. Sensors have the same names in all of them."""
+    """Observation frames to compare. Sensors have the same names in all of them.
+
+    Where the data is too large to hold, they are a subsample of `split_data`.
+    """
 
     real: pd.DataFrame
     """What the generator saw."""
@@ -55,14 +74,50 @@ class Comparison:
     """What the rules for sharing kept out of the sample."""
     withheld_rows: pd.DataFrame | None = None
     """The generator saw these too, but they are not in `real`, since the sample must have nothing like them."""
+    split_data: ComparedData | None = None
+
+    @classmethod
+    def of_batches(cls, data: ComparedData, **others: Any) -> "Comparison":
+        return cls(pd.DataFrame(), pd.DataFrame(), **others).with_batches(data)
+
+    def with_batches(self, data: ComparedData) -> "Comparison":
+        if any(each.is_split for each in data):
+            return replace(self.with_frames(*data.subsampled()), split_data=data)
+        return self.with_frames(*(each.whole() for each in data))
+
+    def with_frames(self, real: pd.DataFrame, synthetic: pd.DataFrame, unseen: pd.DataFrame) -> "Comparison":
+        """These are all of its data."""
+        return replace(
+            self,
+            real=real,
+            synthetic=synthetic.drop(columns="implausible", errors="ignore"),
+            unseen=unseen if len(unseen) else None,
+            implausible=synthetic.get("implausible"),
+            split_data=None,
+        )
+
+    @cached_property
+    def batches(self) -> ComparedData:
+        """All of the data, whatever its size."""
+        if self.split_data:
+            return self.split_data
+        flags = {} if self.implausible is None else {"implausible": self.implausible.to_numpy(bool)}
+        frames = self.real, self.synthetic.assign(**flags), self.real[:0] if self.unseen is None else self.unseen
+        return ComparedData(*(SubjectBatches.of([each]) for each in frames))
+
+    @property
+    def n_people(self) -> int:
+        """Whom the generator saw."""
+        return count_people(self.batches.real.subjects)
 
     @cached_property
     def narrowed(self) -> "Comparison":
         """With the real data that the sample should resemble. It must copy none of the rest either."""
-        if not self.wanted or (real := self.wanted(self.real)).empty:
+        data = self.batches
+        if not self.wanted or (real := SubjectBatches.of(map(self.wanted, data.real))).holders.empty:
             return self
-        unseen = None if self.unseen is None else self.wanted(self.unseen)
-        return replace(self, real=real, unseen=None if unseen is None or unseen.empty else unseen, wanted=None)
+        unseen = data.unseen if data.unseen.holders.empty else SubjectBatches.of(map(self.wanted, data.unseen))
+        return replace(self, wanted=None).with_batches(ComparedData(real, data.synthetic, unseen))
 
     @cached_property
     def bounded(self) -> "Comparison":
@@ -71,8 +126,13 @@ class Comparison:
         Every figure that describes the data is computed from this. Only the privacy tests see the data as it is.
         """
         own = self.narrowed
+        data = own.split_data
+        subjects = [*data.real.subjects, *data.unseen.subjects] if data else []
+        if data:
+            bound = batch_bounder(data.real.holders, own.real, self.min_group)
+            data = ComparedData(*(each.map(bound) for each in data))
         real, unseen, synthetic, real_attributes, synthetic_attributes = bounded_data(
-            own.real, own.unseen, own.synthetic, own.real_attributes, own.synthetic_attributes, self.min_group
+            own.real, own.unseen, own.synthetic, own.real_attributes, own.synthetic_attributes, self.min_group, subjects
         )
         return replace(
             own,
@@ -83,6 +143,7 @@ class Comparison:
             wanted=None,
             real_attributes=real_attributes,
             synthetic_attributes=synthetic_attributes,
+            split_data=data,
         )
 
 

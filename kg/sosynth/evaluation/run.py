@@ -1,7 +1,5 @@
 """Runs every metric that suits the data."""
 
-from dataclasses import replace
-
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.fidelity.run import coverage_metric, exactness_metrics, fidelity_metrics, implausible_metrics
 from sosynth.evaluation.findings.run import assess_findings
@@ -45,6 +43,6 @@ def _with_test_data(comparison: Comparison, features: RecordFeatures) -> RecordF
     sample = refits.samples[0]
     left_out = refits.real["subject"].isin(sample.left_out)
     real, unseen = refits.real[~left_out], refits.real[left_out]
-    refit = replace(comparison, real=real, synthetic=sample.observations, unseen=unseen, implausible=None)
+    refit = comparison.with_frames(real, sample.observations, unseen)
     panels = to_panels(subsampled(refit.bounded))
     return RecordFeatures(panels) if panels and panels.has_holdout else features

@@ -92,11 +92,6 @@ def crosstab(groups: Array, count: int, bins: Array, size: int, weights: Array |
     return np.bincount(groups.astype(np.int64) * size + bins, weights, count * size).reshape(count, size)
 
 
-def subsample_indices(count: int, limit: int) -> Array:
-    """At most so many of the numbers below `count`, in order, and the same ones every time."""
-    return np.arange(count) if count <= limit else np.sort(np.random.default_rng(0).choice(count, limit, replace=False))
-
-
 def weighted_ranks(values: Array, weights: Array) -> Array:
     """Each value's mid-rank, as the share of all weight that lies below it."""
     place = np.unique(values, return_inverse=True)[1]

@@ -1,6 +1,7 @@
 """Keeps some people, and some days of the others, from the generator, so that evaluation has unseen data."""
 
 import math
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -25,6 +26,8 @@ class Split:
     """For other subjects, when their first and last training records start."""
 
     def is_unseen(self, table: pd.DataFrame) -> pd.Series:
+        if not self.kept:
+            return table["subject"].isin(self.people)
         bounds = pd.DataFrame.from_dict(self.kept, orient="index", columns=["first", "last"]).astype(CLOCK)
         first, last = (bounds[name].reindex(table["subject"]).to_numpy() for name in bounds)
         starts = _starts(table)
@@ -45,11 +48,11 @@ def share_that_leaves_out(count: int, people: int) -> float:
     return needed if DEFAULT_SHARE < needed <= MAX_SHARE else DEFAULT_SHARE
 
 
-def draw_split(table: pd.DataFrame, share: float, rng: np.random.Generator) -> Split:
-    """The table has `subject` and `time`. Days go from the start or the end, so the rest has no made-up gap."""
+def draw_split(tables: Iterable[pd.DataFrame], share: float, rng: np.random.Generator) -> Split:
+    """The tables have `subject` and `time`. Days go from the start or the end, so the rest has no made-up gap."""
     if not share:
         return Split()
-    records = pd.DataFrame({"subject": table["subject"], "start": _starts(table)}).dropna().drop_duplicates()
+    records = pd.concat(each[["subject"]].assign(start=_starts(each)).dropna().drop_duplicates() for each in tables)
     subjects = records["subject"].drop_duplicates().sort_values()
     unknown = people_of(subjects) == UNKNOWN_PREFIX
     # One non-member is too few for a membership attack, and would be missed by the test that takes its place.

@@ -10,13 +10,17 @@ import pandas as pd
 from pydantic import ValidationError
 
 from sosynth.disclosure.policy import Policy, derive_policy
+from sosynth.disclosure.sketch import sketch
 from sosynth.errors import SosynthError, TooLittleDataError, UsageError
 from sosynth.generation import model_file
 from sosynth.generation.format1 import upgraded_policy
 from sosynth.generation.holdout import Split, check_share, draw_split
 from sosynth.generation.seeds import Purpose, random_stream
-from sosynth.observations.frame import TEXT, people_of
+from sosynth.observations.batches import SubjectBatches
+from sosynth.observations.frame import SERIES, TEXT, by_subject_and_time, people_of
 from sosynth.observations.levels import daily_levels
+from sosynth.observations.subsample import subsample
+from sosynth.observations.vocabulary import Vocabulary
 from sosynth.parts import PART_TAG, pack, unpack
 from sosynth.plugin import Generator, State, Training
 from sosynth.plugin.registry import PluginError
@@ -80,17 +84,57 @@ def fit_model(
     seed: int = 0,
     holdout: float = 0,
     view: str = "",
-    observations: pd.DataFrame | None = None,
+    observations: SubjectBatches | None = None,
     keep_implausible: bool = False,
     people: int = 0,
 ) -> Model:
-    """Fit with no store. `training.table` is all of the view's rows, and `view` the text that says how to shape them.
+    """Fit with no store. `training.batches` are the view's rows, and `view` the text that says how to shape them.
 
     Where those rows are no observation frame, the rules for sharing are worked out from `observations`.
     `people` is how many the whole data set has.
     """
     check_share(holdout)
-    table = training.table
+    rows = training.batches
+    for table in rows:
+        _check_view(table)
+    subjects = rows.subjects
+    frames = rows if is_frame(training.table) or observations is None else observations.of_subjects(subjects)
+    split = draw_split(frames, holdout, random_stream(seed, Purpose.HOLDOUT))
+    seen = SubjectBatches.of(by_subject_and_time(table[~split.is_unseen(table)]) for table in rows)
+    frames = seen if frames is rows and rows.is_split else frames.map(lambda frame: frame[~split.is_unseen(frame)])
+    training = _with_rows(training, seen.map(lambda table: shaped(table, view)), generator)
+    days = training.batches.days.sort_index().to_dict()
+    attributes = training.attributes[training.attributes.index.isin(days)]
+
+    sketched = sketch(frames, training.min_group)
+    _refuse_identifiers(sketched)
+    policy = derive_policy(sketched, attributes, training.vocabulary, training.min_group, subjects)
+    if frames.is_split and policy.longest_days:  # A sketch has only people's first days.
+        policy.longest_days = int(pd.Series(days).nlargest(training.min_group).iloc[-1])
+    series = frames.holders[SERIES].drop_duplicates().to_numpy().tolist()
+    levels = _people_by_level(frames, training.vocabulary)
+    with plugin_errors(generator, "fit"):
+        bounded = partial(policy.bounded, vocabulary=training.vocabulary)
+        state = generator.fit(
+            replace(training, attributes=attributes, bounded=bounded), random_stream(seed, Purpose.FIT)
+        )
+        # Sampling always starts from the file's bytes, so a reloaded model cannot differ.
+        return Model.unpack(
+            Model(
+                state,
+                split,
+                policy,
+                days,
+                sum(map(len, frames)) / sum(days.values()),
+                series,
+                levels,
+                keep_implausible,
+                policy.people < policy.min_group <= people,
+            ).pack()
+        )
+
+
+def _check_view(table: pd.DataFrame) -> None:
     if missing := [f"?{name}" for name in ("subject", "time") if name not in table]:
         raise SosynthError(f"the view has no {' or '.join(missing)}, which holding data out needs; select it")
     if table.empty:
@@ -99,36 +143,12 @@ def fit_model(
         )
     if table["time"].isna().any() or any((table[name] == "").any() for name in {"subject", "property"} & set(table)):
         raise SosynthError("some of the view's rows have no ?subject, ?property or ?time; bind them in every row")
-    frame = table if is_frame(table) or observations is None else observations
-    frame = frame[frame["subject"].isin(table["subject"].unique())]
-    _refuse_identifiers(frame)
-    split = draw_split(frame, holdout, random_stream(seed, Purpose.HOLDOUT))
-    table, frame = (each[~split.is_unseen(each)] for each in (table, frame))
-    table = shaped(table.sort_values(["subject", "time"], kind="stable", ignore_index=True), view)
-    attributes = training.attributes[training.attributes.index.isin(table["subject"].unique())]
-    policy = derive_policy(
-        frame, attributes, training.vocabulary, training.min_group, training.table["subject"].unique()
-    )
-    days = table["time"].dt.normalize().groupby(table["subject"]).nunique().to_dict()
-    series = frame[["property", "period"]].drop_duplicates().to_numpy().tolist()
-    levels = _people_by_level(frame, training)
-    with plugin_errors(generator, "fit"):
-        training = replace(training, bounded=partial(policy.bounded, vocabulary=training.vocabulary))
-        state = generator.fit(replace(training, table=table, attributes=attributes), random_stream(seed, Purpose.FIT))
-        # Sampling always starts from the file's bytes, so a reloaded model cannot differ.
-        return Model.unpack(
-            Model(
-                state,
-                split,
-                policy,
-                days,
-                len(frame) / sum(days.values()),
-                series,
-                levels,
-                keep_implausible,
-                policy.people < policy.min_group <= people,
-            ).pack()
-        )
+
+
+def _with_rows(training: Training, rows: SubjectBatches, generator: Generator) -> Training:
+    if rows.is_split and generator.reads_batches and is_frame(next(iter(rows))):
+        return replace(training, table=subsample(rows), split_data=rows)
+    return replace(training, table=rows.whole(), split_data=None)
 
 
 def _refuse_identifiers(frame: pd.DataFrame) -> None:
@@ -144,7 +164,7 @@ def _refuse_identifiers(frame: pd.DataFrame) -> None:
             )
 
 
-def _people_by_level(frame: pd.DataFrame, training: Training) -> dict[str, int]:
-    levels = daily_levels(frame, training.vocabulary).reset_index(name="level")
+def _people_by_level(frames: SubjectBatches, vocabulary: Vocabulary) -> dict[str, int]:
+    levels = pd.concat(daily_levels(frame, vocabulary) for frame in frames).reset_index(name="level")
     counts = people_of(levels["subject"].astype(TEXT)).groupby(levels["level"]).nunique()
     return {str(int(level)): int(count) for level, count in counts.items()}

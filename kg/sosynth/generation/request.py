@@ -12,7 +12,7 @@ from sosynth.observations.levels import ACTIVITY_LEVEL
 from sosynth.plugin import Generator
 
 MAX_DAYS = 36_500
-MAX_OBSERVATIONS = 50_000_000
+MAX_OBSERVATIONS = 200_000_000
 
 
 @dataclass(frozen=True)

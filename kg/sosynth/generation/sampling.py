@@ -15,7 +15,8 @@ from sosynth.executor import LOCAL, Executor
 from sosynth.generation.model import Model, plugin_errors
 from sosynth.generation.request import SampleConfig, check_conditions, longest_recording, plan_days
 from sosynth.generation.seeds import Purpose, random_stream
-from sosynth.observations.frame import TEXT, as_frame, elapsed, is_repeat, periods
+from sosynth.observations import batches
+from sosynth.observations.frame import TEXT, as_frame, by_subject_and_time, elapsed, is_repeat, periods
 from sosynth.observations.levels import ACTIVITY_LEVEL, steps_of
 from sosynth.observations.vocabulary import SHORT_NAME, Vocabulary
 from sosynth.plugin import FRESH_START, Generator, Progress, Request, Sample
@@ -44,10 +45,13 @@ def draw(
     executor: Executor = LOCAL,
 ) -> Drawn:
     """Sample with no store."""
-    batches = list(draw_batches(generator, model, sample_config, seed, vocabulary, progress, executor))
-    frame = pd.concat([batch.frame for batch in batches], ignore_index=True)
-    attributes = pd.concat([batch.attributes for batch in batches]).astype(TEXT).fillna("")
-    return Drawn(frame.assign(period=periods(frame)) if len(batches) > 1 else frame, attributes, batches[0].withheld)
+    return _joined(list(draw_batches(generator, model, sample_config, seed, vocabulary, progress, executor)))
+
+
+def _joined(parts: list[Drawn]) -> Drawn:
+    frame = pd.concat([each.frame for each in parts], ignore_index=True)
+    attributes = pd.concat([each.attributes for each in parts]).astype(TEXT).fillna("")
+    return Drawn(frame.assign(period=periods(frame)) if len(parts) > 1 else frame, attributes, parts[0].withheld)
 
 
 def draw_batches(
@@ -67,10 +71,15 @@ def draw_batches(
     requests = list(_in_batches(request, model.rows_per_day))
     withheld = [] if sample_config.same_subjects else [item.text for item in model.policy.withheld()]
     answers = executor.map(partial(_sample_batch, generator, model, seed), enumerate(requests))
+    pending: list[Drawn] = []
     for sample, notes in progress.track(answers, "Sampling", len(requests)):
         for note in notes:
             progress.note(note)
-        yield Drawn(sample.observations, sample.attributes, withheld)
+        if sum(len(each.frame) for each in pending) >= batches.FRAME_ROWS:
+            yield _joined(pending)
+            pending.clear()
+        pending.append(Drawn(sample.observations, sample.attributes, withheld))
+    yield _joined(pending)
 
 
 def _planned_request(
@@ -97,8 +106,8 @@ def _planned_request(
 
 
 def _in_batches(request: Request, rows_per_day: float) -> Iterator[Request]:
-    batches = math.ceil(sum(request.days.values()) * rows_per_day / _REQUEST_ROWS)
-    size = math.ceil(len(request.days) / batches)
+    count = math.ceil(sum(request.days.values()) * rows_per_day / _REQUEST_ROWS)
+    size = math.ceil(len(request.days) / count)
     pending = iter(request.days.items())
     while days := dict(islice(pending, size)):
         yield _for_subjects(request, days)
@@ -120,7 +129,7 @@ def _sample_batch(
         rng = random_stream(seed, Purpose.DISCLOSURE, batch)
         frame = model.policy.apply(frame, rng, request.vocabulary)
         attributes = model.policy.apply_to_attributes(attributes, rng)
-    frame = _on_fresh_calendar(frame).sort_values(["subject", "time"], kind="stable", ignore_index=True)
+    frame = by_subject_and_time(_on_fresh_calendar(frame))
     if ACTIVITY_LEVEL in request.where:  # A redrawn tail may have crossed into another level.
         steps = (frame["property"] == "steps") & (frame["period"] == "day")
         frame.loc[steps, "value"] = frame.loc[steps, "value"].clip(*steps_of(int(request.where[ACTIVITY_LEVEL])))

@@ -13,7 +13,7 @@ A series is one property at one period; series are never pooled.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import cache
 from typing import Any, Literal
 
@@ -80,6 +80,12 @@ def _typed(given: pd.DataFrame, name: str, dtype: Any) -> pd.Series:
     return column.fillna("") if dtype is TEXT else column
 
 
+def by_subject_and_time(frame: pd.DataFrame) -> pd.DataFrame:
+    """With a fresh index. Rows with the same time keep their order."""
+    order = np.lexsort((frame["time"].to_numpy(), pd.factorize(frame["subject"], sort=True)[0]))
+    return (frame.take(order) if (np.diff(order) < 0).any() else frame).reset_index(drop=True)
+
+
 def utc(frame: pd.DataFrame, column: Literal["time", "end"] = "time") -> pd.Series:
     """Times on one axis, for order and elapsed time: UTC where the offset is known, else the clock."""
     offset = frame["offset" if column == "time" else "end_offset"].fillna(0).to_numpy().astype("timedelta64[m]")
@@ -119,9 +125,9 @@ def _period_lengths(rows: pd.DataFrame) -> np.ndarray:
         return length
     seconds, start, end = seconds[short], start[short], end[short]
     subject, observed, sensor = (pd.factorize(rows[name])[0][short] for name in ("subject", "property", "sensor"))
-    source = _group_codes(observed, sensor)
-    alike = _group_codes(source, pd.factorize(seconds)[0])
-    tiled = _is_tiled(_group_codes(alike, subject), start, end)
+    source = group_codes(observed, sensor)
+    alike = group_codes(source, seconds)
+    tiled = _is_tiled(group_codes(alike, subject), start, end)
     whole = seconds % 1 == 0
     regular = (tiled | (since_midnight[short] % seconds == 0)) & whole
 
@@ -137,8 +143,16 @@ def _period_lengths(rows: pd.DataFrame) -> np.ndarray:
     return length
 
 
-def _group_codes(first: np.ndarray, second: np.ndarray) -> np.ndarray:
-    return pd.factorize(first * (second.max() + 1) + second)[0]
+def group_codes(*columns: np.ndarray | pd.Series) -> np.ndarray:
+    """A number for each distinct combination, counted from 0 in order of first appearance."""
+    codes, combined = np.zeros(len(columns[0]), np.int64), 0
+    for column in columns:
+        own, distinct = pd.factorize(column, use_na_sentinel=False)
+        if len(distinct) > 1:
+            if codes.max() > np.iinfo(np.int32).max:  # Renumbering takes time, so only overflow calls for it.
+                codes = pd.factorize(codes)[0]
+            codes, combined = codes * len(distinct) + own, combined + 1
+    return pd.factorize(codes)[0] if combined > 1 else codes
 
 
 def _is_tiled(groups: np.ndarray, start: np.ndarray, end: np.ndarray) -> np.ndarray:
@@ -232,6 +246,13 @@ def from_daily_records(records: pd.DataFrame) -> pd.DataFrame:
     """The reverse of `daily_records`. An empty cell is no observation."""
     rows = records.melt(["subject", "time"], var_name="property").dropna(subset="value")
     return as_frame(rows.assign(end=rows["time"] + DAY, period="day").sort_values(["subject", "time"], kind="stable"))
+
+
+def is_of_series(frame: pd.DataFrame, series: Container[tuple[str, ...]]) -> np.ndarray:
+    """Which rows have one of these pairs of a property and a period."""
+    codes = group_codes(*(frame[name] for name in SERIES))
+    examples = frame[SERIES].iloc[np.flatnonzero(~pd.Index(codes).duplicated())]
+    return np.array([each in series for each in examples.itertuples(index=False, name=None)], bool)[codes]
 
 
 def series_name(observed: str, period: str) -> str:

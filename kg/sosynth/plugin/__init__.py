@@ -6,6 +6,7 @@ from sosynth.errors import InputError, SosynthError, TooLittleDataError, UsageEr
 from sosynth.io.csv_writer import FORMULA, csv_text, number_text
 from sosynth.io.rdf_reader import check_rdf_limits, parse_rdf
 from sosynth.io.source import Source, unpacked_limit
+from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.constraints import Constraints, Quantity, find_budget, find_constraints, share_that_holds
 from sosynth.observations.frame import (
     CLOCK,
@@ -33,6 +34,7 @@ from sosynth.observations.levels import ACTIVITY_LEVEL, activity_level, daily_le
 from sosynth.observations.reconciliation import reconcile, scale_to_totals
 from sosynth.observations.resolution import common_levels, resolution, round_to
 from sosynth.observations.sleep import sleep_episodes
+from sosynth.observations.subsample import subsample
 from sosynth.observations.times import format_iso, parse_iso
 from sosynth.observations.units import UnitError, from_canonical, to_canonical, ucum, unit_is_implied
 from sosynth.observations.vocabulary import SHORT_NAME, Property, Vocabulary, read_properties
@@ -84,6 +86,7 @@ __all__ = [
     "SosynthError",
     "Source",
     "State",
+    "SubjectBatches",
     "TooLittleDataError",
     "Training",
     "UnitError",
@@ -126,6 +129,7 @@ __all__ = [
     "scale_to_totals",
     "share_that_holds",
     "sleep_episodes",
+    "subsample",
     "subsample_indices",
     "to_canonical",
     "to_zone",

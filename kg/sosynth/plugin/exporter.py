@@ -1,7 +1,7 @@
 """What an exporter is given."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, ClassVar
@@ -63,6 +63,6 @@ class Exporter(Plugin, ABC):
         observations the format could not hold. Raise `SosynthError` where the data does not suit the format.
         """
 
-    def tables(self, export: Export) -> list[pd.DataFrame]:
-        """For a format of tables: the cells that `write` would write, as text."""
+    def tables(self, export: Export) -> Iterable[pd.DataFrame]:
+        """For a format of tables: the cells that `write` would write, as text. A table may come in pieces."""
         raise NotImplementedError

@@ -10,6 +10,7 @@ import pandas as pd
 from pydantic import BaseModel, ConfigDict
 
 from sosynth.disclosure import MIN_GROUP_SIZE
+from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.frame import KINDS, Kind
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin.base import Plugin
@@ -44,6 +45,13 @@ class Training:
     """Gives observations without what makes a person stand out: what is withheld anyway, how far out an outlier lies,
     a series of theirs that lies far out as a whole, and the end of a recording far longer than the others.
     Rows keep their index."""
+    split_data: SubjectBatches | None = None
+    """Set where the generator `reads_batches` and the data is too large to hold. `table` is then a subsample of it."""
+
+    @property
+    def batches(self) -> SubjectBatches:
+        """All of the view's rows, whatever their number."""
+        return self.split_data or SubjectBatches.of([self.table])
 
 
 @dataclass(frozen=True)
@@ -90,6 +98,8 @@ class Generator(Plugin, ABC):
     """Whether it can make more data for the training subjects."""
     conditions: ClassVar[bool] = False
     """Whether it honours `Request.where`."""
+    reads_batches: ClassVar[bool] = False
+    """It uses `Training.batches`, and so can learn from more than fits in memory. Otherwise `table` has all rows."""
     refittable: ClassVar[bool] = False
     """Whether it fits quickly enough to be judged by refits that each leave some people out."""
     backoff_steps: ClassVar[int] = 0

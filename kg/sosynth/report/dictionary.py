@@ -1,5 +1,8 @@
 """The data dictionary of a synthetic data set."""
 
+from collections import Counter
+from collections.abc import Iterable
+
 import pandas as pd
 
 from sosynth.observations.frame import SERIES
@@ -20,15 +23,16 @@ _COLUMNS = {
 }
 
 
-def data_dictionary(frame: pd.DataFrame, vocabulary: Vocabulary, attributes: pd.DataFrame) -> pd.DataFrame:
+def data_dictionary(frames: Iterable[pd.DataFrame], vocabulary: Vocabulary, attributes: pd.DataFrame) -> pd.DataFrame:
     """A row for each column of the tidy file, each series and each attribute. `count` is how many values it has."""
-    filled = {name: (frame[name] != "").sum() for name in ("sensor", "label", "episode")}
-    filled |= {"end": frame["end"].count(), "unit": frame["value"].count()}
-    rows = [
-        ("column", name, "", name, definition, "", "", filled.get(name, len(frame)))
-        for name, definition in _COLUMNS.items()
-    ]
-    for (name, period), count in frame.groupby(SERIES).size().items():
+    filled, sizes = Counter[str](), Counter[tuple[str, str]]()
+    for frame in frames:
+        counts = {name: (frame[name] != "").sum() for name in ("sensor", "label", "episode")}
+        counts |= {"end": frame["end"].count(), "unit": frame["value"].count()}
+        filled.update(dict.fromkeys(_COLUMNS, len(frame)) | counts)
+        sizes.update(frame.groupby(SERIES).size().to_dict())
+    rows = [("column", name, "", name, definition, "", "", filled[name]) for name, definition in _COLUMNS.items()]
+    for (name, period), count in sorted(sizes.items()):
         about = described(name, vocabulary)
         code = (about.daily_loinc if period == "day" else None) or about.loinc or ""
         rows.append(("series", name, period, about.label or name, about.definition, about.unit or "", code, count))

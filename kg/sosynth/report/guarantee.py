@@ -8,6 +8,7 @@ import pandas as pd
 
 from sosynth.disclosure import MIN_GROUP_SIZE, guarantee_reason, headline
 from sosynth.dp.release import Release
+from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.frame import kind_of
 from sosynth.report.page import environment, size_of
 
@@ -30,7 +31,7 @@ def render_guarantee(release: Release, sample: SampleSummary, frame: pd.DataFram
     with drawing():
         sources = Sources.of_sample(frame, sample.attributes, release.vocabulary(), MIN_GROUP_SIZE)
         figures = data_figures(sources, _group_by(release, sample.attributes))
-    sizes = {"Synthetic": size_of(frame)._replace(people=len(sample.attributes))}
+    sizes = {"Synthetic": size_of(SubjectBatches.of([frame]))._replace(people=len(sample.attributes))}
     context = _context(release, sample) | {"figures": figures, "sizes": sizes, "kind": kind_of(frame)}
     return environment().get_template("guarantee.html").render(context)
 

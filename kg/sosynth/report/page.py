@@ -6,13 +6,13 @@ from importlib.resources import files
 from typing import Any, NamedTuple
 
 import jinja2
-import pandas as pd
 
 from sosynth.disclosure import in_words
 from sosynth.evaluation import wording
 from sosynth.evaluation.reasons import severity
 from sosynth.evaluation.result import DIMENSIONS, Comparison, Evaluation, Finding
-from sosynth.observations.frame import SERIES, UNKNOWN_PREFIX, count_people, kind_of, people_of, record_starts
+from sosynth.observations.batches import SubjectBatches
+from sosynth.observations.frame import SERIES, UNKNOWN_PREFIX, count_people, kind_of, people_of
 from sosynth.report import names, tables
 from sosynth.report.about import About
 from sosynth.report.uses import uses
@@ -48,7 +48,7 @@ def render(comparison: Comparison, evaluation: Evaluation, about: About) -> str:
         context |= _figures(bounded, published, guarded) | {
             "guarded": guarded,
             "uses": uses(published),
-            "sizes": {"Real": size_of(bounded.real), "Synthetic": size_of(bounded.synthetic)},
+            "sizes": {"Real": size_of(bounded.batches.real), "Synthetic": size_of(bounded.batches.synthetic)},
             "impossible": _impossible(comparison),
             "tables": {
                 name: tables.tables([each for each in published.metrics if each.dimension == name])
@@ -96,12 +96,12 @@ def _topics(evaluation: Evaluation) -> list[str]:
     return sorted(largest, key=rank)
 
 
-def size_of(frame: pd.DataFrame) -> Size:
-    subject, subjects = pd.factorize(frame["subject"])
-    records = record_starts(frame.reset_index(drop=True)).groupby(subject).agg(["nunique", "size"])
-    known = not (people_of(pd.Series(subjects)) == UNKNOWN_PREFIX).any()
-    medians = records.median().fillna(0)
-    return Size(len(subjects) if known else None, medians["nunique"], medians["size"], frame.groupby(SERIES).ngroups)
+def size_of(data: SubjectBatches) -> Size:
+    known = not (people_of(data.subjects) == UNKNOWN_PREFIX).any()
+    medians = data.sizes.median().fillna(0)
+    return Size(
+        len(data.sizes) if known else None, medians["records"], medians["rows"], data.holders.groupby(SERIES).ngroups
+    )
 
 
 def _impossible(comparison: Comparison) -> dict[str, int]:
@@ -109,7 +109,7 @@ def _impossible(comparison: Comparison) -> dict[str, int]:
     bounded = comparison.bounded
     if bounded.implausible is None:
         return {}
-    counts = bounded.synthetic[bounded.implausible.to_numpy(bool)].groupby(SERIES).size()
+    counts = bounded.batches.synthetic.map(lambda frame: frame[frame["implausible"]]).whole().groupby(SERIES).size()
     ordered = counts.sort_values(ascending=False, kind="stable").items()
     return {names.series_title(name, period, comparison.vocabulary): count for (name, period), count in ordered}
 

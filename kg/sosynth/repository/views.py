@@ -1,7 +1,8 @@
 """The read path: runs a view and hands its rows over as a typed DataFrame, whole or by batches of subjects."""
 
 import re
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from functools import partial
 from urllib.parse import quote
 
 import pandas as pd
@@ -12,6 +13,7 @@ from sosynth.catalog.resource import Resource
 from sosynth.errors import UsageError
 from sosynth.mapping.iris import part_of
 from sosynth.observations import batches
+from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.frame import COLUMNS, DAY, as_frame, daily_records
 from sosynth.observations.totals import KEY
 from sosynth.rdf.namespaces import ONTOLOGY_GRAPH
@@ -59,6 +61,21 @@ def subject_batches(session: Session, parts: Sequence[Resource], max_rows: int |
         return [None]
     numbers = batches.pack(subject_sizes(session, parts), max_rows)
     return [list(names) for names in numbers.groupby(numbers).groups.values()]
+
+
+def in_batches(
+    session: Session, parts: Sequence[Resource], read: Callable[[Subjects], pd.DataFrame]
+) -> Iterator[pd.DataFrame]:
+    """What `read` gives for each batch of subjects that is small enough to fit a generator to, or to evaluate."""
+    groups = subject_batches(session, parts, batches.FRAME_ROWS)
+    return map(read, session.progress.track(groups, "Reading", len(groups)) if len(groups) > 1 else groups)
+
+
+def view_batches(session: Session, text: str, parts: Sequence[Resource], implausible: bool) -> SubjectBatches:
+    """A view of the user's own is read whole, since its `?subject` need not be a subject of the data."""
+    read = partial(read_view, session, text, graphs_of(parts, implausible), ())
+    is_shipped = any(text == library.load("views", name) for name in library.shipped("views"))
+    return SubjectBatches.of(in_batches(session, parts, read) if is_shipped else [read()])
 
 
 def observations(session: Session, parts: Sequence[Resource], subjects: Subjects = None) -> pd.DataFrame:

@@ -7,7 +7,6 @@ from sosynth.catalog.resource import statements
 from sosynth.disclosure import fewest_people, in_words
 from sosynth.evaluation import Evaluation
 from sosynth.generation.request import SampleConfig
-from sosynth.observations.frame import count_people
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo, drop
 from sosynth.services.evaluate import Assessment, judge
@@ -44,7 +43,7 @@ def sample_with_backoff(
 def _is_too_near(assessment: Assessment) -> bool:
     """Whether a test stands in the way of a pass, and nothing else does."""
     comparison = assessment.comparison
-    if comparison.same_subjects or count_people(comparison.real["subject"]) < fewest_people(comparison.min_group):
+    if comparison.same_subjects or comparison.n_people < fewest_people(comparison.min_group):
         return False
     return any(
         each.dimension == "privacy" and each.verdict in ("warn", "fail") for each in assessment.evaluation.metrics

@@ -1,7 +1,7 @@
 """Finds what a data set is to be compared with: its real data, unseen data, and the means to refit its generator."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
 
@@ -10,13 +10,17 @@ import pandas as pd
 from sosynth.catalog.catalog import DATASET, graphs_of, guarantee_of, in_order, model_of, parts_of, used
 from sosynth.catalog.resource import Resource
 from sosynth.disclosure import MIN_GROUP_SIZE, check_min_group, fewest_people, sensors
+from sosynth.disclosure.policy import Policy
+from sosynth.disclosure.sketch import sketch
 from sosynth.errors import SosynthError, UsageError
-from sosynth.evaluation import Comparison
+from sosynth.evaluation import ComparedData, Comparison
 from sosynth.evaluation.decision import SampleLineage
 from sosynth.generation.model import Model, configured
 from sosynth.generation.request import SampleConfig
-from sosynth.observations.frame import SERIES, count_people
+from sosynth.observations.batches import BatchWriter, SubjectBatches
+from sosynth.observations.frame import by_subject_and_time, count_people, is_of_series
 from sosynth.observations.levels import ACTIVITY_LEVEL, daily_levels
+from sosynth.observations.subsample import subsample
 from sosynth.observations.totals import with_day_totals
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin import Generator, Training, registry
@@ -63,32 +67,24 @@ def gather(session: Session, question: Question) -> Gathered:
 
     fit = record.get("prov:wasGeneratedBy") if record and not record.dropped and is_source else None
     parts = in_order(used(fit, "sos:Part")) if fit else parts_of(references[0])
-    real, unseen = _real_rows(session, parts, model), None
-    if fit and model:
-        is_unseen = model.split.is_unseen(real)
-        real, unseen = real[~is_unseen & real["subject"].isin(model.days)], real[is_unseen]
+    policy = model.policy if model and not dataset.get("sos:sameSubjects") else None
+    real, unseen, withheld = _split(_real_rows(session, parts, model), model if fit else None, policy)
     if question.unseen:
-        unseen = _real_rows(session, parts_of(references[-1]), model)
-    frames = [real, real[:0] if unseen is None else unseen]
+        unseen = _split(_real_rows(session, parts_of(references[-1]), model), None, policy)[0]
     attributes = pd.concat([views.attributes(session, parts_of(each)) for each in references]).fillna("")
     attributes = attributes[~attributes.index.duplicated()]
-    policy = model.policy if model and not dataset.get("sos:sameSubjects") else None
-    withheld_rows = real[policy.is_withheld(real)] if policy else None
-    if policy:
-        frames = [policy.relabelled(each[~policy.is_withheld(each)]) for each in frames]
-    real, unseen, synthetic = _with_sensor_aliases([*frames, views.observations(session, parts_of(dataset))])
-    if real.empty:
+    read_sample = partial(views.observations, session, parts_of(dataset))
+    synthetic = SubjectBatches.of(map(by_subject_and_time, views.in_batches(session, parts_of(dataset), read_sample)))
+    data = _with_sensor_aliases(ComparedData(real, synthetic, unseen))
+    if data.real.holders.empty:
         raise SosynthError(
             f"{references[0].name} has none of the series of {dataset.name}; name other data with --against"
         )
     generator = _generator(fit) if fit and model else None
-    comparison = Comparison(
-        real,
-        synthetic.drop(columns="implausible"),
-        unseen if len(unseen) else None,
-        vocabulary,
+    comparison = Comparison.of_batches(
+        data,
+        vocabulary=vocabulary,
         same_subjects=bool(dataset.get("sos:sameSubjects")),
-        implausible=synthetic["implausible"],
         wanted=partial(_meeting, dict(config.where), attributes, vocabulary) if config.where else None,
         real_attributes=policy.relabelled_attributes(attributes) if policy else attributes,
         synthetic_attributes=views.attributes(session, parts_of(dataset)),
@@ -101,7 +97,7 @@ def gather(session: Session, question: Question) -> Gathered:
             guarantee=guarantee_of(dataset),
         ),
         withheld=policy.withheld() if policy else (),
-        withheld_rows=withheld_rows,
+        withheld_rows=sketch(withheld, policy.min_group) if policy else None,
     )
     refitter = None
     if fit and model and generator and generator.refittable and policy:
@@ -109,11 +105,11 @@ def gather(session: Session, question: Question) -> Gathered:
     return Gathered(comparison, dataset, references, refitter, config)
 
 
-def other_real_data(session: Session, gathered: Gathered) -> Iterator[pd.DataFrame]:
+def other_real_data(session: Session, gathered: Gathered) -> Iterator[SubjectBatches]:
     """The workspace's real data sets that are not part of the comparison."""
     for dataset in session.catalog.live(DATASET):
         if dataset.get("sos:origin") == "real" and dataset not in (gathered.dataset, gathered.references[0]):
-            yield _real_rows(session, parts_of(dataset), None)
+            yield SubjectBatches.of(_real_rows(session, parts_of(dataset), None))
 
 
 def _references(session: Session, dataset: Resource, question: Question) -> list[Resource]:
@@ -140,28 +136,37 @@ def _min_group(question: Question, model: Model | None) -> int:
     return question.min_group
 
 
-def _real_rows(session: Session, parts: list[Resource], model: Model | None) -> pd.DataFrame:
-    """With a model, the series that its view gave it, which for the daily view includes day totals."""
-    rows = views.observations(session, parts)
-    rows = rows[~rows["implausible"] | bool(model and model.keep_implausible)].drop(columns="implausible")
-    if not model:
-        return rows
-    wanted = {tuple(each) for each in model.series}
-    if all(period == "day" for _, period in wanted):
-        rows = with_day_totals(rows, session.catalog.vocabulary())
-    return rows.groupby(SERIES, sort=False).filter(lambda own: own.name in wanted)
+def _real_rows(session: Session, parts: list[Resource], model: Model | None) -> Iterator[pd.DataFrame]:
+    """In batches. With a model, the series that its view gave it, which for the daily view includes day totals."""
+    wanted = {tuple(each) for each in model.series} if model else set()
+    for rows in views.in_batches(session, parts, partial(views.observations, session, parts)):
+        kept = rows[~rows["implausible"] | bool(model and model.keep_implausible)].drop(columns="implausible")
+        if model and all(period == "day" for _, period in wanted):
+            kept = with_day_totals(kept, session.catalog.vocabulary())
+        yield kept[is_of_series(kept, wanted)] if model else kept
 
 
-def _with_sensor_aliases(frames: list[pd.DataFrame]) -> list[pd.DataFrame]:
-    """In order of subject and time. The first frame is the real data."""
-    names = (name for each in frames for name in each["sensor"].unique())
-    aliases = sensors.aliases(names, frames[0]["subject"].unique())
-    return [
-        each.assign(sensor=sensors.renamed(each["sensor"], aliases)).sort_values(
-            ["subject", "time"], kind="stable", ignore_index=True
-        )
-        for each in frames
-    ]
+def _split(frames: Iterable[pd.DataFrame], model: Model | None, policy: Policy | None) -> list[SubjectBatches]:
+    """What the model saw and what it did not, both as the policy lets them out, and what it saw but is withheld."""
+    seen, unseen, withheld = writers = BatchWriter(), BatchWriter(), BatchWriter()
+    for frame in map(by_subject_and_time, frames):
+        is_unseen = model.split.is_unseen(frame) if model else pd.Series(False, frame.index)
+        is_seen = ~is_unseen & frame["subject"].isin(model.days) if model else ~is_unseen
+        is_withheld = policy.is_withheld(frame) if policy else pd.Series(False, frame.index)
+        withheld.append(frame[is_seen & is_withheld])
+        for writer, is_own in ((seen, is_seen), (unseen, is_unseen)):
+            rows = frame[is_own & ~is_withheld].reset_index(drop=True)
+            writer.append(policy.relabelled(rows) if policy else rows)
+    return [each.finish() for each in writers]
+
+
+def _with_sensor_aliases(data: ComparedData) -> ComparedData:
+    names = (name for batches in data for frame in batches for name in frame["sensor"].unique())
+    if not (aliases := sensors.aliases(names, data.real.subjects)):
+        return data
+    return ComparedData(
+        *(each.map(lambda frame: frame.assign(sensor=sensors.renamed(frame["sensor"], aliases))) for each in data)
+    )
 
 
 def _meeting(
@@ -198,14 +203,18 @@ def _refitter(
     comparison: Comparison,
     attributes: pd.DataFrame,
 ) -> Refitter | None:
-    targets = comparison.narrowed.real["subject"]
+    targets, everyone = comparison.narrowed.batches.real.subjects, comparison.batches.real
     if count_people(targets) < fewest_people(comparison.min_group):
         return None
-    table = comparison.real
+    real = comparison.real
+    if comparison.split_data and comparison.wanted:  # A subsample of everyone may have too few of the targets.
+        real = pd.concat([subsample(everyone.of_subjects(targets)), real[~real["subject"].isin(targets)]])
+        real = by_subject_and_time(real)
+    table = real
     if generator.view != "observations" or fit.get("sos:usedOwnView"):
         graphs = graphs_of(in_order(used(fit, "sos:Part")), model.keep_implausible)
         table = views.read_view(session, fit.get("sos:viewText"), graphs)
         table = table[~model.split.is_unseen(table)]
     training = Training(table, attributes, comparison.vocabulary, min_group=comparison.min_group)
     view = library.resolve("views", generator.view)
-    return Refitter(generator, training, comparison.real, view, model.keep_implausible, frozenset(targets.unique()))
+    return Refitter(generator, training, real, view, model.keep_implausible, frozenset(targets), len(everyone.subjects))

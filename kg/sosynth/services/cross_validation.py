@@ -14,7 +14,9 @@ from sosynth.evaluation.refits import CrossValidation, RefitSample
 from sosynth.generation.model import Model, fit_model
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
+from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.frame import people_of
+from sosynth.observations.subsample import subsample
 from sosynth.plugin import Generator, Training
 from sosynth.progress import Progress
 
@@ -36,6 +38,7 @@ class Refitter:
     """`training` has the rows of the view that the model saw, and `observations` the same data as a frame.
 
     Where the sample has conditions, `targets` are the people who meet them, and only they are left out.
+    Where the data is a subsample, `n_subjects` is how many the model saw.
     """
 
     def __init__(
@@ -46,11 +49,10 @@ class Refitter:
         view: str = "",
         keep_implausible: bool = False,
         targets: frozenset[str] | None = None,
+        n_subjects: int | None = None,
     ) -> None:
-        from sosynth.evaluation.subsample import subsample  # scikit-learn takes a second to load.
-
         self._generator, self._view, self._keep_implausible = generator, view, keep_implausible
-        self._n_subjects = observations["subject"].nunique()
+        self._n_subjects = n_subjects or observations["subject"].nunique()
         people = _shuffled_people(observations)
         candidates = [name for name in people if targets is None or name in targets]
         surplus = list(dict.fromkeys([*candidates, *people]))[_MAX_PEOPLE:]
@@ -91,7 +93,7 @@ class Refitter:
                 replace(self._training, table=_rows_of(self._training.table, rows)),
                 seed=fold,
                 view=self._view,
-                observations=rows,
+                observations=SubjectBatches.of([rows]),
                 keep_implausible=self._keep_implausible,
             )
         return self._models[fold]

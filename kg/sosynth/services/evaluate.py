@@ -10,7 +10,8 @@ import pyoxigraph as ox
 
 from sosynth.catalog.catalog import parts_of
 from sosynth.catalog.resource import Resource, now, statements
-from sosynth.evaluation import Comparison, Evaluation, UserAnalysis, evaluate
+from sosynth.evaluation import ComparedData, Comparison, Evaluation, UserAnalysis, evaluate
+from sosynth.observations.batches import SubjectBatches
 from sosynth.rdf.namespaces import node
 from sosynth.repository import reports
 from sosynth.repository.backend import Backend
@@ -96,7 +97,9 @@ def _copies_other_data(session: Session, gathered: Gathered) -> bool:
     comparison = gathered.comparison
     if comparison.lineage.source != "claimed" or comparison.lineage.is_real:
         return False
-    return any(copies_real_data(Comparison(rows, comparison.synthetic)) for rows in other_real_data(session, gathered))
+    nothing = SubjectBatches.of([comparison.real[:0]])
+    pairs = (ComparedData(rows, comparison.batches.synthetic, nothing) for rows in other_real_data(session, gathered))
+    return any(copies_real_data(Comparison.of_batches(each)) for each in pairs)
 
 
 def _describe(run: str, assessment: Assessment, base_iri: str) -> Iterator[ox.Triple]:

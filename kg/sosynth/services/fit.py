@@ -6,9 +6,7 @@ from dataclasses import dataclass, field, replace
 from os import PathLike
 from typing import Any
 
-import pandas as pd
-
-from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of, used
+from sosynth.catalog.catalog import DATASET, MODEL, parts_of, used
 from sosynth.defaults import DEFAULT_GENERATOR, DEFAULT_SHARE
 from sosynth.disclosure import MIN_GROUP_SIZE, check_min_group
 from sosynth.dp.budget import DEFAULT_DELTA, Budget
@@ -18,6 +16,7 @@ from sosynth.generation.holdout import check_share
 from sosynth.generation.model import configured, fit_model
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.seeds import check_seed
+from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.frame import count_people
 from sosynth.plugin import Generator, Training, registry
 from sosynth.repository import views
@@ -127,7 +126,7 @@ def fit(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> Non
         session.catalog.require_free(name, MODEL)
         source = session.catalog.named(dataset, DATASET)
         parts = parts_of(source)
-        training, frame = read_training(session, dataset, view, fit_config.keep_implausible)
+        training, observations = read_training(session, dataset, view, fit_config.keep_implausible)
         people = count_people(views.subjects(session, parts)["subject"])
     if generator.view in library.shipped("views") and not views.is_frame(training.table):
         raise SosynthError(
@@ -145,17 +144,19 @@ def fit(backend: Backend, dataset: str, name: str, fit_config: FitConfig) -> Non
             seed=fit_config.seed,
             holdout=fit_config.holdout,
             view=own_view,
-            observations=frame,
+            observations=observations,
             keep_implausible=fit_config.keep_implausible,
             people=people,
         ).pack()
     publish_model(backend, source, name, packed, fit_config.facts(generator, view, own_view))
 
 
-def read_training(session: Session, dataset: str, view: str, keep_implausible: bool) -> tuple[Training, pd.DataFrame]:
+def read_training(session: Session, dataset: str, view: str, keep_implausible: bool) -> tuple[Training, SubjectBatches]:
     """The view's rows, and the observations from which the rules for sharing are worked out."""
     parts = parts_of(session.catalog.named(dataset, DATASET))
-    graphs = graphs_of(parts, keep_implausible)
-    table = views.read_view(session, view, graphs)
-    frame = table if views.is_frame(table) else views.read_view(session, library.load("views", "observations"), graphs)
-    return Training(table, views.attributes(session, parts), session.catalog.vocabulary(), session.progress), frame
+    rows = views.view_batches(session, view, parts, keep_implausible)
+    table, observations = next(iter(rows)), rows
+    if not views.is_frame(table):
+        observations = views.view_batches(session, library.load("views", "observations"), parts, keep_implausible)
+    training = Training(table, views.attributes(session, parts), session.catalog.vocabulary(), session.progress)
+    return replace(training, split_data=rows if rows.is_split else None), observations

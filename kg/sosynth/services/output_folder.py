@@ -4,14 +4,16 @@ import json
 import shutil
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import pandas as pd
 
-from sosynth.catalog.catalog import DATASET
+from sosynth.catalog.catalog import DATASET, parts_of, size_of
 from sosynth.errors import SosynthError
 from sosynth.io.atomic import replacing
 from sosynth.io.csv_writer import csv_text
+from sosynth.observations.batches import SubjectBatches
 from sosynth.plugin import Export, registry
 from sosynth.report import data_dictionary
 from sosynth.repository.backend import Backend
@@ -24,6 +26,8 @@ REPORT, EVALUATION, STATEMENT = "report.html", "evaluation.json", "statement.htm
 DICTIONARY, _WARNING = "data-dictionary.csv", "DO-NOT-SHARE.txt"
 MODEL_FILE = "model.zip"
 """Only of a private release."""
+_MAX_UNASKED_ROWS = 5_000_000
+"""Of more, a format that needs all rows in memory, or 500 bytes of disk for each, is written only on request."""
 _NOTICE = "Do not share. This synthetic data did not pass the privacy tests, and is for its maker's own use only."
 
 
@@ -113,7 +117,9 @@ def _write_data(backend: Backend, name: str, formats: Sequence[str] | None, fold
     notes = []
     with backend.reading() as session:
         dataset = session.catalog.named(name, DATASET)
-        content = prepare_export(session, dataset, notice=notice)
+        content = prepare_export(session, dataset, with_rows=False, notice=notice)
+        rows = SubjectBatches.of(batch.observations for batch in content.batches())
+        is_large = size_of(parts_of(dataset)) > _MAX_UNASKED_ROWS
         # The form that the data came in, so that a partner's scripts run unchanged.
         came_in = {file.get("sos:format") for run in source_imports(dataset) for file in run.all("prov:used")}
         implied = [each.name for each in registry.entries("exporter") if each.name in came_in]
@@ -123,13 +129,21 @@ def _write_data(backend: Backend, name: str, formats: Sequence[str] | None, fold
             implied.append("xlsx")
         wanted = list(dict.fromkeys([DEFAULT_FORMAT, *implied, *(DEFAULT_FORMATS if formats is None else formats)]))
         for format in backend.progress.track(wanted, "Exporting", len(wanted)):
+            exporter, is_asked = registry.entry("exporter", format).load(), format in (DEFAULT_FORMAT, *(formats or ()))
+            if is_large and not (is_asked or exporter.writes_batches):
+                notes.append(f"Not written in the {format} format, for its size; add it with --export {format}")
+                continue
+            if exporter.writes_batches or exporter.writes_graph:
+                own = replace(content, read_batches=rows.__iter__)
+            else:
+                own = replace(content, observations=rows.whole(), read_batches=None)
             try:
-                notes += write_format(content, format, folder)
+                notes += write_format(own, format, folder)
             except SosynthError as error:
-                if format not in implied or format in (DEFAULT_FORMAT, *(formats or ())):
+                if format not in implied or is_asked:
                     raise
                 notes.append(f"Not written in the {format} format: {error}")
-    dictionary = data_dictionary(content.observations, content.vocabulary, content.attributes)
+    dictionary = data_dictionary(rows, content.vocabulary, content.attributes)
     if notice:
         first = pd.DataFrame({"kind": ["notice"], "name": "do-not-share", "definition": notice})
         dictionary = pd.concat([first.reindex(columns=dictionary.columns, fill_value=""), dictionary.astype(str)])

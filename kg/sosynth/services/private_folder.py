@@ -5,8 +5,6 @@ import shlex
 from collections.abc import Sequence
 from pathlib import Path
 
-import pandas as pd
-
 from sosynth.disclosure import guarantee_reason
 from sosynth.dp.release import Release
 from sosynth.errors import SosynthError
@@ -61,7 +59,8 @@ def write_private_folder(
                 notes += names.write_format(content, format, draft)
             except SosynthError as error:
                 notes.append(f"Not written in the {format} format: {error}")
-        (draft / names.DICTIONARY).write_text("".join(csv_text(_dictionary(sample))), "utf-8", newline="")
+        dictionary = data_dictionary(sample.frames(), release.vocabulary(), sample.attributes)
+        (draft / names.DICTIONARY).write_text("".join(csv_text(dictionary)), "utf-8", newline="")
         (draft / names.REPORT).write_text(private_report(sample), "utf-8")
         (draft / names.STATEMENT).write_text(render_guarantee_statement(release, _summary(sample)), "utf-8")
         evaluation = private_evaluation(release).to_dict() | {"differential_privacy": guarantee}
@@ -75,12 +74,3 @@ def _summary(sample: PrivateSample) -> SampleSummary:
     flags = as_flags({"seed": sample.seed, "subjects": config.subjects, "days": config.days, "where": config.where})
     command = shlex.join(["sosynth", "synthesize", names.MODEL_FILE, "--out", "DIR", *flags])
     return SampleSummary(sample.attributes, sample.part.observations, command)
-
-
-def _dictionary(sample: PrivateSample) -> pd.DataFrame:
-    vocabulary = sample.release.vocabulary()
-    parts = pd.concat(
-        data_dictionary(frame, vocabulary, sample.attributes.loc[frame["subject"].unique()])
-        for frame in sample.frames()
-    )
-    return parts.groupby(list(parts.columns.drop("count")), sort=False, as_index=False)["count"].sum()

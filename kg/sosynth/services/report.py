@@ -74,7 +74,7 @@ def _left_out(assessment: Assessment) -> Iterator[str]:
         yield f"attributes that the sample lacks: {', '.join(attributes)}"
     if count := len(_properties(real) - _properties(assessment.dataset)):
         yield f"{count} of the real data's properties: not in the sample"
-    subjects = SubjectNames(comparison.real["subject"].unique())
+    subjects = SubjectNames(comparison.batches.real.subjects)
     columns = dict.fromkeys(name for layout in layouts_of(real) for name in layout.get("left_out", ()))
     if columns:
         shown = [
@@ -102,10 +102,10 @@ def statement(assessment: Assessment) -> str:
     comparison, facts = assessment.comparison, lineage(assessment.dataset)
     about = SampleFacts(
         generator=facts["model"]["generator"],
-        real_people=count_people(comparison.real["subject"]),
+        real_people=comparison.n_people,
         subjects=facts["subjects"],
         observations=facts["observations"],
-        n_series=len(comparison.synthetic[SERIES].drop_duplicates()),
+        n_series=comparison.batches.synthetic.holders.groupby(SERIES).ngroups,
         attributes=list(comparison.synthetic_attributes),
         min_group=comparison.min_group,
         same_subjects=comparison.same_subjects,

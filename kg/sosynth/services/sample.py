@@ -10,7 +10,7 @@ from sosynth.catalog.catalog import DATASET, MODEL, guarantee_of, used
 from sosynth.catalog.resource import Resource, mint, now, statements
 from sosynth.generation.model import Model, configured
 from sosynth.generation.request import SampleConfig
-from sosynth.generation.sampling import draw
+from sosynth.generation.sampling import draw_batches
 from sosynth.mapping.iris import PartIris
 from sosynth.mapping.tables import SubjectRows
 from sosynth.plugin import registry
@@ -36,17 +36,18 @@ def sample(backend: Backend, model_name: str, name: str, sample_config: SampleCo
     fitting = record.get("prov:wasGeneratedBy")
     plugin = registry.entry("generator", fitting.get("sos:generator"))
     generator = configured(plugin.load(), json.loads(fitting.get("sos:options")))
-    drawn = draw(generator, model, sample_config, seed, vocabulary, backend.progress, backend.executor)
 
     dataset = mint(backend.folder.base_iri, "dataset")
     part = StagedPart(PartIris.standalone(f"{dataset}/1"), vocabulary, backend.executor)
-    flags = part.add(SubjectRows(drawn.frame, drawn.attributes, nominal=set(drawn.frame["subject"].unique())))
-    refused = flags.violations if len(flags.violations) or model.keep_implausible else flags.warnings
-    if len(refused):
-        raise registry.PluginError(
-            f"the generator {plugin.name} made {len(refused):,} bad values, the first of "
-            f"{drawn.frame.at[refused.index[0], 'property']} ({refused.iloc[0]}); try another, and tell its authors"
-        )
+    for drawn in draw_batches(generator, model, sample_config, seed, vocabulary, backend.progress, backend.executor):
+        flags = part.add(SubjectRows(drawn.frame, drawn.attributes, nominal=set(drawn.frame["subject"].unique())))
+        refused = flags.violations if len(flags.violations) or model.keep_implausible else flags.warnings
+        if len(refused):
+            raise registry.PluginError(
+                f"the generator {plugin.name} made {len(refused):,} bad values, the first of "
+                f"{drawn.frame.at[refused.index[0], 'property']} ({refused.iloc[0]}); "
+                "try another, and tell its authors"
+            )
     publish_sample(backend, record, name, part, sample_config, seed, drawn.withheld)
 
 

@@ -101,8 +101,8 @@ def synthesize_table(
         record(backend, assessment, page)
     require_shareable(assessment.evaluation, config, "own_use=True gives the data, which is not for sharing.")
     with backend.reading() as session:
-        export = prepare_export(session, assessment.dataset)
-    data = _in_shape_of(table, export) if isinstance(table, pd.DataFrame) else export.observations
+        export = prepare_export(session, assessment.dataset, with_rows=False)
+        data = _in_shape_of(table, export) if isinstance(table, pd.DataFrame) else _observations(export)
     own_use = config.is_for_own_use
 
     def write(out: Path) -> tuple[list[Path], list[str]]:
@@ -142,22 +142,35 @@ def _private_table(
     return SyntheticTable(data, evaluation, summary, backend, formats, partial(private_report, sample), write, True)
 
 
+def _observations(export: Export, columns: pd.Index | None = None) -> pd.DataFrame:
+    return pd.concat((batch.observations.reindex(columns=columns) for batch in export.batches()), ignore_index=True)
+
+
 def _in_shape_of(table: pd.DataFrame, export: Export, is_private: bool = False) -> pd.DataFrame:
     layout = next((each for each in export.layouts if "table" in each), None)
     if layout is None or is_observation_frame(table):
-        return export.observations.reindex(columns=table.columns) if layout else export.observations
-    model = flattened(table)
+        return _observations(export, table.columns if layout else None)
+    model, subject = flattened(table), layout["table"].get("subject")
+
+    def compact(text: pd.DataFrame) -> pd.DataFrame:
+        """Numbers and times take less memory than their text, and their type does not depend on other rows."""
+        for position, (_, column) in enumerate(model.items()):
+            if column.dtype.kind in "biufM" and text.columns[position] != subject:
+                text.isetitem(position, typed_like(text.iloc[:, position], column))
+        return text
+
     parts = registry.entry("exporter", "source").load()().tables(export)
-    text = pd.concat([each for each in parts if list(each) == layout["columns"]], ignore_index=True)
+    text = pd.concat([compact(each) for each in parts if list(each) == layout["columns"]], ignore_index=True)
     columns, names = {}, []
     for position, (name, column) in enumerate(model.items()):
         header, cells = text.columns[position], text.iloc[:, position]
-        if header == layout["table"].get("subject") and _holds_numbers(column):
+        if header == subject and _holds_numbers(column):
             cells = pd.Series(pd.factorize(cells)[0] + 1).astype(TEXT) if is_private else _new_numbers(cells, column)
-        columns[position] = typed_like(cells, column)
+        columns[position] = cells if cells.dtype.kind in "biufM" else typed_like(cells, column)
         # The layout has another name for a column that is named after a subject.
         names.append(name if str(name).strip() == header else header)
-    data = pd.DataFrame(columns).set_axis(names, axis="columns")
+    data = pd.DataFrame(columns, copy=False)
+    data.columns = pd.Index(names)
     levels = index_levels(table)
     if not levels:
         return data

@@ -1,5 +1,6 @@
 """The tables that the data was imported from, so that scripts written for those run on the export."""
 
+import shutil
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -16,7 +17,13 @@ from sosynth_plugins.formats.devices.awd import write_awd
 from sosynth_plugins.formats.devices.json_records import write_json_records
 from sosynth_plugins.formats.tables.formatter import TableFormatter
 from sosynth_plugins.formats.tables.layouts import distinct_layouts
-from sosynth_plugins.formats.tables.output import OutputTable, file_stem, output_tables, write_delimited
+from sosynth_plugins.formats.tables.output import (
+    OutputTable,
+    append_delimited,
+    file_stem,
+    output_tables,
+    write_delimited,
+)
 from sosynth_plugins.formats.tables.workbooks import write_workbook
 
 Container = tuple[str, Callable[[Path, list[OutputTable]], None]]
@@ -34,17 +41,34 @@ class SourceTable(Exporter):
 
     suffixes = (".csv",)
     container: Container = (".csv", write_delimited)
+    writes_batches = True
 
-    def tables(self, export: Export) -> list[pd.DataFrame]:
-        return [table.cells for table in _tables(export, [])]
+    def tables(self, export: Export) -> Iterator[pd.DataFrame]:
+        return (table.cells for batch in _tables(export, []) for table in batch)
 
     def write(self, export: Export, path: Path) -> list[str]:
+        """Files get their names last, since a name depends on which other files there are."""
         notes: list[str] = []
-        files = self._files(list(_tables(export, notes)))
-        for name, tables in zip(self._names(files), files, strict=True):
-            target = path if len(files) == 1 else path / name
-            target.parent.mkdir(parents=True, exist_ok=True)
-            self._container(tables[0].layout)[1](target, tables)
+        written: dict[Path, OutputTable] = {}
+        unfinished: dict[int, Path] = {}
+        folder = path.with_name(f"{path.name}.files")
+        folder.mkdir()
+        try:
+            for first, *others in (tables for batch in _tables(export, notes) for tables in self._files(batch)):
+                if not others and id(first.layout) in unfinished:
+                    append_delimited(unfinished[id(first.layout)], first)
+                    continue
+                ending, write_tables = self._container(first.layout)
+                write_tables(file := folder / f"{len(written)}{ending}", [first, *others])
+                written[file] = replace(first, cells=pd.DataFrame(), times=None)
+                if first.can_be_continued and not others:
+                    unfinished[id(first.layout)] = file
+            for file, name in zip(written, self._names([*written.values()]), strict=True):
+                target = path if len(written) == 1 else path / name
+                target.parent.mkdir(parents=True, exist_ok=True)
+                file.rename(target)
+        finally:
+            shutil.rmtree(folder)
         return list(dict.fromkeys(notes))
 
     def _container(self, layout: Mapping[str, Any]) -> Container:
@@ -60,9 +84,8 @@ class SourceTable(Exporter):
             files[position if self.shares_file(table.layout) is None else ("shared", table.subject)].append(table)
         return [sorted(own, key=lambda each: self.shares_file(each.layout) or 0) for own in files.values()]
 
-    def _names(self, files: list[list[OutputTable]]) -> Iterator[PurePosixPath]:
+    def _names(self, firsts: list[OutputTable]) -> Iterator[PurePosixPath]:
         """A person's only file is named after them, and so is the folder of a person with several."""
-        firsts = [tables[0] for tables in files]
         files_of = Counter(table.subject for table in firsts if table.subject is not None)
         has_folders = max(files_of.values(), default=0) > 1 or any("folder" in table.layout for table in firsts)
 
@@ -87,31 +110,35 @@ class SourceWorkbook(SourceTable):
 
     suffixes = (".xlsx",)
     container: Container = (".xlsx", write_workbook)
+    writes_batches = False
 
     def shares_file(self, layout: Mapping[str, Any]) -> int | None:
         return layout.get("sheet", layout.get("section"))
 
 
-def _tables(export: Export, notes: list[str]) -> Iterator[OutputTable]:
-    export = replace(export, observations=export.observations.reset_index(drop=True))
+def _tables(export: Export, notes: list[str]) -> Iterator[list[OutputTable]]:
+    """Batch by batch."""
     formatters = [TableFormatter(layout, export) for layout in distinct_layouts(export.layouts)]
     if not formatters:
         raise UsageError("the data was not imported from a table, so it has no source columns; use --format tidy")
-    is_left, is_empty = np.ones(len(export.observations), bool), True
-    for formatter, cells in zip(formatters, _shared_out(formatters, export.observations), strict=True):
-        is_left[cells.index] = False
-        if len(cells) or (not formatter.mapping.observes and export.attributes.size):
-            yield from output_tables(formatter, cells, notes)
-            notes += _losses(formatter, cells)
-            is_empty = False
-    for formatter in formatters:
-        if count := int(is_left[formatter.times.overflow].sum()):
-            is_left[formatter.times.overflow] = False
-            notes.append(f"{count:,} observations come after the source's last visit; the tidy format has them")
-    if is_left.any() or is_empty:
-        rest = tidy_text(replace(export, observations=export.observations[is_left]))
-        notes.append(f"{len(rest):,} observations fit none of the source's columns, and are in the tidy format")
-        yield OutputTable(_OTHER_LAYOUT, None, [], rest)
+    left_out = Counter[str]()
+    for number, batch in enumerate(export.batches()):
+        rows = batch.observations.reset_index(drop=True)
+        tables, is_left = list[OutputTable](), np.ones(len(rows), bool)
+        for formatter, cells in zip(formatters, _shared_out(formatters, rows), strict=True):
+            is_left[cells.index] = False
+            if len(cells) or (number == 0 and not formatter.mapping.observes and export.attributes.size):
+                tables += output_tables(formatter, cells, notes)
+                notes += _losses(formatter, cells)
+        for formatter in formatters:
+            if count := int(is_left[formatter.times.overflow].sum()):
+                is_left[formatter.times.overflow] = False
+                left_out["come after the source's last visit; the tidy format has them"] += count
+        if is_left.any() or (number == 0 and not tables):
+            left_out["fit none of the source's columns, and are in the tidy format"] += int(is_left.sum())
+            tables.append(OutputTable(_OTHER_LAYOUT, None, [], tidy_text(replace(batch, observations=rows[is_left]))))
+        yield tables
+    notes += [f"{count:,} observations {why}" for why, count in left_out.items()]
 
 
 def _shared_out(formatters: list[TableFormatter], observations: pd.DataFrame) -> list[pd.DataFrame]:

@@ -12,7 +12,8 @@ from sosynth.evaluation.estimators import column_ranks, correlations, product_su
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.panels import Panel
 from sosynth.evaluation.result import Metric
-from sosynth.evaluation.statistics import Array, ols, subsample_indices
+from sosynth.evaluation.statistics import Array, ols
+from sosynth.observations.subsample import subsample_indices
 
 _RECORDS = Criterion("correlation", "Correlations between series (root mean square error)", 0.12, 0.2)
 _HOURS = Criterion(

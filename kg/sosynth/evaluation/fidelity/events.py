@@ -10,7 +10,8 @@ from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.fidelity.histograms import Items, category_metric, duration_metric
 from sosynth.evaluation.panels import Panel, Series
 from sosynth.evaluation.result import Metric
-from sosynth.evaluation.statistics import dtw, subsample_indices
+from sosynth.evaluation.statistics import dtw
+from sosynth.observations.subsample import subsample_indices
 
 _STATES = Criterion("states", "Share of each sensor and state (Jensen-Shannon distance)", 0.15, 0.3)
 _PAIRS = Criterion("event-pairs", "Which event follows which (Jensen-Shannon distance)", 0.2, 0.35)

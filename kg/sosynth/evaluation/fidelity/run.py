@@ -57,15 +57,12 @@ def exactness_metrics(comparison: Comparison, bounded: Panels) -> Iterator[Metri
 
 
 def implausible_metrics(comparison: Comparison) -> Iterator[Metric]:
-    frame = comparison.synthetic.reset_index(drop=True)
-    if comparison.implausible is None or frame.empty:
+    if comparison.implausible is None or comparison.synthetic.empty:
         return
-    flagged = comparison.implausible.to_numpy(bool)
-    record = record_numbers(frame, pd.factorize(frame["subject"])[0])
-    holding, records = len(np.unique(record[flagged])), int(record.max()) + 1
-    verdict: Verdict = "fail" if flagged.mean() > _MAX_IMPLAUSIBLE else "warn" if holding else "pass"
+    flagged, values, holding, records = np.sum(list(map(_count_implausible, comparison.batches.synthetic)), 0).tolist()
+    verdict: Verdict = "fail" if flagged / values > _MAX_IMPLAUSIBLE else "warn" if holding else "pass"
     details = {
-        "values": flagged.sum(), "of_values": len(frame), "records": holding, "of_records": records,
+        "values": flagged, "of_values": values, "records": holding, "of_records": records,
         "limit": f"passes at 0, fails where over {_MAX_IMPLAUSIBLE:.0%} of the values are impossible",
         "problem": f"{holding:,} of its {records:,} records hold impossible values",
     }  # fmt: skip
@@ -73,8 +70,15 @@ def implausible_metrics(comparison: Comparison) -> Iterator[Metric]:
     yield Metric("implausible", "fidelity", title, holding / records, 0.0, details=details, verdict=verdict)
 
 
+def _count_implausible(frame: pd.DataFrame) -> tuple[int, int, int, int]:
+    """How many values are flagged, of how many, and the same for records."""
+    flagged = frame["implausible"].to_numpy(bool)
+    record = record_numbers(frame.reset_index(drop=True), pd.factorize(frame["subject"])[0])
+    return flagged.sum(), len(frame), len(np.unique(record[flagged])), record.max() + 1
+
+
 def coverage_metric(comparison: Comparison, panels: Panels | None) -> Metric:
-    real, synthetic = series_names(comparison.real), series_names(comparison.synthetic)
+    real, synthetic = series_names(comparison.batches.real.holders), series_names(comparison.batches.synthetic.holders)
     lacking = sorted(real - synthetic)
     verdict: Verdict = "fail" if panels is None else "warn" if lacking else "pass"
     problem = f"it lacks {', '.join(lacking) or 'no series'}" if panels else "the two have no series in common"

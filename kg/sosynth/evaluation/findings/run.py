@@ -6,10 +6,11 @@ from sosynth.evaluation.attributes import attributes_of
 from sosynth.evaluation.findings.hypotheses import covariates, hypotheses
 from sosynth.evaluation.findings.people import People, columns_of
 from sosynth.evaluation.findings.replication import replicate
-from sosynth.evaluation.findings.summaries import summarize, variable_units
-from sosynth.evaluation.panels import Panels, to_panel
+from sosynth.evaluation.findings.summaries import joined, summarize, variable_units
+from sosynth.evaluation.panels import Panel, Panels, to_panel
 from sosynth.evaluation.result import Comparison, Finding, Metric
 from sosynth.evaluation.subsample import batches_of_people
+from sosynth.observations.batches import SubjectBatches
 
 _MAX_VARIABLES = 20
 """The largest series."""
@@ -27,16 +28,19 @@ def assess_findings(comparison: Comparison, panels: Panels) -> tuple[list[Metric
         return [Metric("findings", "utility", _TITLE, unknown=why, verdict="warn")], []
     units: dict[str, str] = {}
 
-    def summaries(frame: pd.DataFrame) -> pd.DataFrame:
-        """The first batch of real people decides which variables are summarised."""
-        tables = []
-        for batch in batches_of_people(frame):
-            panel = to_panel(batch, min_group)
-            units.update(units or list(variable_units(panel, comparison.vocabulary).items())[:_MAX_VARIABLES])
-            tables.append(summarize(panel, list(units)))
-        return pd.concat(tables)
+    def choose_variables(panel: Panel) -> None:
+        units.update(units or list(variable_units(panel, comparison.vocabulary).items())[:_MAX_VARIABLES])
 
-    real, synthetic = summaries(comparison.real), summaries(comparison.synthetic)
+    def summaries(data: SubjectBatches) -> pd.DataFrame:
+        tables = []
+        for batch in batches_of_people(data):
+            choose_variables(panel := to_panel(batch, min_group))
+            tables.append(summarize(panel, list(units)))
+        return joined(tables)
+
+    if comparison.split_data:  # Its first batch is not typical of the real people, as that of a frame is.
+        choose_variables(to_panel(comparison.real, min_group))
+    real, synthetic = summaries(comparison.batches.real), summaries(comparison.batches.synthetic)
     names = comparison.real_attributes.columns
     real_attributes = attributes_of(comparison.real_attributes, real.index, names)
     synthetic_attributes = attributes_of(comparison.synthetic_attributes, synthetic.index, names)

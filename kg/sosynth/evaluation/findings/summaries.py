@@ -8,9 +8,10 @@ import numpy as np
 import pandas as pd
 
 from sosynth.evaluation.estimators import STRIDE_UNITS, record_means, stride_timing
-from sosynth.evaluation.panels import Panel, group_codes
+from sosynth.evaluation.panels import Panel
 from sosynth.evaluation.statistics import DAY_SECONDS, Array, crosstab, group_sums, lagged, weekday
 from sosynth.evaluation.wording import unit_label
+from sosynth.observations.frame import group_codes
 from sosynth.observations.vocabulary import Vocabulary
 
 Measure = Literal[
@@ -65,6 +66,13 @@ def summarize(panel: Panel, names: Sequence[str]) -> pd.DataFrame:
         columns |= _associations(variables, len(subjects))
     table = pd.DataFrame(dict(enumerate(columns.values())), panel.codebook.subjects[subjects]).round(_DECIMALS)
     return table.set_axis(pd.Index(columns, tupleize_cols=False), axis=1)
+
+
+def joined(tables: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """The summaries of several batches. Where nobody in a batch has a variable, they have no readings of it."""
+    table = pd.concat(tables)
+    is_count = [summary.measure == "count" for summary in table.columns]
+    return table.mask(table.isna() & is_count, 0)
 
 
 def variable_units(panel: Panel, vocabulary: Vocabulary) -> dict[str, str]:

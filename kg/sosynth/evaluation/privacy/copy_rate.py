@@ -3,7 +3,7 @@
 Real data repeats itself too, so each share is set against that of unseen days and of each real record among the rest.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
@@ -12,7 +12,6 @@ from scipy.special import bdtrc
 from scipy.stats import betabinom
 
 from sosynth.disclosure.rounding import rounded_count
-from sosynth.evaluation.panels import Panel, Panels
 from sosynth.evaluation.privacy.subsample import balanced_indices
 from sosynth.evaluation.result import Metric, Verdict
 from sosynth.evaluation.statistics import Array
@@ -44,17 +43,17 @@ def by_ratio(nearest: Array, second: Array, subject: Array) -> Matches:
 
 
 def copy_rate_metric(
-    versions: Sequence[Panels],
     name: str,
     what: str,
-    find: Callable[[Panel], Matches],
+    versions: Sequence[Matches],
+    own: Matches,
+    unseen: Matches,
     margin: float,
     series: str | None = None,
 ) -> Metric:
-    """`versions` differ in their sample, which the later ones have with a disguise undone."""
-    panels = versions[0]
-    own, unseen = find(panels.real).balanced(), find(panels.unseen_days).balanced()
-    metrics = [_tested(name, what, find(each.synthetic), own, unseen, margin) for each in versions]
+    """`versions` are of the sample, which the later ones have with a disguise undone. `own` are the real data's."""
+    own, unseen = own.balanced(), unseen.balanced()
+    metrics = [_tested(name, what, each, own, unseen, margin) for each in versions]
     return replace(first_failing(metrics), series=series)
 
 

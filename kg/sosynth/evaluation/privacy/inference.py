@@ -8,7 +8,8 @@ from sosynth.evaluation.privacy.person_table import PersonTable
 from sosynth.evaluation.privacy.risk import Rate, risk_metric
 from sosynth.evaluation.privacy.trials import Experiment, targets
 from sosynth.evaluation.result import Metric
-from sosynth.evaluation.statistics import Array, subsample_indices
+from sosynth.evaluation.statistics import Array
+from sosynth.observations.subsample import subsample_indices
 
 _TITLE = "Inferring one fact about a real person from the others (risk beyond the control)"
 _TOLERANCE = 0.05

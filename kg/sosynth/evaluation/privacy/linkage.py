@@ -14,7 +14,8 @@ from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.privacy.copy_rate import first_failing
 from sosynth.evaluation.privacy.signatures import discriminants, feature_scores, signatures
 from sosynth.evaluation.result import Metric, Verdict
-from sosynth.evaluation.statistics import Array, auc, auc_interval, subsample_indices
+from sosynth.evaluation.statistics import Array, auc, auc_interval
+from sosynth.observations.subsample import subsample_indices
 
 LINKAGE_TITLE = "Matching of synthetic subjects to real ones (AUC against non-members)"
 _MAX_PEOPLE = 500
@@ -64,8 +65,10 @@ class _Matcher:
 
     def nearest(self, probes: pd.DataFrame) -> tuple[Array, Array]:
         """Each probe's nearest real person, and its distances to the nearest few in order."""
-        distances = cdist(probes @ self._space, self._gallery) + _EPSILON
-        return distances.argmin(axis=1), np.sort(distances, axis=1)[:, : self._neighbours + 1]
+        distances = cdist(probes @ self._space, self._gallery)
+        person = distances.argmin(axis=1)
+        distances.sort(axis=1)
+        return person, distances[:, : self._neighbours + 1] + _EPSILON
 
     def confidence(self, probes: pd.DataFrame) -> pd.Series:
         """By matched person: higher, the nearer that one is than the next ones."""

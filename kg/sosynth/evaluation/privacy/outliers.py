@@ -60,13 +60,14 @@ def clock_times(panels: Panels) -> Metric:
         return Matches(np.bincount(panel.record, alone, panel.n_records) > 0, panel.record_subject)
 
     what = f"{panels.record_word} with a reading at a time of day that one real person alone has"
-    return copy_rate_metric([panels], "clock-times", what, find, _HOUR_MARGIN)
+    return copy_rate_metric(
+        "clock-times", what, [find(panels.synthetic)], find(real), find(panels.unseen_days), _HOUR_MARGIN
+    )
 
 
-def personal_text(comparison: Comparison) -> Metric:
+def personal_text(comparison: Comparison, names: SubjectNames) -> Metric:
     """Labels, states and attribute values of the real data that the rules for sharing would not let through."""
     real, synthetic = comparison.real, comparison.synthetic[["label", "state"]].drop_duplicates()
-    names = SubjectNames(real["subject"].unique())
     aliases = find_aliases(real, comparison.real_attributes, names, comparison.min_group)
     attributes = comparison.synthetic_attributes.add_prefix("subject:")
     changed = (with_aliases(synthetic, aliases) != synthetic).to_numpy()

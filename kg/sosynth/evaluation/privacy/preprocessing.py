@@ -11,25 +11,31 @@ Fences = Mapping[str, tuple[float, float]]
 NO_FENCES = (-np.inf, np.inf)
 
 
-def rescaled(panels: Panels) -> Panels:
-    """With each synthetic series at the real one's mean and spread, which undoes a factor and an offset."""
-    real, synthetic = (
-        panel.rows.groupby("series")["value"].agg(["mean", "std"]).to_numpy()[panels.synthetic["series"]].T
-        for panel in (panels.real, panels.synthetic)
-    )
-    factor = np.where(synthetic[1] > 0, real[1] / synthetic[1], 1)
-    values = (panels.synthetic["value"] - synthetic[0]) * np.nan_to_num(factor, nan=1) + real[0]
-    return replace(panels, synthetic=_with_values(panels.synthetic, values))
+class Preprocessor:
+    """Learns from some panels, and prepares any with their codebook."""
 
+    def __init__(self, panels: Panels, fences: Fences) -> None:
+        self._low, self._high = np.array([fences.get(each.name, NO_FENCES) for each in panels.series]).T
+        self._real, self._synthetic = (
+            panel.rows.groupby("series")["value"].agg(["mean", "std"]).to_numpy()
+            for panel in (panels.real, panels.synthetic)
+        )
+        real, unseen = self.clipped(panels.real), self.clipped(panels.unseen)
+        self.versions = [
+            replace(panels, real=real, synthetic=each, unseen=unseen) for each in self.versions_of(panels.synthetic)
+        ]
+        """The panels with each version of their sample."""
 
-def clipped(panels: Panels, fences: Fences) -> Panels:
-    """The same fences hold for real and synthetic values, so a copy stays a copy."""
-    low, high = np.array([fences.get(each.name, NO_FENCES) for each in panels.series]).T
+    def clipped(self, panel: Panel) -> Panel:
+        """The same fences hold for real and synthetic values, so a copy stays a copy."""
+        return _with_values(panel, panel["value"].clip(self._low[panel["series"]], self._high[panel["series"]]))
 
-    def clip(panel: Panel) -> Panel:
-        return _with_values(panel, panel["value"].clip(low[panel["series"]], high[panel["series"]]))
-
-    return replace(panels, real=clip(panels.real), synthetic=clip(panels.synthetic), unseen=clip(panels.unseen))
+    def versions_of(self, synthetic: Panel) -> list[Panel]:
+        """As it is, and with each series at the real one's mean and spread, which undoes a factor and an offset."""
+        (real_mean, real_spread), (mean, spread) = self._real.T, self._synthetic.T
+        factor, series = np.nan_to_num(np.where(spread > 0, real_spread / spread, 1), nan=1), synthetic["series"]
+        rescaled = (synthetic["value"] - mean[series]) * factor[series] + real_mean[series]
+        return [self.clipped(synthetic), self.clipped(_with_values(synthetic, rescaled))]
 
 
 def _with_values(panel: Panel, values: np.ndarray) -> Panel:

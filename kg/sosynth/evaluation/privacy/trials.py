@@ -8,10 +8,11 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from sosynth.evaluation.privacy.preprocessing import NO_FENCES, Fences
+from sosynth.disclosure.contributions import within_fences
+from sosynth.evaluation.privacy.preprocessing import Fences
 from sosynth.evaluation.result import Comparison
-from sosynth.evaluation.statistics import subsample_indices
-from sosynth.observations.frame import SERIES, people_of, series_name
+from sosynth.observations.frame import people_of
+from sosynth.observations.subsample import subsample_indices
 
 _MAX_TARGETS = 1000
 
@@ -61,19 +62,13 @@ def experiment_of(comparison: Comparison, fences: Fences) -> Experiment:
         trials.append(Trial(members, non_members, pd.Index(frames[-1]["subject"].unique())))
     data = replace(
         comparison,
-        real=_clipped(real, fences),
-        synthetic=_clipped(pd.concat(frames, ignore_index=True), fences),
+        real=within_fences(real, fences),
+        synthetic=within_fences(pd.concat(frames, ignore_index=True), fences),
         unseen=None,
+        split_data=None,
         synthetic_attributes=pd.concat(attributes),
     )
     return Experiment(data, [trial for trial in trials if len(trial.members) and len(trial.non_members)])
-
-
-def _clipped(frame: pd.DataFrame, fences: Fences) -> pd.DataFrame:
-    values = frame["value"].to_numpy(copy=True)
-    for key, rows in frame.groupby(SERIES).indices.items():
-        values[rows] = values[rows].clip(*fences.get(series_name(*key), NO_FENCES))
-    return frame.assign(value=values)
 
 
 def targets(people: pd.Index) -> pd.Index:

@@ -11,14 +11,16 @@ from sosynth.evaluation.panels import Panels
 from sosynth.evaluation.privacy.membership import AUC_LIMIT
 from sosynth.evaluation.reasons import list_problems, worst_metrics
 from sosynth.evaluation.result import Comparison, Metric, Verdict
-from sosynth.observations.frame import count_people
 
 _USUALLY_ENOUGH_GROUPS = 4
 """A cohort of so many times the minimum group usually passes."""
 _AUC_TO_AIM_AT = AUC_LIMIT - 0.03
 _HOPELESS_AUC = 0.9
 """From here on the generator reproduces people, and more of them will not help."""
-_SUBSAMPLE = " The data is so large that the tests saw only some of its people, with their first days."
+_SUBSAMPLE = (
+    " The data is so large that only the tests of copies, outliers, clock times and text drew on all of it."
+    " Linkage and the attacks saw part of the recordings of at most {:,} of its people."
+)
 _ANOTHER_GENERATOR = "Use another generator, or other settings of this one."
 
 
@@ -35,7 +37,7 @@ class _Outcome(NamedTuple):
 
 
 def privacy_result(
-    metrics: list[Metric], comparison: Comparison, panels: Panels | None, is_subsample: bool
+    metrics: list[Metric], comparison: Comparison, panels: Panels | None, n_tested: int
 ) -> PrivacyResult:
     if comparison.lineage.guarantee:
         return _by_guarantee(metrics, *comparison.lineage.guarantee)
@@ -53,7 +55,8 @@ def privacy_result(
         may_be_shared=outcome.verdict == "pass",
         reason=outcome.reason,
         remedy=outcome.remedy,
-        judged_against=_judged_against(metrics, comparison) + (_SUBSAMPLE if is_subsample else ""),
+        judged_against=_judged_against(metrics, comparison)
+        + (_SUBSAMPLE.format(n_tested) if comparison.split_data else ""),
         failed_attempts=comparison.lineage.failed_attempts,
     )
     return PrivacyResult(metrics, outcome.verdict, decision)
@@ -140,7 +143,7 @@ def _more_people(min_group: int) -> str:
 
 
 def _remedy(found: Sequence[Metric], comparison: Comparison) -> str:
-    people = count_people(comparison.real["subject"])
+    people = comparison.n_people
     if [each.name for each in found] == ["personal-text"]:
         return "Replace the rare labels, names and notes in the sample."
     if people < fewest_people(comparison.min_group):
@@ -162,7 +165,7 @@ def _judged_against(metrics: Sequence[Metric], comparison: Comparison) -> str:
         "claimed": "data that the user named as the sample's source, which sosynth cannot confirm",
         "other": "other data than the sample was made from",
     }[comparison.lineage.source]
-    people = count_people(comparison.real["subject"])
+    people = comparison.n_people
     sentence = f"Judged against {source} ({people:,} {'person or home' if people == 1 else 'people'})."
     attack = next((each for each in metrics if each.name == "membership" and each.value is not None), None)
     if attack is None:

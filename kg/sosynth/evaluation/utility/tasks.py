@@ -13,18 +13,11 @@ from sklearn.preprocessing import StandardScaler
 
 from sosynth.evaluation.features import RecordFeatures
 from sosynth.evaluation.panels import Panel, Panels, Series
-from sosynth.evaluation.statistics import (
-    Array,
-    crosstab,
-    index_in,
-    lagged,
-    most_frequent,
-    subsample_indices,
-    systematic_sample,
-)
+from sosynth.evaluation.statistics import Array, crosstab, index_in, lagged, most_frequent, systematic_sample
 from sosynth.evaluation.utility.rocket import rocket
 from sosynth.observations.frame import PHASES
 from sosynth.observations.levels import activity_level, steps_of
+from sosynth.observations.subsample import subsample_indices
 
 WINDOW = 30
 _MAX_EXAMPLES, _MAX_STRIDES, _MAX_WALKERS, _MAX_SERIES, _MAX_SENSORS = 4000, 2000, 100, 6, 60

@@ -15,7 +15,8 @@ from sosynth.evaluation.estimators import profile, profile_sums, standard_errors
 from sosynth.evaluation.panels import Panel, Series, to_panel
 from sosynth.evaluation.result import Comparison
 from sosynth.evaluation.statistics import Array
-from sosynth.evaluation.subsample import subsample, subsampled
+from sosynth.evaluation.subsample import subsampled
+from sosynth.observations.subsample import subsample
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.report import names
 from sosynth.report.figures import plots

@@ -37,6 +37,8 @@ class TableFormatter:
         self._row_kinds: list[dict[str, str]] = [{}]
         """The cells that tell one channel's rows from another's, as a long table's code and unit do."""
         self.channels = self._channels()
+        self.rows_written = 0
+        """Of a table of all subjects, by earlier batches."""
 
     def _channels(self) -> list[Channel]:
         mapping = self.mapping

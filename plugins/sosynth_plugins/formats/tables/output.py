@@ -5,6 +5,7 @@ import io
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -39,6 +40,11 @@ class OutputTable:
     def name(self) -> str:
         return self.layout["table"].get("name") or "table"
 
+    @property
+    def can_be_continued(self) -> bool:
+        """Whether the rows of more subjects can simply follow."""
+        return self.subject is None and not any(map(self.layout.get, ("preamble", "leading_rows", "container")))
+
 
 def file_stem(subject: str) -> str:
     """A subject's name as it may stand in a file's name, or above a table."""
@@ -54,6 +60,7 @@ def output_tables(formatter: TableFormatter, cells: pd.DataFrame, notes: list[st
     ).astype(TEXT)
     if mapping.subject or mapping.records or mapping.row_subjects:
         yield _finished(formatter, None, rows, text)
+        formatter.rows_written += len(text)
         return
     for subject, own in rows.groupby(people_of(rows["subject"]), sort=False):
         runs = _unbroken_runs(formatter, own, text, notes) if mapping.is_stepped else [(own, text.loc[own.index])]
@@ -96,7 +103,7 @@ def _finished(formatter: TableFormatter, subject: str | None, rows: pd.DataFrame
     text = text.reset_index(drop=True)
     for name, kind in formatter.mapping.derived.items():
         if kind in FIRST_ROW_NUMBERS:
-            text[header.index(name)] = (text.index + FIRST_ROW_NUMBERS[kind]).astype(TEXT)
+            text[header.index(name)] = (text.index + formatter.rows_written + FIRST_ROW_NUMBERS[kind]).astype(TEXT)
     preamble = render(layout.get("preamble", []), fields)
     return OutputTable(layout, subject, preamble, text.set_axis(header, axis="columns"), rows.get("time"))
 
@@ -113,6 +120,11 @@ def _fields(formatter: TableFormatter, subject: str | None, rows: pd.DataFrame) 
             day, time = formatter.times.calendar(pd.Series([moment]), rows["offset"][:1].set_axis([0]), role)
             fields |= {name: day[0] + time[0], f"{name}_date": day[0], f"{name}_time": time[0][1:]}
     return fields
+
+
+def append_delimited(path: Path, table: OutputTable) -> None:
+    with path.open("a", encoding="utf-8", newline=table.layout.get("newline", "\n")) as stream:
+        stream.writelines(islice(csv_text(table.cells, separator=table.layout["separator"]), 1, None))
 
 
 def write_delimited(path: Path, tables: list[OutputTable]) -> None:

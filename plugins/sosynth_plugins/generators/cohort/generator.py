@@ -1,12 +1,12 @@
 """The shared models of people and of gait, and a model of homes from examples."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import partial
 
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import TooLittleDataError, Training
+from sosynth.plugin import SubjectBatches, TooLittleDataError, Training
 from sosynth_plugins.generators.common.gait import GaitModel
 from sosynth_plugins.generators.common.groups import Group, GroupedGenerator, Kind
 from sosynth_plugins.generators.common.home import HomeModel
@@ -25,6 +25,7 @@ class Cohort(GroupedGenerator):
     """Whole people and homes over time, for every kind of recording. Needs no tuning."""
 
     refittable = True
+    reads_batches = True
     parts = (LongitudinalModel, GaitModel, HomeModel, ExampleBehaviour)
 
     def learner(self, kind: Kind, training: Training) -> FitModel:
@@ -33,29 +34,41 @@ class Cohort(GroupedGenerator):
         return super().learner(kind, training)
 
     def fit_groups(
-        self, kind: Kind, frame: pd.DataFrame, shared: bool, training: Training, rng: np.random.Generator
+        self, kind: Kind, data: SubjectBatches, shared: bool, training: Training, rng: np.random.Generator
     ) -> Iterator[Group]:
         """New people come from data in which nobody stands out. Those who did get a model of their own too."""
-        learn, bounded = self.learner(kind, training), training.bounded(frame) if shared else frame
+        learn = self.learner(kind, training)
+        bounded, altered = _bounded(data, training.bounded) if shared else (data, [])
         try:
             yield Group.fit(learn, bounded, shared, training, rng)
         except TooLittleDataError:
-            if bounded is frame:
+            if not altered:
                 raise
             # All but nothing may be shared, which sampling will say. The subjects themselves can still have more.
-            yield Group.fit(learn, frame, shared, training, rng)
+            yield Group.fit(learn, data, shared, training, rng)
             return
-        if bounded is frame or not len(altered := _altered_subjects(frame, bounded)):
+        if not altered:
             return
-        others = rng.permutation(pd.Index(frame["subject"].unique()).difference(altered))[:_COMPANIONS]
-        group = Group.fit(learn, frame[frame["subject"].isin([*altered, *others])], False, training, rng)
-        group.person, group.subjects = group.person[pd.Index(group.subjects).get_indexer(altered)], list(altered)
+        others = rng.permutation(pd.Index(data.subjects).difference(altered))[:_COMPANIONS]
+        group = Group.fit(learn, SubjectBatches.of(data.of_subjects([*altered, *others])), False, training, rng)
+        group.person, group.subjects = group.person[pd.Index(group.subjects).get_indexer(altered)], altered
         yield group
 
 
-def _altered_subjects(frame: pd.DataFrame, bounded: pd.DataFrame) -> pd.Index:
-    """Those who lost a property or a state that is gone altogether, or had many of their rows lost or clipped."""
-    is_kept = (bounded["value"].fillna(0).reindex(frame.index) - frame["value"].fillna(0)).abs() < 1e-9
-    is_gone = ~frame["property"].isin(bounded["property"].unique()) | ~frame["state"].isin(bounded["state"].unique())
-    shares = pd.DataFrame({"gone": is_gone, "altered": ~is_kept}).groupby(frame["subject"]).mean()
-    return shares.index[(shares["gone"] > 0) | (shares["altered"] > _ALTERED)]
+def _bounded(data: SubjectBatches, bound: Callable[[pd.DataFrame], pd.DataFrame]) -> tuple[SubjectBatches, list[str]]:
+    """Also names who lost a property or a state that is gone altogether, or had many of their rows lost or clipped."""
+    names, before, after, altered = ["subject", "property", "state"], [], [], set[str]()
+
+    def compared(frame: pd.DataFrame) -> pd.DataFrame:
+        bounded = bound(frame)
+        is_kept = (bounded["value"].fillna(0).reindex(frame.index) - frame["value"].fillna(0)).abs() < 1e-9
+        shares = (~is_kept).groupby(frame["subject"]).mean()
+        altered.update(shares.index[shares > _ALTERED])
+        before.append(frame[names].drop_duplicates())
+        after.append(bounded[names].drop_duplicates())
+        return bounded
+
+    result = SubjectBatches.of(map(compared, data))
+    had, kept = pd.concat(before), pd.concat(after)
+    is_gone = ~had["property"].isin(kept["property"].unique()) | ~had["state"].isin(kept["state"].unique())
+    return result, sorted(altered.union(had.loc[is_gone, "subject"]))

@@ -1,5 +1,6 @@
 """Where one episode ends and the next begins."""
 
+from collections.abc import Iterable
 from typing import Self
 
 import numpy as np
@@ -17,17 +18,18 @@ class Episodes(ModelPart, tag="episodes"):
     """The seconds that best tell a new episode from the same one."""
 
     @classmethod
-    def fit(cls, frame: pd.DataFrame) -> Self:
-        inside = frame["episode"] != ""
-        if not inside.any():
-            return cls([], None)
-        shares = inside.groupby([frame[name] for name in SERIES]).mean()
-        rows = frame.loc[inside, ["subject", "time", "episode"]].sort_values(["subject", "time"], kind="stable")
-        pairs = pd.DataFrame({"gap": _silences(rows), "new": rows["episode"] != rows["episode"].shift()}).dropna()
-        counts = pairs.groupby("gap")["new"].agg(["sum", "size"])
+    def fit(cls, frames: Iterable[pd.DataFrame]) -> Self:
+        """`frames` hold whole subjects."""
+        by_series, by_gap = [], []
+        for frame in frames:
+            inside = frame["episode"] != ""
+            by_series.append(inside.groupby([frame[name] for name in SERIES]).agg(["sum", "size"]))
+            rows = frame.loc[inside, ["subject", "time", "episode"]].sort_values(["subject", "time"], kind="stable")
+            by_gap.append((rows["episode"] != rows["episode"].shift()).groupby(_silences(rows)).agg(["sum", "size"]))
+        series, counts = pd.concat(by_series).groupby(SERIES).sum(), pd.concat(by_gap).groupby(level=0).sum()
         gain = (counts["size"] - 2 * counts["sum"]).cumsum()
-        silence = (float(gain.idxmax()) if gain.max() > 0 else 0.0) if pairs["new"].any() else None
-        return cls([list(each) for each in shares.index[shares > 0.5]], silence)
+        silence = (float(gain.idxmax()) if gain.max() > 0 else 0.0) if counts["sum"].any() else None
+        return cls([list(each) for each in series.index[series["sum"] > series["size"] / 2]], silence)
 
     def mark(self, frame: pd.DataFrame) -> pd.DataFrame:
         """`frame` is sorted by subject and time."""

@@ -15,6 +15,7 @@ from sosynth.plugin import (
     Request,
     Sample,
     State,
+    SubjectBatches,
     TooLittleDataError,
     Training,
     UsageError,
@@ -63,22 +64,20 @@ class Group(ModelPart, tag="group"):
 
     @classmethod
     def fit(
-        cls, learn: FitModel, frame: pd.DataFrame, shared: bool, training: Training, rng: np.random.Generator
+        cls, learn: FitModel, data: SubjectBatches, shared: bool, training: Training, rng: np.random.Generator
     ) -> Self:
-        subject, subjects = pd.factorize(frame["subject"])
-        person, names = pd.factorize(people_of(pd.Series(subjects)))
+        subjects = data.subjects
+        person, names = pd.factorize(people_of(subjects))
         attributes = training.attributes.reindex(names).astype(object).fillna("")
         design = covariates(attributes, attributes, training.min_group)
-        model, traits = learn(Recordings(frame, person[subject], design, training.vocabulary, training.min_group), rng)
+        numbers = pd.Series(person, subjects)
+        model, traits = learn(Recordings(data, numbers, design, training.vocabulary, training.min_group), rng)
         # The records of unknown people count as one person's, whose traits then describe no subject's recording.
-        days = (
-            frame["time"].dt.normalize().groupby(subject).nunique().to_numpy(float)
-            if len(names) == len(subjects)
-            else None
-        )
+        days = data.days.to_numpy(float) if len(names) == len(subjects) else None
         people = Population(traits, list(attributes), attributes.to_numpy().tolist(), days)
-        episodes = Episodes([], None) if isinstance(model, GaitModel) else Episodes.fit(frame)
-        return cls(model, people, episodes, list(subjects), person, (frame["property"] == "steps").any(), shared)
+        episodes = Episodes([], None) if isinstance(model, GaitModel) else Episodes.fit(data)
+        has_steps = (data.holders["property"] == "steps").any()
+        return cls(model, people, episodes, list(subjects), person, has_steps, shared)
 
     def size(self, request: Request) -> int:
         """How many of its people the new subjects of a request could resemble."""
@@ -138,15 +137,15 @@ class GroupedGenerator(Generator):
         return unpack(upgrade(state["groups"]), Group, *self.parts)
 
     def fit_groups(
-        self, kind: Kind, frame: pd.DataFrame, shared: bool, training: Training, rng: np.random.Generator
+        self, kind: Kind, data: SubjectBatches, shared: bool, training: Training, rng: np.random.Generator
     ) -> Iterator[Group]:
-        yield Group.fit(self.learner(kind, training), frame, shared, training, rng)
+        yield Group.fit(self.learner(kind, training), data, shared, training, rng)
 
     def fit(self, training: Training, rng: np.random.Generator) -> State:
         groups, refusals = list[Group](), []
-        for kind, frame, shared in _partition(training.table, training.min_group):
+        for kind, data, shared in _partition(training.batches, training.min_group):
             try:
-                groups.extend(self.fit_groups(kind, frame, shared, training, rng))
+                groups.extend(self.fit_groups(kind, data, shared, training, rng))
             except TooLittleDataError as error:
                 refusals.append(error)
         if not any(group.shared for group in groups):
@@ -194,25 +193,32 @@ def _allot(groups: list[Group], request: Request, rng: np.random.Generator) -> A
     return np.searchsorted(sizes.cumsum(), (rng.permutation(count) + rng.random()) / count * sizes.sum(), "right")
 
 
-def _partition(frame: pd.DataFrame, min_group: int) -> Iterator[tuple[Kind, pd.DataFrame, bool]]:
+def _partition(data: SubjectBatches, min_group: int) -> Iterator[tuple[Kind, SubjectBatches, bool]]:
     """Each group's kind and rows, and whether new subjects may come from it. A subject's last group is their own."""
-    walks = is_phase(frame).groupby(frame["subject"]).transform("mean") > 0.5
-    at_home = frame["subject"].isin(homes(frame)) & ~walks
-    groups: list[tuple[Kind, pd.DataFrame]] = [
-        (GaitModel, rows) for rows in _by_sensors(frame[walks], _SAME_INSOLES, min_group)
+    whole = data.map(lambda frame: frame[_walks(frame) | frame["subject"].isin(homes(frame))]).whole()
+    walks = _walks(whole)
+    groups: list[tuple[Kind, SubjectBatches]] = [
+        (GaitModel, SubjectBatches.of([rows])) for rows in _by_sensors(whole[walks], _SAME_INSOLES, min_group)
     ]
-    groups += [(HomeModel, rows) for rows in _by_sensors(frame[at_home], _SAME_HOME, min_group)]
-    if not groups or not (walks | at_home).all():
-        groups.append((LongitudinalModel, frame[~walks & ~at_home] if groups else frame))
+    groups += [(HomeModel, SubjectBatches.of([rows])) for rows in _by_sensors(whole[~walks], _SAME_HOME, min_group)]
+    if (others := set(data.subjects).difference(whole["subject"].unique())) or not groups:
+        groups.append((LongitudinalModel, data.of_subjects(others)))
     # New subjects come from groups that are large enough, or else from recordings too long to be simply replayed.
     ranks = [
-        2 if count_people(rows["subject"]) >= min_group else int(kind is not HomeModel or len(rows) >= AMPLE_EVENTS)
+        2
+        if count_people(rows.subjects) >= min_group
+        else int(kind is not HomeModel or len(rows.whole()) >= AMPLE_EVENTS)
         for kind, rows in groups
     ]
     for (kind, rows), rank in zip(groups, ranks, strict=True):
         yield kind, rows, rank == max(ranks)
-        if kind is HomeModel and rows["subject"].nunique() > 1:
-            yield from ((HomeModel, home, False) for _, home in rows.groupby("subject"))
+        if kind is HomeModel and len(rows.subjects) > 1:
+            yield from ((HomeModel, SubjectBatches.of([home]), False) for _, home in rows.whole().groupby("subject"))
+
+
+def _walks(frame: pd.DataFrame) -> pd.Series:
+    phases = is_phase(frame)
+    return phases.groupby(frame["subject"]).transform("mean") > 0.5 if phases.any() else phases
 
 
 def _by_sensors(frame: pd.DataFrame, overlap: float, min_group: int) -> list[pd.DataFrame]:

@@ -2,21 +2,22 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Protocol
 
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Array, Vocabulary
+from sosynth.plugin import Array, SubjectBatches, Vocabulary
 
 
 @dataclass(frozen=True)
 class Recordings:
     """The training data of a group of subjects."""
 
-    frame: pd.DataFrame
-    person: Array
-    """Numbers each row's person."""
+    batches: SubjectBatches
+    person_numbers: pd.Series
+    """By subject."""
     covariates: Array
     """A row for each person, with their attributes as numbers."""
     vocabulary: Vocabulary
@@ -25,6 +26,20 @@ class Recordings:
     @property
     def people(self) -> int:
         return len(self.covariates)
+
+    @cached_property
+    def frame(self) -> pd.DataFrame:
+        """All rows, for a model that cannot learn batch by batch."""
+        return self.batches.whole()
+
+    @cached_property
+    def person(self) -> Array:
+        return self.person_of(self.frame)
+
+    def person_of(self, rows: pd.DataFrame) -> Array:
+        """Numbers each row's person."""
+        codes, names = pd.factorize(rows["subject"])
+        return self.person_numbers[names].to_numpy()[codes]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,17 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Request, Sample, SosynthError, State, TooLittleDataError, Training, pack, unpack
+from sosynth.plugin import (
+    Request,
+    Sample,
+    SosynthError,
+    State,
+    SubjectBatches,
+    TooLittleDataError,
+    Training,
+    pack,
+    unpack,
+)
 from sosynth_plugins.generators.common.episodes import Episodes
 from sosynth_plugins.generators.common.format1 import upgrade
 from sosynth_plugins.generators.common.groups import Group
@@ -67,7 +77,7 @@ class Dsg(NeuralGenerator):
         frame, vocabulary = measured(training.table, training.vocabulary), training.vocabulary
         compounds, timeline = Compounds.fold(frame, rng)
         try:
-            group = Group.fit(LongitudinalModel.fit, timeline, True, training, rng)
+            group = Group.fit(LongitudinalModel.fit, SubjectBatches.of([timeline]), True, training, rng)
         except TooLittleDataError as error:
             raise TooLittleDataError(
                 f"dsg needs one series with at least {LEAST_ROWS} times of measurement or sessions; "
@@ -78,7 +88,7 @@ class Dsg(NeuralGenerator):
         frame = codebook.arranged(frame)
         traits = codebook.traits(frame, rng)
         group.people.traits = np.hstack([group.people.traits, traits.reshape(len(traits), -1)])
-        group.episodes = Episodes.fit(frame)
+        group.episodes = Episodes.fit([frame])
         corpus = Corpus.of(frame, codebook, traits, vocabulary, rng)
         return {
             "parts": pack([group, compounds, codebook, MomentConstraints.fit(frame, codebook.formats, vocabulary)]),

@@ -15,6 +15,7 @@ from sosynth.plugin import (
     Array,
     ModelPart,
     State,
+    SubjectBatches,
     TooLittleDataError,
     Training,
     pack,
@@ -96,7 +97,9 @@ class TcMultigan(NeuralGenerator, GroupedGenerator):
                 f"tc-multigan needs at least {LEAST_DAYS} days to train on, and has {days}; "
                 "import a longer recording or more people, or use the default generator"
             )
-        return {"groups": pack([Group.fit(partial(self._learn, training), frame, True, training, rng)])}
+        return {
+            "groups": pack([Group.fit(partial(self._learn, training), SubjectBatches.of([frame]), True, training, rng)])
+        }
 
     def groups(self, state: State) -> list[Group]:
         """Mapping by rank plays no part in training, so one state serves with and without it."""

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Array, ModelPart, NormalScores, TooLittleDataError
+from sosynth.plugin import Array, ModelPart, NormalScores, SubjectBatches, TooLittleDataError
 from sosynth_plugins.generators.common.arrays import group_means
 from sosynth_plugins.generators.common.calendar import Calendar
 from sosynth_plugins.generators.common.column_spec import ColumnSpec
@@ -41,16 +41,15 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
     @classmethod
     def fit(cls, recordings: Recordings, rng: np.random.Generator) -> tuple[Self, Array]:
         """Learns from a bounded subsample, and then summarises all people, batch by batch."""
-        frame, person, people = recordings.frame, recordings.person, recordings.people
-        _require_rows(len(frame))
-        rows = training_rows(frame, person, recordings.min_group, rng)
-        subsample = recordings if rows is None else replace(recordings, frame=frame.iloc[rows], person=person[rows])
+        rows = training_rows(recordings, rng)
+        subsample = recordings if rows is None else replace(recordings, batches=SubjectBatches.of([rows]))
+        _require_rows(len(subsample.frame))
         self, days, traits = cls._fit_tables(subsample, rng)
         if rows is not None:
             days, traits = self._summarize_all(recordings)
-        self.calendar, sparsity = Calendar.fit(days, people, recordings.min_group, rng)
+        self.calendar, sparsity = Calendar.fit(days, recordings.people, recordings.min_group, rng)
         if self._has_nights:
-            self.night_share = frame.groupby(["subject", frame["time"].dt.normalize()]).ngroups / len(days.date)
+            self.night_share = int(recordings.batches.days.sum()) / len(days.date)
         return self, np.hstack([sparsity, traits])
 
     @classmethod
@@ -105,15 +104,15 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
         for curves in (each for table in self._tables for column in table.columns for each in column.curves):
             curves.moments[:] = 0
         schemas = [*(model.schema for model in self.intraday if not model.holds_plans), *self.daily_schemas]
-        all_days, traits, subjects, people = [], [], 0, 0
-        for rows in batches(recordings.person):
-            person = recordings.person[rows] - people
-            days, tables = tabulate(recordings.frame.iloc[rows], person, schemas)
-            covariates = recordings.covariates[people : people + person.max() + 1]
-            traits.append(self._summarize(DayGrid(days, len(covariates), covariates), tables))
-            all_days.append([days.subject + subjects, days.date, days.person + people])
-            subjects, people = subjects + days.subject.max(initial=-1) + 1, people + person.max() + 1
-        return SubjectDays(*np.hstack(all_days)), np.vstack(traits)
+        all_days, traits, subjects = [], dict[int, Array](), 0
+        for frame in batches(recordings):
+            person, numbers = pd.factorize(recordings.person_of(frame))
+            days, tables = tabulate(frame, person, schemas)
+            grid = DayGrid(days, len(numbers), recordings.covariates[numbers])
+            traits.update(zip(numbers, self._summarize(grid, tables), strict=True))
+            all_days.append([days.subject + subjects, days.date, numbers[days.person]])
+            subjects += days.subject.max(initial=-1) + 1
+        return SubjectDays(*np.hstack(all_days)), np.array([traits[number] for number in range(recordings.people)])
 
     def _summarize(self, grid: DayGrid, tables: list[WideTable]) -> Array:
         daily, intraday = tables[len(tables) - len(self.daily) :], tables[: len(tables) - len(self.daily)]

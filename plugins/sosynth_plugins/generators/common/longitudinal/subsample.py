@@ -7,6 +7,7 @@ import pandas as pd
 
 from sosynth.plugin import SERIES, Array
 from sosynth_plugins.generators.common.arrays import positions, ranks_within
+from sosynth_plugins.generators.common.recordings import Recordings
 
 ROW_BUDGET = 500_000
 _PEOPLE = 100
@@ -15,13 +16,18 @@ _RUN = 7
 """Days are kept or left out in runs of at most so many, which shows how one day follows another."""
 
 
-def training_rows(frame: pd.DataFrame, person: Array, min_group: int, rng: np.random.Generator) -> Array | None:
-    """About `ROW_BUDGET` rows, with some of every series, or `None` where the frame has no more than that."""
-    if len(frame) <= ROW_BUDGET:
+def training_rows(recordings: Recordings, rng: np.random.Generator) -> pd.DataFrame | None:
+    """About `ROW_BUDGET` rows, with some of every series, or `None` where there are no more than that."""
+    data, min_group = recordings.batches, recordings.min_group
+    if not data.is_split and len(recordings.frame) <= ROW_BUDGET:
         return None
-    sizes = np.bincount(person)
-    date = frame["time"].to_numpy("datetime64[D]").astype(np.int32)
-    days = pd.DataFrame({"person": person, "date": date}).groupby(["person", "date"]).size()
+
+    def day_of(frame: pd.DataFrame) -> pd.DataFrame:
+        date = frame["time"].to_numpy("datetime64[D]").astype(np.int32)
+        return pd.DataFrame({"person": recordings.person_of(frame), "date": date})
+
+    days = pd.concat(day_of(frame).value_counts() for frame in data).groupby(["person", "date"]).sum()
+    sizes = days.groupby("person").sum().to_numpy()
     share = ROW_BUDGET / min(len(sizes), _PEOPLE)
     kept_days = _kept_days(days, share, rng)
     kept_sizes = days[kept_days].groupby("person").sum().to_numpy()
@@ -29,12 +35,12 @@ def training_rows(frame: pd.DataFrame, person: Array, min_group: int, rng: np.ra
     order = rng.permutation(len(sizes))
     chosen = np.zeros(len(sizes), bool)
     chosen[order[: max(np.searchsorted(kept_sizes[order].cumsum(), ROW_BUDGET), 2 * min_group)]] = True
-    holders = frame[SERIES].assign(person=person).drop_duplicates()
+    holders = data.holders[SERIES].assign(person=recordings.person_of(data.holders)).drop_duplicates()
     for _, people in holders.groupby(SERIES)["person"]:
         if chosen[people].sum() < 2 * min_group:
             chosen[rng.permutation(people)[: 2 * min_group]] = True
-    rows = np.flatnonzero(chosen[person])
-    return rows[pd.MultiIndex.from_arrays([person[rows], date[rows]]).isin(days.index[kept_days])]
+    kept = days.index[kept_days & chosen[days.index.get_level_values("person")]]
+    return data.map(lambda frame: frame[pd.MultiIndex.from_frame(day_of(frame)).isin(kept)]).whole()
 
 
 def _kept_days(days: pd.Series, share: float, rng: np.random.Generator) -> Array:
@@ -48,8 +54,9 @@ def _kept_days(days: pd.Series, share: float, rng: np.random.Generator) -> Array
     return ranks_within(person, priority) < np.maximum(share // rows_a_day, 1)
 
 
-def batches(person: Array) -> Iterator[Array]:
-    """The rows of consecutive people, about `ROW_BUDGET` at a time."""
-    batch = (np.bincount(person).cumsum() // ROW_BUDGET).astype(np.int32)[person]
-    for index in np.unique(batch):
-        yield np.flatnonzero(batch == index)
+def batches(recordings: Recordings) -> Iterator[pd.DataFrame]:
+    """The rows of whole people, about `ROW_BUDGET` at a time."""
+    for frame in recordings.batches:
+        person = recordings.person_of(frame)
+        batch = (np.bincount(person).cumsum() // ROW_BUDGET).astype(np.int32)[person]
+        yield from (frame[batch == index] for index in np.unique(batch))
