@@ -125,7 +125,7 @@ def test_a_request_chooses_people_and_days(release, monkeypatch):
     for request, message in [
         ({"where": {"sex": "other"}}, "next to nobody"),
         ({"where": {"site": "a"}}, "it has age, sex"),
-        ({"days": 36_500}, "over 50,000,000"),
+        ({"days": 36_500}, "over 200,000,000"),
         ({"same_subjects": True}, "no real person"),
     ]:
         with pytest.raises(SosynthError, match=message):
