@@ -186,6 +186,27 @@ def test_ids_rewritten_as_decimals_name_the_same_people(read):
     assert read(tidy("17.0", column="subject")).frame["subject"][0] == "17.0"
 
 
+@pytest.mark.parametrize(
+    "rows",
+    [
+        "a;0;7,5;52.000;1,82\na;1.790;8;52.000;1,82",
+        'a,0,7.5,"52,000",1.82\na,"1,790",8,"52,000",1.82',
+        "a;0;7.5;52000;1.82\na;1790;8;52000;1.82",
+    ],
+)
+def test_study_days_and_attributes_are_written_like_the_tables_other_numbers(read, rows):
+    mapping = """
+        subject = "id"
+        time = "day"
+        time_unit = "day"
+        values = { weight = "body-weight" }
+        attributes = { income = "income", height = "height" }
+    """
+    parsed = read(f"id,day,weight,income,height\n{rows}\n".replace(",", rows[1], 4), mapping)
+    assert parsed.frame["time"].diff().max() == pd.Timedelta(days=1790)
+    assert parsed.attributes.loc["a"].to_dict() == {"income": "52000", "height": "1.82"}
+
+
 def test_a_count_has_no_decimals(read):
     header = "Id,ActivityDate,Calories,TotalSteps\n1,4/15/2016,"
     assert list(read(header + '"2,100","1,234"').frame["value"]) == [1234, 2100]

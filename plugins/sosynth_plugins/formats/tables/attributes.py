@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from sosynth.plugin import TEXT
 from sosynth_plugins.formats.tables.mapping import AttributeMapping, TableMapping
-from sosynth_plugins.formats.tables.numbers import MISSING
+from sosynth_plugins.formats.tables.numbers import MISSING, NumberParser
 from sosynth_plugins.formats.tables.table import RowBatch
 from sosynth_plugins.formats.tables.values import Recoder
 
@@ -25,8 +25,8 @@ def band_names(edges: list[float]) -> list[str]:
 
 
 class AttributeParser:
-    def __init__(self, mapping: TableMapping) -> None:
-        self._mapping = mapping
+    def __init__(self, mapping: TableMapping, numbers: NumberParser) -> None:
+        self._mapping, self._numbers = mapping, numbers
         self._recoders = {name: Recoder(about.recode) for name, about in mapping.attributes.items()}
 
     def as_seen(self) -> dict[str, AttributeMapping]:
@@ -35,7 +35,7 @@ class AttributeParser:
             for name, about in self._mapping.attributes.items()
         }
 
-    def parse(self, rows: RowBatch, subjects: pa.Array, decimal: str) -> pd.DataFrame:
+    def parse(self, rows: RowBatch, subjects: pa.Array) -> pd.DataFrame:
         """The distinct facts, with the columns `subject`, `attribute` and `value`."""
         parts = []
         for name, about in self._mapping.attributes.items():
@@ -43,18 +43,18 @@ class AttributeParser:
             distinct = pairs.group_by(["subject", "cell"], use_threads=False).aggregate([])
             absent = {marker.lower() for marker in (*self._mapping.missing, *about.missing)}
             cells = [cell if cell.lower() not in absent else "" for cell in distinct["cell"].to_pylist()]
-            recoded = self._recoders[name](pa.array(cells, pa.string())).to_pylist()
-            values = pd.array([_value(cell, about, decimal) for cell in recoded], TEXT)
+            recoded = self._numbers.as_plain_text(self._recoders[name](pa.array(cells, pa.string())))
+            values = pd.array([_value(cell, about) for cell in recoded.to_pylist()], TEXT)
             subject = pd.array(distinct["subject"], TEXT)
             parts.append(pd.DataFrame({"subject": subject, "attribute": about.attribute, "value": values}))
         facts = pd.concat(parts)
         return facts[facts["value"] != ""]
 
 
-def _value(cell: str, about: AttributeMapping, decimal: str) -> str:
+def _value(cell: str, about: AttributeMapping) -> str:
     """Text other than a number, such as a band's own name, stays as it is."""
     if not _NUMBER.fullmatch(cell):
         return "" if cell.lower() in NO_ANSWER else cell
     if about.bands:
         return band_names(about.bands)[np.searchsorted(about.bands, float(cell.replace(",", ".")), side="right")]
-    return cell.replace(decimal, ".")
+    return cell

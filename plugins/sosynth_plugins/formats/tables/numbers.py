@@ -26,6 +26,8 @@ CLOCK_CELL = r"^(?P<hours>\d{1,4}):(?P<minutes>[0-5]\d)(?::(?P<seconds>[0-5]\d))
 _OTHER = {".": ",", ",": "."}
 _SPACERS = " '\u00a0\u2009\u202f\u2019"
 _EITHER = r"^[+-]?[1-9]\d{0,2}[.,]\d{3}$"
+_NOT_PLAIN = r"^-?([\d.]+,[\d.,]+|[1-9]\d{0,2}(\.\d{3})+)$"
+"""Digits with a comma, or with points that may separate thousands."""
 _GROUP_DIGITS = 3
 
 
@@ -84,6 +86,12 @@ def written_with(cells: pa.Array, mark: str) -> np.ndarray:
     bare = rf"(\d+([{mark}]\d*)?|[{mark}]\d+)([eE][+-]?\d+)?"
     groups = "|".join(rf"([{between}]\d{{3}})+" for between in (_OTHER[mark], _SPACERS))
     return np.asarray(pc.match_substring_regex(cells, rf"^[+-]?({bare}|[1-9]\d{{0,2}}({groups})([{mark}]\d*)?)$"))
+
+
+def _marks_of(cells: pa.Array) -> set[str]:
+    """The decimal marks that these cells prove."""
+    fits = {mark: written_with(cells, mark) for mark in _OTHER}
+    return {mark for mark, other in _OTHER.items() if (fits[mark] & ~fits[other]).any()}
 
 
 def without_separators(cells: pa.Array, mark: str) -> pa.Array:
@@ -150,6 +158,28 @@ class NumberParser:
             numbers[rest], unread[rest] = self._parse_any(cells.filter(rest), lines[rest], format, counts)
         return numbers, unread
 
+    def as_plain_text(self, cells: pa.Array) -> pa.Array:
+        """For cells that may be numbers or codes: those written as the table's numbers, as Python writes them."""
+        is_marked = np.asarray(pc.match_substring_regex(cells, _NOT_PLAIN))
+        if not is_marked.any():
+            return cells
+        # Their own commas prove nothing, since `1,2` may be a list of codes.
+        shown = {self._given} if self._given else self._shown_marks() or _marks_of(cells) - {","}
+        mark = min(shown) if len(shown) == 1 else self._usual_mark
+        is_number = is_marked & written_with(cells, mark)
+        if is_number.any() and mark == ",":
+            self.mark = mark
+        return pc.if_else(is_number, without_separators(cells, mark), cells)
+
+    @property
+    def _usual_mark(self) -> str:
+        return "," if self._table.reader.separator == ";" else "."
+
+    def _shown_marks(self) -> set[str]:
+        if self._shown is None:
+            self._shown = self._marks_in_table()
+        return self._shown
+
     def _parse_any(
         self, cells: pa.Array, lines: np.ndarray, format: NumberFormat, counts: bool
     ) -> tuple[np.ndarray, np.ndarray]:
@@ -198,15 +228,12 @@ class NumberParser:
 
     def _settle(self, cell: str, line: int, counts: bool) -> str:
         """The decimal mark of a table that has a number such as 1,234."""
-        if self._shown is None:
-            self._shown = self._marks_in_table()
-        separator = self._table.reader.separator
-        mark, usual = cell[-4], "," if separator == ";" else "."
-        if self._shown == {mark} or (not self._shown and mark == usual == "." and not counts):
+        shown, mark, usual = self._shown_marks(), cell[-4], self._usual_mark
+        if shown == {mark} or (not shown and mark == usual == "." and not counts):
             return mark
         # One mistyped cell must not multiply a column by a thousand, so the separator has to agree.
-        agrees = mark != usual or separator in ("\t", "|")
-        if agrees and (self._shown == {_OTHER[mark]} or (not self._shown and counts)):
+        agrees = mark != usual or self._table.reader.separator in ("\t", "|")
+        if agrees and (shown == {_OTHER[mark]} or (not shown and counts)):
             self._shown = {_OTHER[mark]}
             return _OTHER[mark]
         raise InputError(
@@ -217,8 +244,6 @@ class NumberParser:
     def _marks_in_table(self) -> set[str]:
         """The decimal marks that the first rows with any prove."""
         for rows in self._table.batches():
-            distinct = pa.concat_arrays([each.unique() for each in self._columns(rows)])
-            fits = {mark: written_with(distinct, mark) for mark in _OTHER}
-            if marks := {mark for mark, other in _OTHER.items() if (fits[mark] & ~fits[other]).any()}:
+            if marks := {mark for cells in self._columns(rows) for mark in _marks_of(cells.unique())}:
                 return marks
         return set()

@@ -55,8 +55,8 @@ class TableParser:
         self._mapping = mapping = with_step(mapping.within(table), table)
         self._selector = ChannelSelector(table, mapping, settings)
         self._values = ValueParser(table, mapping, settings.decimal or mapping.decimal)
-        self._times = TimeParser(table, mapping, settings, usual_order)
-        self._attributes = AttributeParser(mapping)
+        self._times = TimeParser(table, mapping, settings, usual_order, self._values.numbers)
+        self._attributes = AttributeParser(mapping, self._values.numbers)
         self._counters: dict[str, Channel] = {}
         self._counter_rows: list[pd.DataFrame] = []
         self._spans: dict[str, str] = {}
@@ -77,7 +77,7 @@ class TableParser:
                 self._note_constants(kept)
             if len(rows) and mapping.attributes:
                 # A row that holds no observation, such as one of enrolment, may still hold attributes.
-                batch.attributes = self._attributes.parse(rows, self._subjects(rows), self._values.numbers.mark)
+                batch.attributes = self._attributes.parse(rows, self._subjects(rows))
             yield batch
         last = self._batch(notes=list(self._values.censored))
         if self._counter_rows:

@@ -57,9 +57,14 @@ class TimeParser:
     """Reads one table's times. `usual_order` is the date order of the table's format, where it has one."""
 
     def __init__(
-        self, table: InputTable, mapping: TableMapping, settings: ImportSettings, usual_order: str | None
+        self,
+        table: InputTable,
+        mapping: TableMapping,
+        settings: ImportSettings,
+        usual_order: str | None,
+        numbers: NumberParser,
     ) -> None:
-        self._table, self._mapping = table, mapping
+        self._table, self._mapping, self._numbers = table, mapping, numbers
         self._columns = {role: names for role in ("time", "end") if (names := getattr(mapping, role))}
         self._is_counted = bool(mapping.time_unit or mapping.time_is_visit)
         self.is_nominal = not mapping.start and (self._is_counted or not self._columns)
@@ -67,9 +72,6 @@ class TimeParser:
         start = " ".join(field_text(table, field) for field in mapping.start)
         dated = [] if self._is_counted else list(self._columns.values())
         self._dates = DateParser(table, dated, settings.date_order or mapping.date_order, usual_order, start)
-        self._numbers = NumberParser(
-            table, lambda rows: map(rows.cells, mapping.time), settings.decimal or mapping.decimal or "."
-        )
         self._rows_read = 0
         self._rows_of: dict[str, float] = {}
         self._first_days: list[pd.Series] = []

@@ -93,7 +93,8 @@ class ValueParser:
     def __init__(self, table: InputTable, mapping: TableMapping, decimal: str | None) -> None:
         self._table, self._mapping = table, mapping
         names = [*filter(None, [mapping.value]), *mapping.values]
-        self.numbers = NumberParser(table, lambda rows: map(rows.cells, names), decimal)
+        elapsed = mapping.time if mapping.time_unit else []
+        self.numbers = NumberParser(table, lambda rows: map(rows.cells, [*names, *elapsed]), decimal)
         self.formats: dict[str, NumberFormat] = defaultdict(NumberFormat)
         self.censored: dict[str, None] = {}
         """What to tell the user of readings beyond a sensor's range."""
