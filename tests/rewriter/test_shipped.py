@@ -32,6 +32,7 @@ def study(tmp_path_factory):
         archive.extractall(folder, filter="data")
     workspace, triples = Workspace(folder / "workspace"), ox.Store()
     workspace.import_files(simulation.simulate("daily", 2, 7), "week")
+    workspace.budget("week", limit=2)
     workspace.dump(folder / "dump.nq")
     triples.load(path=folder / "dump.nq")
     with workspace._backend.reading() as session:
