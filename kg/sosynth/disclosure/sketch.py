@@ -28,7 +28,7 @@ def sketch(data: SubjectBatches, min_group: int) -> pd.DataFrame:
 
 def thinned(data: Sequence[SubjectBatches]) -> list[pd.DataFrame]:
     """By one plan for all. Readings go first, then the later records, and people only as a last resort."""
-    sparse = [SubjectBatches.of(map(_first_of_each_hour, each)) for each in data]
+    sparse = [SubjectBatches.of(map(first_of_each_hour, each)) for each in data]
     plan = SubsamplePlan.for_largest(*sparse, wanted_records=_WANTED_RECORDS)
     return [plan.apply(each) for each in sparse]
 
@@ -44,12 +44,16 @@ def with_rare_rows(subsample: pd.DataFrame, data: SubjectBatches, min_group: int
     return by_subject_and_time(frame[(frame.index < len(subsample)) | ~is_repeat(frame)])
 
 
-def _first_of_each_hour(frame: pd.DataFrame) -> pd.DataFrame:
-    """Readings in a row, so that the steps between them stay as they were. A stride stays whole."""
+def first_of_each_hour(frame: pd.DataFrame, max_rows: int = 0) -> pd.DataFrame:
+    """At least a few readings of each hour, and more as `max_rows` allows.
+
+    They are in a row, so that the steps between them stay as they were. A stride stays whole.
+    """
     hour = frame["time"].to_numpy("datetime64[h]")
     cell = group_codes(*(frame[name] for name in ("subject", *SERIES, "sensor")), hour.view("int64"))
     position = pd.Series(cell).groupby(cell).cumcount().to_numpy()
-    return frame[(position < _READINGS_AN_HOUR) | is_phase(frame).to_numpy()]
+    readings = max(_READINGS_AN_HOUR, np.count_nonzero(np.bincount(position).cumsum() <= max_rows))
+    return frame[(position < readings) | is_phase(frame).to_numpy()]
 
 
 def _rare_rows(frame: pd.DataFrame, people: int, tail_values: int) -> pd.DataFrame:

@@ -15,6 +15,7 @@ from sosynth.progress import Progress
 
 def run(comparison: Comparison, progress: Progress) -> Evaluation:
     with quietly():
+        privacy = assess_privacy(comparison, progress)  # First, so that its panels are gone before the others come.
         bounded = comparison.bounded
         subsample = subsampled(bounded)
         panels = to_panels(subsample)
@@ -31,7 +32,6 @@ def run(comparison: Comparison, progress: Progress) -> Evaluation:
             )
             for step in progress.track(steps, "Evaluating", len(steps)):
                 metrics += step
-        privacy = assess_privacy(comparison, progress)
     return conclude(metrics, findings, panels, privacy)
 
 

@@ -150,10 +150,8 @@ def _fill(generator: Generator, model: Model, request: Request, rng: np.random.G
         sample = checked_sample(generator, model, retry if attempt < _TRIES / 2 else replace(retry, plan=None), rng)
         frame = sample.observations
         frame = frame if request.same_subjects else frame[~model.policy.is_withheld(frame)]
-        day, asked = (
-            frame["time"].dt.normalize().groupby(frame["subject"]).rank("dense"),
-            frame["subject"].map(wanted).astype(float),
-        )
+        subject, names = pd.factorize(frame["subject"])
+        day, asked = frame["time"].dt.normalize().groupby(subject).rank("dense"), names.map(wanted).to_numpy()[subject]
         complete = set(frame.loc[day == asked, "subject"].unique())
         kept = frame[frame["subject"].isin(complete) & (day <= asked)]
         if complete:

@@ -63,6 +63,8 @@ def distinct_rows(columns: Sequence[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
             continue
         if pa.types.is_dictionary(column.type):
             column = column.indices
+        if pa.types.is_integer(column.type) and not column.null_count and pc.all(_rises(column)).as_py():
+            return np.arange(len(column)), np.arange(len(column))  # Keys, which are slow to hash.
         encoded = pc.dictionary_encode(column, null_encoding="encode")
         if len(encoded.dictionary) > 1:
             codes = codes * len(encoded.dictionary) + encoded.indices.to_numpy()
@@ -70,6 +72,10 @@ def distinct_rows(columns: Sequence[pa.Array]) -> tuple[np.ndarray, np.ndarray]:
             count = len(encoded.dictionary)
     # Codes are given in order of appearance, so a new one is the largest so far.
     return codes, np.flatnonzero(np.diff(np.maximum.accumulate(codes), prepend=-1))
+
+
+def _rises(column: pa.Array) -> pa.Array:
+    return pc.greater(column[1:], column[:-1])
 
 
 def _slot(slot: str, columns: Sequence[pa.Array], parts: Sequence[str]) -> pa.Array:

@@ -139,7 +139,7 @@ class CartSampler(ModelPart, tag="cart-sampler"):
         cells, children = features.astype(np.float32).ravel(), self.children.ravel()
         rows, node = np.arange(len(features)) * features.shape[1], np.zeros(len(features), int)
         for _ in range(self.depth):
-            node = children[2 * node + (cells[rows + self.feature[node]] > self.threshold[node])]
+            node = children.take(2 * node + (cells.take(rows + self.feature.take(node)) > self.threshold.take(node)))
         return node
 
     def draw_from(self, leaves: Array, rng: np.random.Generator, smoothed: bool = False) -> Array:

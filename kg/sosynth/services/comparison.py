@@ -217,4 +217,5 @@ def _refitter(
         table = table[~model.split.is_unseen(table)]
     training = Training(table, attributes, comparison.vocabulary, min_group=comparison.min_group)
     view = library.resolve("views", generator.view)
-    return Refitter(generator, training, real, view, model.keep_implausible, frozenset(targets), len(everyone.subjects))
+    n_subjects = len(everyone.subjects) if comparison.split_data else None
+    return Refitter(generator, training, real, view, model.keep_implausible, frozenset(targets), n_subjects)

@@ -9,6 +9,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from sosynth.disclosure.sketch import first_of_each_hour
 from sosynth.errors import SosynthError
 from sosynth.evaluation.refits import CrossValidation, RefitSample
 from sosynth.generation.model import Model, fit_model
@@ -38,7 +39,7 @@ class Refitter:
     """`training` has the rows of the view that the model saw, and `observations` the same data as a frame.
 
     Where the sample has conditions, `targets` are the people who meet them, and only they are left out.
-    Where the data is a subsample, `n_subjects` is how many the model saw.
+    Where the data is a subsample of split data, `n_subjects` is how many the model saw.
     """
 
     def __init__(
@@ -57,7 +58,10 @@ class Refitter:
         candidates = [name for name in people if targets is None or name in targets]
         surplus = list(dict.fromkeys([*candidates, *people]))[_MAX_PEOPLE:]
         self._real = subsample(observations[~observations["subject"].isin(surplus)], _MAX_ROWS)
-        self._training = replace(training, table=_rows_of(training.table, self._real), progress=Progress())
+        table = _rows_of(training.table, self._real)
+        if n_subjects and training.table is observations:  # Two days of dense readings are still too many.
+            table = self._real = first_of_each_hour(self._real, 2 * _MAX_ROWS)
+        self._training = replace(training, table=table, progress=Progress())
         present = set(self._real["subject"].unique())
         candidates = [name for name in candidates if name in present]
         needed = math.ceil(_ENOUGH_NON_MEMBERS * FOLDS / max(len(candidates), 1))

@@ -107,7 +107,7 @@ def orthonormal(functions: Array, person: Array, people: int) -> Array:
 
 def _evaluate(functions: Array, span: float, panel: Panel) -> Array:
     day, course = panel.seconds / DAY_SECONDS, np.minimum(panel.elapsed, span) / (span or 1)
-    values = np.empty((len(panel), len(functions)))
+    values, time_of_day = np.empty((len(panel), len(functions))), day - np.floor(day)
     for index, (kind, parameter) in enumerate(functions):
         if kind == TREND:
             values[:, index] = course
@@ -118,9 +118,9 @@ def _evaluate(functions: Array, span: float, panel: Panel) -> Array:
         elif kind == STEP:  # The first day after it.
             values[:, index] = panel.elapsed >= parameter
         elif kind == WEEKDAYS:  # A bit for each, from Monday.
-            values[:, index] = int(parameter) >> (day // 1 % 7).astype(int) & 1
+            values[:, index] = int(parameter) >> np.floor(day).astype(int) % 7 & 1
         else:  # The harmonic.
-            cycles = panel.elapsed / YEAR if kind in (ANNUAL_COS, ANNUAL_SIN) else day % 1
+            cycles = panel.elapsed / YEAR if kind in (ANNUAL_COS, ANNUAL_SIN) else time_of_day
             values[:, index] = (np.cos if kind in (ANNUAL_COS, DAILY_COS) else np.sin)(2 * np.pi * parameter * cycles)
     return values
 
