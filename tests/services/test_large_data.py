@@ -11,12 +11,13 @@ from sosynth.evaluation import ComparedData, Comparison
 from sosynth.evaluation.numerics import quietly
 from sosynth.evaluation.privacy.run import assess_privacy
 from sosynth.generation.model import fit_model
+from sosynth.generation.request import SampleConfig
 from sosynth.observations import batches, subsample
 from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.frame import as_frame, by_subject_and_time
 from sosynth.plugin import Training
 from sosynth.progress import Progress
-from sosynth.services import output_folder
+from sosynth.services import cross_validation, output_folder
 from sosynth_plugins.generators.cohort import Cohort
 from support import cohorts, studies
 from support.generators import Levels
@@ -108,6 +109,15 @@ def test_the_rules_from_a_sketch_withhold_what_those_from_all_rows_do():
     assert rules.tails["glucose"]["high"] == whole.tails["glucose"]["high"]
 
 
+def test_refits_of_dense_data_keep_everybody_and_the_start_of_every_hour(monkeypatch):
+    frame = studies.from_arrays(0, {"heart-rate": np.full((12, 600), 70.0)}, days_apart=1 / 1440).frame
+    frame["time"] = frame["time"].dt.round("min")
+    monkeypatch.setattr(cross_validation, "_MAX_ROWS", 1_200)
+    refits = cross_validation.Refitter(Levels(), Training(frame), frame, n_subjects=12)
+    real = refits.cross_validate(SampleConfig(), Progress()).real
+    pd.testing.assert_frame_equal(real, frame[frame["time"].dt.minute < 20])
+
+
 def test_a_generator_that_reads_no_batches_gets_every_row():
     frame = glucose(0)
     model = fit_model(Levels(), Training(frame[:100], split_data=split(frame)))
@@ -125,7 +135,7 @@ def test_the_default_generator_knows_everybody_and_never_joins_the_batches(monke
     assert np.corrcoef(levels, frame.groupby("subject")["value"].mean()[group.subjects])[0, 1] > 0.99
 
 
-@pytest.mark.parametrize(("kind", "size"), [("series", (12, 6)), ("home", (3, 6)), ("gait", (6, 14))])
+@pytest.mark.parametrize(("kind", "size"), [("series", (8, 7)), ("home", (3, 6)), ("gait", (6, 14))])
 def test_synthesize_writes_every_subject(kind, size, workspace, tmp_path, monkeypatch):
     monkeypatch.setattr(Cohort, "refittable", False)
     monkeypatch.setattr(output_folder, "_MAX_UNASKED_ROWS", 1_000)
