@@ -91,3 +91,9 @@ def test_what_a_mapping_leaves_open_is_not_settled_by_one_person(spec, cells, tm
 def test_a_column_on_which_the_groups_agree_is_read_as_usual(tmp_path):
     table, file = diary(), tmp_path / "data.csv"
     assert reading(table, file) == reading(table, file, by_majority=False)
+
+
+def test_a_release_after_its_forecast_reads_the_file_alike_and_so_stores_no_second_copy(tmp_path):
+    diary().to_csv(tmp_path / "data.csv", index=False)
+    first = read_files(tmp_path / "data.csv", by_majority=True)
+    assert read_files(tmp_path / "data.csv", by_majority=True, vocabulary=first.vocabulary).layouts == first.layouts

@@ -144,7 +144,9 @@ class PropertyMatcher:
         if known:
             observed, unit = known[0], known[1] or stated
             self.taken.add(observed.name)
-            spec = {"property": observed.name} | ({"unit": unit} if unit else {}) | spec
+            # As in the import that declared it, so that the same file is known again by its layout.
+            is_implied = observed in self.vocabulary.declared and unit == observed.unit
+            spec = {"property": observed.name} | ({"unit": unit} if unit and not is_implied else {}) | spec
         else:
             stem, unit, _ = next((each for each in _readings(column.name) if each[2]), (column.name, "", False))
             name = stem if _BRACKETED.fullmatch(column.name) else column.name
