@@ -20,6 +20,8 @@ from dpmm.models.aim import AIMGM
 from dpmm.models.mst import MSTGM
 
 BINS, DELTA = 5, 1e-5
+ITERATIONS = 1_000
+"""Of the graphical model's fit. That is AIM's default, and a fifth of MST's."""
 
 
 def synthesize(table: pd.DataFrame, method: str, epsilon: float, rng: np.random.Generator) -> pd.DataFrame:
@@ -30,7 +32,7 @@ def synthesize(table: pd.DataFrame, method: str, epsilon: float, rng: np.random.
         return pd.factorize(pd.qcut(column, BINS, duplicates="drop") if is_binned else column, use_na_sentinel=False)[0]
 
     codes = table.apply(coded)
-    model = {"mst": MSTGM, "aim": AIMGM}[method](epsilon=epsilon, delta=DELTA, n_jobs=1)
+    model = {"mst": MSTGM, "aim": AIMGM}[method](epsilon=epsilon, delta=DELTA, n_iters=ITERATIONS, n_jobs=1)
     model.set_domain((codes.max() + 1).to_dict())
     model.fit(codes.reset_index(drop=True))
     drawn = model.generate(n_records=len(table))
