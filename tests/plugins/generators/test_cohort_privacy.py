@@ -71,7 +71,7 @@ def test_the_length_of_one_persons_absence_does_not_come_back():
     rng, person = np.random.default_rng(0), np.arange(6).repeat(20)
     date = np.tile(np.arange(20), 6) + (np.arange(120) % 20 >= 10) * np.array([20, 30, 45, 70, 110, 170])[person]
     calendar, traits = Calendar.fit(SubjectDays(person, date, person), 6, 3, rng)
-    gaps = np.diff(calendar.sample(np.arange(300).repeat(20), np.resize(traits, (300, 1)), rng))
+    gaps = np.diff(calendar.sample(np.arange(300).repeat(20), np.resize(traits, (300, 2)), rng))
     gaps = gaps[gaps > 1]
     assert np.isin(gaps, [21, 31, 46, 71]).mean() < 0.25
     assert np.quantile(gaps, 0.95) < 125

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from sosynth.errors import SosynthError
 from sosynth.generation.model import fit_model
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
@@ -158,3 +159,33 @@ def test_global_random_state_is_left_alone():
     before = random.getstate(), np.random.get_state()[1].tolist()
     synthesized(studies.trial(0, people=12))
     assert (random.getstate(), np.random.get_state()[1].tolist()) == before
+
+
+def test_those_who_grow_start_alike_and_grow_steadily():
+    rng = np.random.default_rng(0)
+    weights = rng.normal(3.4, 0.3, (40, 1)) + rng.normal(rng.normal(0.6, 0.1, (40, 1)), 0.12, (40, 12)).cumsum(axis=1)
+    made = by_day(synthesized(from_arrays(0, {"body-weight": weights}, days_apart=28)), "body-weight").to_numpy()
+    assert list(made.std(axis=0)) == pytest.approx(list(weights.std(axis=0)), rel=0.25)
+    assert np.diff(made).std() == pytest.approx(np.diff(weights).std(), rel=0.3)
+
+
+def test_those_with_many_visits_are_followed_no_longer_than_the_study_ran():
+    rng = np.random.default_rng(0)
+    attends = (rng.random((60, 200)) < 0.04) | np.isin(np.arange(200), [0, 199])
+    made = synthesized(from_arrays(0, {"heart-rate": np.where(attends, rng.normal(70, 8, attends.shape), np.nan)}))
+    assert (made.frame.groupby("subject")["day"].max() - 199).abs().quantile(0.8) < 10
+
+
+def test_a_symptom_lasts_from_visit_to_visit_as_it_did():
+    rng = np.random.default_rng(0)
+    severity = rng.normal(size=(200, 1)) + rng.normal(0.1, 0.5, (200, 8)).cumsum(axis=1)
+    real = np.digitize(severity, [0, 1.5]).astype(float)
+    made = by_day(synthesized(from_arrays(0, {"sensor-reading": real})), "sensor-reading").to_numpy()
+    assert np.mean(np.diff(made) != 0) == pytest.approx(np.mean(np.diff(real) != 0), rel=0.2)
+
+
+def test_a_draw_of_which_nothing_may_be_shared_is_refused_in_words():
+    frame = studies.trial(0, people=6).frame
+    frame = as_frame(frame.assign(property=np.where(frame["subject"] < "0-3", "body-weight", "heart-rate")))
+    with pytest.raises(SosynthError, match="recorded by fewer than five people"):
+        synthesized(Study(frame))

@@ -17,10 +17,15 @@ JITTER = 0.3
 _SIMILAR = 0.1
 """Absences that differ by less than this share count as the same."""
 _LEAF = 30
+_CANDIDATES = 24
+"""Calendars that are drawn for a person, of which the one nearest to their span stays."""
 
 
 class Calendar(ModelPart, tag="calendar"):
-    """Days are counted from `FRESH_START`, a Monday. A person's one trait is the mean logarithm of their gaps."""
+    """Days are counted from `FRESH_START`, a Monday.
+
+    A person's traits are the mean logarithm of their gaps, and the days from their first day to their last.
+    """
 
     weekdays: Array
     """How many subjects start on each."""
@@ -56,10 +61,27 @@ class Calendar(ModelPart, tag="calendar"):
         targets = np.column_stack([gap[rows].clip(1, 4), np.log(gap[rows])])
         # A visit schedule needs a leaf for each visit, which has a row from each person.
         tree = CartSampler.fit(features[rows - 1], gap[rows], targets, min(_LEAF, max(min_group, people // 2)), rng)
-        return cls(weekdays, tree, common, sparsity.shape[1]), sparsity
+        # Where all gaps are the same, the number of days gives the span.
+        spans = np.bincount(days.person, gap, people) if np.ptp(gap[follows]) else np.full(people, np.nan)
+        traits = np.column_stack([sparsity, spans]) if personal else sparsity
+        return cls(weekdays, tree, common, traits.shape[1]), traits
 
-    def sample(self, subject: Array, traits: Array, rng: np.random.Generator) -> Array:
-        """A date for each entry of `subject`, which is sorted."""
+    def sample(
+        self, subject: Array, traits: Array, rng: np.random.Generator, calibrated: Array | bool = False
+    ) -> Array:
+        """A date for each entry of `subject`, which is sorted. `calibrated` subjects get about their own span."""
+        sparsity, spans = traits[:, :1], traits[:, 1:]
+        if not np.isfinite(spans).any():
+            return self._draw(subject, sparsity, rng)
+        offsets = np.arange(_CANDIDATES)[:, None] * len(traits)
+        dates = self._draw((offsets + subject).ravel(), np.tile(sparsity, (_CANDIDATES, 1)), rng).reshape(
+            _CANDIDATES, -1
+        )
+        first, last = np.flatnonzero(np.diff(subject, prepend=-1)), np.flatnonzero(np.diff(subject, append=-1))
+        errors = np.nan_to_num(np.abs(dates[:, last] - dates[:, first] - spans[:, 0])) * calibrated
+        return dates[errors.argmin(axis=0)[subject], np.arange(len(subject))]
+
+    def _draw(self, subject: Array, traits: Array, rng: np.random.Generator) -> Array:
         date, run, since = np.zeros((3, len(subject)), int)
         steps = lockstep(subject)
         first = next(steps)

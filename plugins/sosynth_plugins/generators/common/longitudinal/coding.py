@@ -11,9 +11,11 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import Array, ModelPart, NormalScores, common_levels, resolution, round_to
+from sosynth_plugins.generators.common.arrays import ranks_within
 from sosynth_plugins.generators.common.column_spec import ColumnSpec
 
 from .panel import Panel
+from .reference_curve import ReferenceCurve
 
 FREE, RESTING, SUM, FULL, ZERO, ABSENT = range(6)
 _COMMON = 0.03
@@ -22,6 +24,8 @@ _RESTING_SHARE, _MIN_RETURNS, _MIN_STEPS = 1 / 8, 3, 20
 """Resting values make up this share of a column. Each recurs so often, and is too many steps from 0 to by chance."""
 _STABLE, _PROPORTIONAL = 1 / 3, 0.4
 """For linear scores: the most of the variance that lies within people, and its highest correlation with the level."""
+_PULL = 0.2
+"""How far a neighbouring row at another level draws a value towards it, in widths of a level."""
 
 
 class ValueCoding(ModelPart, tag="value-coding"):
@@ -41,6 +45,7 @@ class ValueCoding(ModelPart, tag="value-coding"):
     """It takes only the values that real ones have."""
     level_shares: Array | None = None
     """Of such values, the share up to and including each level but the last."""
+    reference: ReferenceCurve | None = None
 
     @classmethod
     def fit(cls, spec: ColumnSpec, values: Array, earlier: Array, panel: Panel, min_group: int) -> Self:
@@ -60,24 +65,30 @@ class ValueCoding(ModelPart, tag="value-coding"):
         cases = self.cases(values, earlier, rest)
         self.fills = bool(spec.budget and (cases == FULL).any())
         self.is_discrete = has_levels and not (spec.parts or self.fills)
-        origin, base = self._base(earlier, rest)
+        if not (self.is_discrete or self.rests or self.fills or spec.parts):
+            self.reference = ReferenceCurve.fit(values[cases == FREE], panel.take(cases == FREE), step, min_group)
+        origin, base = self._base(earlier, rest, panel.elapsed)
         free = ((values - origin) / base)[cases == FREE]
         self.relative = _even_scale(free) if self.is_discrete else _scale(free, panel.person[cases == FREE], min_group)
         if self.is_discrete:
             self.level_shares = np.unique(free, return_counts=True)[1].cumsum()[:-1] / len(free)
         return self
 
-    def with_level_shares(self, scores: Array, movable: Array, rng: np.random.Generator) -> Array:
+    def with_level_shares(self, scores: Array, movable: Array, panel: Panel, rng: np.random.Generator) -> Array:
         """Scores of a whole cohort's free values, with the real share at each level, and spread over its width.
 
-        A small shift then moves a few of them to the next level. Those that are not `movable` stay in the middle.
+        A small shift then moves a few of them to the next level: first those beside a row that is there already, so
+        that runs stay whole. Those that are not `movable` stay in the middle.
         """
         assert self.level_shares is not None
         levels = self.relative.scores
         width = levels[1] - levels[0]
-        spread = (
-            self.relative.score(self.relative.nearest(scores)) + movable * rng.uniform(-0.49, 0.49, len(scores)) * width
-        )
+        middles = self.relative.score(self.relative.nearest(scores))
+        change = np.sign(np.diff(middles, prepend=0)) * panel.follows
+        pull = (np.append(change[1:], 0) - change) * np.where(panel.is_end, 2, 1)
+        level = np.searchsorted(levels, middles)
+        place = (ranks_within(level, _PULL * pull + rng.random(len(scores))) + 0.5) / np.bincount(level)[level]
+        spread = middles + movable * (place - 0.5) * width
         drawn = np.quantile(spread, [0, *self.level_shares, 1]) + 1e-9 * np.arange(len(levels) + 1)
         return np.where(movable, np.interp(spread, drawn, [*(levels - width / 2), levels[-1] + width / 2]), spread)
 
@@ -92,14 +103,14 @@ class ValueCoding(ModelPart, tag="value-coding"):
                 cases[np.abs(values - tied) < self.step / 2] = case
         return cases
 
-    def scores(self, values: Array, earlier: Array, rest: Array) -> Array:
+    def scores(self, values: Array, earlier: Array, rest: Array, elapsed: Array) -> Array:
         """As if all were free."""
-        origin, base = self._base(earlier, rest)
+        origin, base = self._base(earlier, rest, elapsed)
         return self.relative.score((values - origin) / base)
 
-    def free_values(self, scores: Array, earlier: Array, rest: Array) -> Array:
+    def free_values(self, scores: Array, earlier: Array, rest: Array, elapsed: Array) -> Array:
         """Before they are bounded and rounded."""
-        origin, base = self._base(earlier, rest)
+        origin, base = self._base(earlier, rest, elapsed)
         return origin + base * (self.relative.nearest(scores) if self.is_discrete else self.relative.value(scores))
 
     def values(self, cases: Array, free: Array, earlier: Array, rest: Array) -> Array:
@@ -120,8 +131,10 @@ class ValueCoding(ModelPart, tag="value-coding"):
             tied[FULL] = self.spec.ceiling(earlier)
         return {**tied, ZERO: 0.0}
 
-    def _base(self, earlier: Array, rest: Array) -> tuple[Array | float, Array | float]:
+    def _base(self, earlier: Array, rest: Array, elapsed: Array) -> tuple[Array | float, Array | float]:
         """From where and in what unit a free value is measured."""
+        if self.reference:
+            return self.reference(elapsed)
         if self.fills:
             return self.spec.ceiling(earlier), 1.0
         if not self.spec.parts:

@@ -69,7 +69,7 @@ class ColumnModel(ModelPart, tag="column-model"):
         rest = coding.resting_values(values, panel)
         cases, scores = (
             coding.cases(values, earlier, rest[panel.person]),
-            coding.scores(values, earlier, rest[panel.person]),
+            coding.scores(values, earlier, rest[panel.person], panel.elapsed),
         )
         free = cases == FREE
         if coding.is_discrete:
@@ -127,7 +127,7 @@ class ColumnModel(ModelPart, tag="column-model"):
             curves.add(values, panel)
         rest = self.coding.resting_values(values, panel)
         cases = self.coding.cases(values, earlier, rest[panel.person])
-        scores = self.coding.scores(values, earlier, rest[panel.person])[cases == FREE]
+        scores = self.coding.scores(values, earlier, rest[panel.person], panel.elapsed)[cases == FREE]
         summaries = self.summary.summarize(scores, earlier[cases == FREE], panel.take(cases == FREE))
         return np.column_stack([rest, self.rates.summarize(cases, earlier, panel), summaries])
 
@@ -153,14 +153,20 @@ class ColumnModel(ModelPart, tag="column-model"):
         for rows in steps:
             before = memory[sequence[rows]]
             draft, _, codes = self.draw_rows(
-                earlier[rows], [block[rows] for block in context], personal[rows], before, rng
+                earlier[rows], [block[rows] for block in context], personal[rows], panel.elapsed[rows], before, rng
             )
             memory[sequence[rows]] = remember(before, codes)
             drafts.append(draft)
         return Draft.joined(drafts, np.argsort(np.concatenate(steps)))
 
     def draw_rows(
-        self, earlier: Array, context: list[Array], personal: Array, memory: Array, rng: np.random.Generator
+        self,
+        earlier: Array,
+        context: list[Array],
+        personal: Array,
+        elapsed: Array,
+        memory: Array,
+        rng: np.random.Generator,
     ) -> tuple[Draft, Array, Array]:
         """The next row of some sequences: its draft, its value, and its codes."""
         assert self.cases
@@ -175,10 +181,10 @@ class ColumnModel(ModelPart, tag="column-model"):
             for _ in range(_REDRAWS):
                 residuals = self.residuals.draw_from(leaves[rows], rng, smoothed=True)
                 draft.scores[rows] = forecast[rows] + residuals * personal[rows, NOISE]
-                values = coding.free_values(draft.scores[rows], earlier[rows], personal[rows, REST])
+                values = coding.free_values(draft.scores[rows], earlier[rows], personal[rows, REST], elapsed[rows])
                 if not len(rows := rows[(values < low[rows]) | (values > high[rows])]):
                     break
-        return draft, *self.decode(draft, earlier, personal)
+        return draft, *self.decode(draft, earlier, personal, elapsed)
 
     def _draw_categories(self, features: Array, memory: Array, rng: np.random.Generator) -> Array:
         """None follows one that it never follows in the real data."""
@@ -206,12 +212,11 @@ class ColumnModel(ModelPart, tag="column-model"):
         rows = np.flatnonzero((draft.cases == FREE) & np.isfinite(summaries[panel.person, LEVEL]))
         if coding.spec.categorical or not len(rows) or len(coding.relative.values) < 2:
             return
-        cases, given, rest = draft.cases[rows], earlier[rows], personal[rows, REST]
+        cases, given, rest, elapsed = draft.cases[rows], earlier[rows], personal[rows, REST], panel.elapsed[rows]
 
         def decoded(scores: Array) -> Array:
-            return coding.scores(
-                coding.values(cases, coding.free_values(scores, given, rest), given, rest), given, rest
-            )
+            values = coding.values(cases, coding.free_values(scores, given, rest, elapsed), given, rest)
+            return coding.scores(values, given, rest, elapsed)
 
         draft.scores[rows] = self.summary.calibrate(
             draft.scores[rows], summaries, given, panel.take(rows), decoded, rng
@@ -227,23 +232,23 @@ class ColumnModel(ModelPart, tag="column-model"):
         coding = self.coding
 
         def decoded(scores: Array) -> Array:
-            return coding.values(draft.cases, coding.free_values(scores, earlier, rest), earlier, rest)
+            return coding.values(draft.cases, coding.free_values(scores, earlier, rest, panel.elapsed), earlier, rest)
 
         scores, free = draft.scores, draft.cases == FREE
         if coding.is_discrete:
-            scores[free] = coding.with_level_shares(scores[free], spread[free] > 0, rng)
+            scores[free] = coding.with_level_shares(scores[free], spread[free] > 0, panel.take(free), rng)
         for curves in self.curves:
             scores = curves.shifted(scores, spread, decoded, panel)
         if coding.is_discrete:
-            scores[free] = coding.with_level_shares(scores[free], spread[free] > 0, rng)
+            scores[free] = coding.with_level_shares(scores[free], spread[free] > 0, panel.take(free), rng)
         draft.scores = scores
 
-    def decode(self, draft: Draft, earlier: Array, personal: Array) -> tuple[Array, Array]:
+    def decode(self, draft: Draft, earlier: Array, personal: Array, elapsed: Array) -> tuple[Array, Array]:
         """The values and their codes."""
         coding, rest = self.coding, personal[:, REST]
-        free = draft.scores if coding.spec.categorical else coding.free_values(draft.scores, earlier, rest)
+        free = draft.scores if coding.spec.categorical else coding.free_values(draft.scores, earlier, rest, elapsed)
         values = coding.values(draft.cases, free, earlier, rest)
-        return values, self._codes(values, draft.cases, coding.scores(values, earlier, rest), personal)
+        return values, self._codes(values, draft.cases, coding.scores(values, earlier, rest, elapsed), personal)
 
     @property
     def usual_case(self) -> int:

@@ -13,10 +13,8 @@ from sosynth_plugins.generators.common.arrays import group_means
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS, HOUR
 
 from .panel import Panel
+from .periods import period_edges
 
-_MAX_PERIODS = 24
-_PERIOD_GROUPS = 3
-"""A period has so many times the minimum group, so that it can tell two arms apart."""
 _PEOPLE_PER_COVARIATE = 8
 _ROUNDS = 2
 _PROBE, _MAX_SHIFT = 0.25, 0.75
@@ -38,9 +36,8 @@ class GroupCurves(ModelPart, tag="group-curves"):
         """Along each axis on which the rows differ. Rhythms need a week of days, to be told from the course."""
         assert panel.covariates is not None
         known, width, found = panel.take(np.isfinite(values)), panel.covariates.shape[1] + 2, []
-        people = min(_PERIOD_GROUPS * min_group, len(np.unique(known.person)) * 2 / 3)
         for axis in ("day", "weekday", "hour") if known.elapsed.max() >= 6 else ("day",):
-            edges = _edges(_times(axis, known) // 1, known.person, people)
+            edges = period_edges(_times(axis, known) // 1, known.person, min_group)
             if len(edges):
                 found.append(cls(axis, edges, np.zeros((len(edges) + 1, width, width)), min_group))
                 found[-1].add(values, panel)
@@ -59,9 +56,14 @@ class GroupCurves(ModelPart, tag="group-curves"):
         values, shift = decoded(scores), np.zeros(len(scores))
         rise = decoded(scores + _PROBE * spread) - decoded(scores - _PROBE * spread)
         slope = np.nanmean(rise) / (2 * _PROBE) if np.isfinite(rise).any() else 0
-        for _ in range(_ROUNDS if slope > 0 else 0):
+        if slope <= 0:
+            return scores
+        period, slack = self._periods(panel), self._slack(self._moments(values, panel))
+        slope = np.maximum(group_means(period, rise, len(self.moments)) / (2 * _PROBE), slope)[period]
+        for _ in range(_ROUNDS):
             pairs = zip(self.moments, self._moments(values, panel), strict=True)
             errors = np.array([self._error(real, drawn, chosen) for real, drawn in pairs])
+            errors[:, 0] -= slack
             shift = np.clip(
                 shift + np.einsum("rc,rc->r", design, self._at_rows(errors[:, used], panel)) / slope,
                 -_MAX_SHIFT,
@@ -70,6 +72,17 @@ class GroupCurves(ModelPart, tag="group-curves"):
             shift -= group_means(panel.person, np.where(np.isnan(values), np.nan, shift), panel.people)[panel.person]
             values = decoded(scores + shift * spread)
         return scores + shift * spread
+
+    def _slack(self, drawn: Array) -> Array:
+        """The part of the mean curve's error that is left in, by James-Stein shrinkage.
+
+        It is the sampling noise of these particular people, which would tell that they took part.
+        """
+        counts, drawn_counts = (np.maximum(each[:, 0, 0], 1) for each in (self.moments, drawn))
+        means = self.moments[:, 0, -1] / counts
+        errors = (means - drawn[:, 0, -1] / drawn_counts) * (np.minimum(counts, drawn_counts) >= self.min_group)
+        noise = (self.moments[:, -1, -1] / counts - means**2) / counts
+        return errors * min(noise.sum() / (errors @ errors + 1e-12), 1)
 
     def _periods(self, panel: Panel) -> Array:
         return np.searchsorted(self.edges, _times(self.axis, panel), side="right")
@@ -122,17 +135,3 @@ def _times(axis: str, panel: Panel) -> Array:
     if axis == "day":
         return panel.elapsed
     return panel.seconds // DAY_SECONDS % 7 if axis == "weekday" else panel.seconds % DAY_SECONDS / HOUR
-
-
-def _edges(times: Array, person: Array, people: float) -> Array:
-    """Periods of about equal numbers of rows, each merged with the next until it has so many `people`."""
-    if len(edges := np.unique(times)) > _MAX_PERIODS:
-        edges = np.unique(np.quantile(times, np.arange(1, _MAX_PERIODS) / _MAX_PERIODS, method="higher"))
-    present = np.zeros((len(edges) + 1, person.max() + 1), bool)
-    present[np.searchsorted(edges, times, side="right"), person] = True
-    kept, start = [], 0
-    for index, edge in enumerate(edges, 1):
-        if min(present[start:index].any(axis=0).sum(), present[index:].any(axis=0).sum()) >= people:
-            kept.append(edge)
-            start = index
-    return np.array(kept, float)

@@ -202,7 +202,7 @@ class IntradayModel(ModelPart, tag="intraday-model"):
             for index, column in enumerate(leading):
                 personal = column.personal_features(column_traits[index], values, panel)
                 draft, values[:, index], new_codes = column.draw_rows(
-                    values, context(features, codes, index), personal, memory[:, index], rng
+                    values, context(features, codes, index), personal, panel.elapsed, memory[:, index], rng
                 )
                 codes[:, index * CODES : (index + 1) * CODES] = new_codes
                 memory[:, index] = remember(memory[:, index], new_codes)

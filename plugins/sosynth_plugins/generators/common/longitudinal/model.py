@@ -47,10 +47,10 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
         self, days, traits = cls._fit_tables(subsample, rng)
         if rows is not None:
             days, traits = self._summarize_all(recordings)
-        self.calendar, sparsity = Calendar.fit(days, recordings.people, recordings.min_group, rng)
+        self.calendar, timing = Calendar.fit(days, recordings.people, recordings.min_group, rng)
         if self._has_nights:
             self.night_share = int(recordings.batches.days.sum()) / len(days.date)
-        return self, np.hstack([sparsity, traits])
+        return self, np.hstack([timing, traits])
 
     @classmethod
     def _fit_tables(cls, recordings: Recordings, rng: np.random.Generator) -> tuple[Self, SubjectDays, Array]:
@@ -164,7 +164,7 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
         widths = [self.calendar.trait_count, *(table.trait_count for table in self._tables)]
         traits = iter(np.hsplit(subjects.traits, np.cumsum(widths)[:-1]))
         subject, calibrated = np.repeat(np.arange(len(subjects)), subjects.days), subjects.whole_recording
-        date = self.calendar.sample(subject, next(traits), rng)
+        date = self.calendar.sample(subject, next(traits), rng, calibrated)
         grid = DayGrid(SubjectDays(subject, date, subject), len(subjects), subjects.covariates)
         plans, _ = self.plan.sample(np.empty((len(grid), 0)), _every_day(grid), next(traits), calibrated, rng)
 

@@ -135,7 +135,7 @@ class TableModel(ModelPart, tag="table-model"):
             if index == needed:
                 draft.cases[draft.cases == ABSENT] = column.usual_case
             values[:, first + index], codes[:, index * CODES : (index + 1) * CODES] = column.decode(
-                draft, earlier, personal
+                draft, earlier, personal, panel.elapsed
             )
             cases[:, index] = draft.cases
         return values, codes, cases
