@@ -25,6 +25,8 @@ _SEARCHED_ROWS = 2000
 _MAX_PARTS, _MAX_CANDIDATE_PARTS, _MAX_TERMS = 4, 8, 3
 _MIN_SIGNAL = 5
 """A formula's target must vary by this many times its rounding error, or any formula would fit."""
+_MIN_BINDING = 0.05
+"""Plain numbers may be of any two kinds. Their order counts where it would fail in this share of unrelated rows."""
 
 
 class Quantity(NamedTuple):
@@ -132,7 +134,7 @@ def find_constraints(
     searched, found = table[rows], Constraints()
     for column, (unit, cumulative) in list(enumerate(quantities))[first:]:
         alike = [other for other in range(column) if unit and quantities[other].unit == unit]
-        found.orders += _orders(searched, column, alike)
+        found.orders += [each for each in _orders(searched, column, alike) if unit != "1" or _binds(each, searched)]
         if cumulative:
             found.sums += _sums(searched, column, alike)
         if cumulative and unit == "min" and period_minutes:
@@ -189,6 +191,11 @@ def _orders(table: Array, column: int, others: list[int]) -> Iterator[Order]:
                 yield Order(lower, upper, float(np.abs(slack).min()) / 2)
 
 
+def _binds(order: Order, table: Array) -> bool:
+    lower, upper = (np.sort(column[np.isfinite(column)]) for column in table[:, [order.lower, order.upper]].T)
+    return bool(np.searchsorted(upper, lower).mean() >= _MIN_BINDING * len(upper))
+
+
 def _sums(table: Array, column: int, others: list[int]) -> list[Sum]:
     """The columns that most often add up to this one, if any often do."""
     table = table[table[:, column] > 0]
@@ -222,13 +229,44 @@ def _formulas(table: Array, columns: list[int], subject: Array) -> list[Formula]
         rows = np.flatnonzero(np.isfinite(table[:, target]))
         searched = filled[rows[:: len(rows) // (_SEARCHED_ROWS // 4) + 1]]
         candidates = [column for column in columns if column != target and column not in targets]
-        for is_product in (False, True) if target not in terms else ():
-            if formula := _formula(searched, target, candidates, is_product, steps):
-                found.append(formula)
-                targets.add(target)
-                terms.update(formula.terms)
-                break
+        formula = target not in terms | targets and (
+            _exact_total(searched, target, candidates)
+            or _formula(searched, target, candidates, False, steps)
+            or _formula(searched, target, candidates, True, steps)
+        )
+        if formula and not formula.is_product and np.sum(formula.weights > 0) == 1 < np.sum(formula.weights < 0):
+            # One part, worked out from a total and several other parts, would take on all of their errors.
+            total = formula.terms[formula.weights.argmax()]
+            parts = [column for column in (target, *formula.terms) if column != total]
+            formula = _formula(searched, total, parts, False, steps) or formula
+        if formula and formula.target not in terms:
+            found.append(formula)
+            targets.add(formula.target)
+            terms.update(formula.terms)
     return found
+
+
+def _exact_total(table: Array, column: int, candidates: list[int]) -> Formula | None:
+    """A weighted sum of any number of items, as a questionnaire's score is, in which the column takes part."""
+    columns = [other for other in candidates if np.isfinite(table[:, other]).mean() >= ALWAYS]
+    rows = table[:, [*columns, column]]
+    rows = rows[np.isfinite(rows).all(axis=1)]
+    if len(np.unique(rows, axis=0)) < 2 * (MIN_ROWS + len(columns)) or not rows[:, -1].std():
+        return None
+    centre, spread = rows.mean(axis=0), rows.std(axis=0) + 1e-12
+    standard = (rows - centre) / spread
+    weights = np.append(np.linalg.lstsq(standard[:, :-1], standard[:, -1])[0], -1)
+    used = np.flatnonzero(np.abs(weights) > TOLERANCE)
+    totals = [at for at in used if np.sum(weights[used] * weights[at] > 0) == 1]
+    if np.abs(standard @ weights).max() > TOLERANCE or len(totals) != 1:
+        return None
+    total, named = totals[0], np.array([*columns, column])
+    items = used[used != total]
+    weights = -(weights / spread)[items] / (weights / spread)[total]
+    # Items that hardly ever occur would add up by chance.
+    if min(np.count_nonzero(each != np.median(each)) for each in rows[:, used].T) < MIN_ROWS:
+        return None
+    return Formula(int(named[total]), named[items].tolist(), weights, centre[total] - centre[items] @ weights, False)
 
 
 def _formula(table: Array, target: int, candidates: list[int], is_product: bool, steps: Array) -> Formula | None:

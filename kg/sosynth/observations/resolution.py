@@ -14,14 +14,19 @@ _MAX_LEVELS, _MAX_RARE = 24, 0.03
 
 
 def resolution(values: np.ndarray) -> float:
-    """The coarsest step of which nearly all values are multiples: a usual one, or one converted from another unit."""
+    """The coarsest step of which nearly all values are multiples.
+
+    It is a usual one, a multiple of that as for pressures read to 2 mmHg, or one converted from another unit.
+    """
     values = values[np.isfinite(values) & (values != 0)]
     values = values[:: len(values) // _MAX_VALUES + 1]
     distinct = np.unique(values)
     is_varied = len(distinct) >= _MIN_DISTINCT
     usual = next((step for step in STEPS if (step <= 1 or is_varied) and _on_grid(values, step, 1e-4)), FINEST)
-    if usual >= 1e-2 or not is_varied:
+    if not is_varied:
         return usual
+    if usual >= 1e-2:
+        return usual * int(np.gcd.reduce(np.round(distinct / usual).astype(int)) or 1) if usual <= 1 else usual
     # The least difference is one step, give or take the digits that the conversion dropped.
     differences = np.diff(distinct)
     least = np.quantile(differences, 0.1, method="lower")

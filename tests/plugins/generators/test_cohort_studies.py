@@ -10,6 +10,7 @@ from sosynth.errors import SosynthError
 from sosynth.generation.model import fit_model
 from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
+from sosynth.observations.constraints import Quantity, find_constraints
 from sosynth.plugin import Property, Training, UsageError, Vocabulary, activity_level, as_frame, from_daily_records
 from sosynth_plugins.generators.cohort import Cohort
 from support import studies
@@ -189,3 +190,23 @@ def test_a_draw_of_which_nothing_may_be_shared_is_refused_in_words():
     frame = as_frame(frame.assign(property=np.where(frame["subject"] < "0-3", "body-weight", "heart-rate")))
     with pytest.raises(SosynthError, match="recorded by fewer than five people"):
         synthesized(Study(frame))
+
+
+def test_subscales_keep_their_steps_and_range_and_give_their_total():
+    rng = np.random.default_rng(0)
+    first, second, third = (np.round(rng.normal(rng.normal(12, 2, (20, 1)), 3, (20, 15))).clip(0) for _ in range(3))
+    values = {"first": 2 * first, "second": second / 5, "third": third, "total": first + second + third}
+    vocabulary = Vocabulary([Property(name, "1") for name in values])
+    model = fit_model(Cohort(), Training(from_arrays(0, values).frame, vocabulary=vocabulary))
+    made = draw(Cohort(), model, SampleConfig(), vocabulary=vocabulary).frame
+    points = made.pivot_table("value", ["subject", "time"], "property") * [0.5, 5, 1, 1]
+    assert (points - points.round()).abs().max(axis=None) < 1e-9
+    assert list(points.iloc[:, :3].sum(axis=1)) == pytest.approx(list(points["total"]))
+    assert list(points.std()[:3]) == pytest.approx([first.std(), second.std(), third.std()], rel=0.15)
+
+
+def test_a_plain_number_is_not_bounded_by_another_that_is_larger_by_chance():
+    table = np.random.default_rng(0).normal([34, 90, 90], [1, 20, 20], (500, 3))
+    table[:, 2] = table[:, 1] + np.abs(table[:, 2] - 90)
+    orders = find_constraints(table, [Quantity("1", False)] * 3).orders
+    assert [(each.lower, each.upper) for each in orders] == [(1, 2)]

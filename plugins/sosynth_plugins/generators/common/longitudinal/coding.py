@@ -24,8 +24,6 @@ _RESTING_SHARE, _MIN_RETURNS, _MIN_STEPS = 1 / 8, 3, 20
 """Resting values make up this share of a column. Each recurs so often, and is too many steps from 0 to by chance."""
 _STABLE, _PROPORTIONAL = 1 / 3, 0.4
 """For linear scores: the most of the variance that lies within people, and its highest correlation with the level."""
-_PULL = 0.2
-"""How far a neighbouring row at another level draws a value towards it, in widths of a level."""
 
 
 class ValueCoding(ModelPart, tag="value-coding"):
@@ -45,6 +43,8 @@ class ValueCoding(ModelPart, tag="value-coding"):
     """It takes only the values that real ones have."""
     level_shares: Array | None = None
     """Of such values, the share up to and including each level but the last."""
+    change_share: float = 0
+    """Of such values, the share that differ from the one before."""
     reference: ReferenceCurve | None = None
 
     @classmethod
@@ -72,22 +72,25 @@ class ValueCoding(ModelPart, tag="value-coding"):
         self.relative = _even_scale(free) if self.is_discrete else _scale(free, panel.person[cases == FREE], min_group)
         if self.is_discrete:
             self.level_shares = np.unique(free, return_counts=True)[1].cumsum()[:-1] / len(free)
+            self.change_share = change_share(free, panel.take(cases == FREE))
         return self
 
-    def with_level_shares(self, scores: Array, movable: Array, panel: Panel, rng: np.random.Generator) -> Array:
+    def with_level_shares(
+        self, scores: Array, movable: Array, pull: float, panel: Panel, rng: np.random.Generator
+    ) -> Array:
         """Scores of a whole cohort's free values, with the real share at each level, and spread over its width.
 
-        A small shift then moves a few of them to the next level: first those beside a row that is there already, so
-        that runs stay whole. Those that are not `movable` stay in the middle.
+        A small shift then moves a few of them to the next level. With a `pull`, those beside a row that is there
+        already go first, so that runs stay whole. Those that are not `movable` stay in the middle.
         """
         assert self.level_shares is not None
         levels = self.relative.scores
         width = levels[1] - levels[0]
         middles = self.relative.score(self.relative.nearest(scores))
         change = np.sign(np.diff(middles, prepend=0)) * panel.follows
-        pull = (np.append(change[1:], 0) - change) * np.where(panel.is_end, 2, 1)
+        neighbours = (np.append(change[1:], 0) - change) * np.where(panel.is_end, 2, 1)
         level = np.searchsorted(levels, middles)
-        place = (ranks_within(level, _PULL * pull + rng.random(len(scores))) + 0.5) / np.bincount(level)[level]
+        place = (ranks_within(level, pull * neighbours + rng.random(len(scores))) + 0.5) / np.bincount(level)[level]
         spread = middles + movable * (place - 0.5) * width
         drawn = np.quantile(spread, [0, *self.level_shares, 1]) + 1e-9 * np.arange(len(levels) + 1)
         return np.where(movable, np.interp(spread, drawn, [*(levels - width / 2), levels[-1] + width / 2]), spread)
@@ -145,6 +148,10 @@ class ValueCoding(ModelPart, tag="value-coding"):
 
 def is_empty(values: Array) -> Array:
     return np.isnan(values) | (values == 0)
+
+
+def change_share(values: Array, panel: Panel) -> float:
+    return float(np.sum((np.diff(values, prepend=0) != 0) & panel.follows) / max(panel.follows.sum(), 1))
 
 
 def _even_scale(values: Array) -> NormalScores:

@@ -15,7 +15,7 @@ from sosynth.plugin import Array, CartSampler, ModelPart
 from sosynth_plugins.generators.common.arrays import balanced_subsample, lockstep
 from sosynth_plugins.generators.common.column_spec import ColumnSpec
 
-from .coding import ABSENT, FREE, ValueCoding
+from .coding import ABSENT, FREE, ValueCoding, change_share
 from .group_curves import GroupCurves
 from .memory import CODES, DEVIATION, HAS_STARTED, IS_ABSENT, IS_TIED, MEMORY, SCORE, memories, remember
 from .panel import FitSettings, Panel
@@ -29,6 +29,8 @@ BASIC = 6
 _LEAF = 8
 _REDRAWS = 3
 """Of a value that lies out of bounds, before it is clipped."""
+_PULLS = (0, 0.1, 0.25, 1)
+"""Tried in turn, until a series of few levels changes no more often than the real one."""
 
 
 @dataclass
@@ -234,14 +236,26 @@ class ColumnModel(ModelPart, tag="column-model"):
         def decoded(scores: Array) -> Array:
             return coding.values(draft.cases, coding.free_values(scores, earlier, rest, panel.elapsed), earlier, rest)
 
-        scores, free = draft.scores, draft.cases == FREE
-        if coding.is_discrete:
-            scores[free] = coding.with_level_shares(scores[free], spread[free] > 0, panel.take(free), rng)
-        for curves in self.curves:
-            scores = curves.shifted(scores, spread, decoded, panel)
-        if coding.is_discrete:
-            scores[free] = coding.with_level_shares(scores[free], spread[free] > 0, panel.take(free), rng)
-        draft.scores = scores
+        def shifted(scores: Array) -> Array:
+            for curves in self.curves:
+                scores = curves.shifted(scores, spread, decoded, panel)
+            return scores
+
+        if not coding.is_discrete:
+            draft.scores = shifted(draft.scores)
+            return
+        free, tries = draft.cases == FREE, []
+        movable, own = spread[free] > 0, panel.take(free)
+        for pull in _PULLS:
+            scores = draft.scores.copy()
+            scores[free] = coding.with_level_shares(scores[free], movable, pull, own, rng)
+            scores = shifted(scores)
+            scores[free] = coding.with_level_shares(scores[free], movable, pull, own, rng)
+            excess = change_share(coding.relative.nearest(scores[free]), own) - coding.change_share
+            tries.append((abs(excess), scores))
+            if excess <= 0:
+                break
+        draft.scores = min(tries, key=lambda each: each[0])[1]
 
     def decode(self, draft: Draft, earlier: Array, personal: Array, elapsed: Array) -> tuple[Array, Array]:
         """The values and their codes."""
