@@ -1,4 +1,4 @@
-"""What a release keeps. The noise takes no seed, so the cohorts are large for the margins."""
+"""What a release keeps. OpenDP's noise takes no seed, so most tests use noise of the same size that does."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -10,7 +10,7 @@ import pytest
 from sosynth.dp import sampling
 from sosynth.dp.answers import ordered_states
 from sosynth.dp.budget import Budget
-from sosynth.dp.curator import total_rho
+from sosynth.dp.curator import Curator, total_rho
 from sosynth.dp.forecast import forecast
 from sosynth.dp.mechanism import NothingReleasedError
 from sosynth.dp.people import people_in
@@ -58,7 +58,8 @@ def series(sample, name):
     return sample[0][sample[0]["property"] == name]
 
 
-def test_the_queries_spend_the_budget_and_no_more(release):
+def test_the_queries_spend_the_budget_and_no_more():
+    release = cohorts.release_of(*cohorts.from_tidy(cohorts.trial(400)), curator=Curator)
     rho = total_rho(Budget(release.epsilon, release.delta))
     assert 0.999 * rho < sum(each.rho for each in release.expenses) <= rho
 
@@ -113,7 +114,8 @@ def test_a_trials_effect_by_arm_survives():
 def test_the_seed_decides_the_sample_and_not_the_release(release):
     first, again, other = (drawn(release, seed, subjects=5)[0] for seed in (1, 1, 2))
     assert first.equals(again) and not first.equals(other)
-    assert len({cohorts.release_of(*cohorts.from_tidy(cohorts.trial(100))).pack() for _ in range(2)}) == 2
+    trial = cohorts.from_tidy(cohorts.trial(100))
+    assert len({cohorts.release_of(*trial, curator=Curator).pack() for _ in range(2)}) == 2
 
 
 def test_a_request_chooses_people_and_days(release, monkeypatch):
@@ -159,7 +161,7 @@ def test_a_flag_stays_whole_where_the_noise_hides_its_decimals():
 
 def test_one_person_gives_nothing():
     with pytest.raises(NothingReleasedError):
-        cohorts.release_of(*cohorts.from_tidy(cohorts.trial(1)), epsilon=1)
+        cohorts.release_of(*cohorts.from_tidy(cohorts.trial(1)), epsilon=1, curator=Curator)
 
 
 def test_only_a_stated_range_of_a_declared_property_is_public():

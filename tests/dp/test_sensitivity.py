@@ -7,7 +7,7 @@ from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from sosynth.dp import allocation, people
-from sosynth.dp.curator import UNIT, Curator, key_weights, vector_sum
+from sosynth.dp.curator import UNIT, key_weights, vector_sum
 from sosynth.dp.people import Series, people_in
 from sosynth.observations.frame import TEXT, as_frame
 from support import cohorts
@@ -32,7 +32,7 @@ def queries():
     """The functions from batches to exact sums that a fit hands to OpenDP, by purpose."""
     found = {}
 
-    class Recording(Curator):
+    class Recording(cohorts.SeededCurator):
         def sum(self, purpose, share, query, length):
             found[purpose] = lambda batches: dict(enumerate(vector_sum(query, length, batches)))
             return super().sum(purpose, share, query, length)

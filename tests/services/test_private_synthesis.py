@@ -5,6 +5,7 @@ import json
 import re
 import shutil
 import zipfile
+from unittest import mock
 
 import numpy as np
 import pandas as pd
@@ -30,6 +31,13 @@ def contents(path):
         text = re.sub(rb"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}|\b[0-9a-f]{12}\b", b"ID", text)
         found[str(file.relative_to(path))] = re.sub(rb"20[2-9]\d-\d\d-\d\d", b"TODAY", text).decode("latin-1")
     return found
+
+
+@pytest.fixture(scope="module", autouse=True)
+def seeded_noise():
+    """The command line's test, in a process of its own, has OpenDP's."""
+    with mock.patch("sosynth.services.private_fit.Curator", cohorts.SeededCurator):
+        yield
 
 
 @pytest.fixture(scope="module")

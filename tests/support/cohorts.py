@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.dp.budget import Budget
-from sosynth.dp.curator import Curator
+from sosynth.dp.curator import UNIT, Expense, key_weights, noise_deviation, selection_threshold, vector_sum
 from sosynth.dp.mechanism import make_release
 from sosynth.dp.people import people_in
 from sosynth.dp.public import public_properties
@@ -67,6 +67,29 @@ def from_tidy(rows):
     return as_frame(rows), attributes.astype(TEXT)
 
 
-def release_of(frame, attributes, epsilon=20, curator=Curator):
+class SeededCurator:
+    """Adds as much noise as `Curator`, but from a seed, so that no test of a release fails by chance."""
+
+    def __init__(self, batches, budget, seed=0):
+        self.batches, self.budget, self.expenses, self.rng = batches, budget, [], np.random.default_rng(seed)
+
+    def sum(self, purpose, share, query, length):
+        sigma = self._spend(purpose, share)
+        return self.rng.normal(vector_sum(query, length, self.batches) / UNIT, sigma), sigma
+
+    def select(self, purpose, share, query):
+        sigma, threshold = self._spend(purpose, share), selection_threshold(self.budget, share) / UNIT
+        noisy = {
+            key: self.rng.normal(each / UNIT, sigma) for key, each in sorted(key_weights(query, self.batches).items())
+        }
+        return {key: each for key, each in noisy.items() if each > threshold}
+
+    def _spend(self, purpose, share):
+        sigma = noise_deviation(self.budget, share)
+        self.expenses.append(Expense(purpose, 1 / (2 * sigma**2), sigma))
+        return sigma
+
+
+def release_of(frame, attributes, epsilon=20, curator=SeededCurator):
     held = curator(list(people_in(frame, attributes)), Budget(epsilon, 1e-5))
     return make_release(held, public_properties(VOCABULARY))
