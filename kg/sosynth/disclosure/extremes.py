@@ -16,6 +16,8 @@ from sosynth.observations.resolution import common_levels, resolution, round_to
 
 _WINDOW = 20
 """The fewest values inside a bound from which its tail is fitted."""
+_WHOLE_PEOPLE = 0.05
+"""A larger share of values beyond a bound is not a matter of single readings."""
 _SHRINK = (0.6, 0.9)
 """The most of its distance from the bound that a value keeps is drawn from this range."""
 _FAR_OUT = 3
@@ -68,7 +70,9 @@ def _scale(values: np.ndarray, low: float, high: float, otherwise: float) -> flo
     inside = np.sort(values[(values >= low) & (values <= high)])[-max(_WINDOW, 2 * beyond) :]
     if len(inside) < max(MIN_GROUP_SIZE, beyond) or inside[0] == high:
         return float(otherwise)
-    return float(((inside - inside[0]).sum() + beyond * (high - inside[0])) / len(inside))
+    scale = float(((inside - inside[0]).sum() + beyond * (high - inside[0])) / len(inside))
+    # Where whole people lie beyond, the values just inside are a few people's too, who may be alike by chance.
+    return max(scale, float(otherwise) / 2) if beyond > _WHOLE_PEOPLE * len(values) else scale
 
 
 def redraw(values: pd.Series, tails: Tails, rng: np.random.Generator) -> pd.Series:

@@ -210,3 +210,12 @@ def test_a_plain_number_is_not_bounded_by_another_that_is_larger_by_chance():
     table[:, 2] = table[:, 1] + np.abs(table[:, 2] - 90)
     orders = find_constraints(table, [Quantity("1", False)] * 3).orders
     assert [(each.lower, each.upper) for each in orders] == [(1, 2)]
+
+
+def test_the_lightest_of_a_few_ordinary_people_keep_their_weights():
+    rng = np.random.default_rng(0)
+    levels = np.array([58, 61, 63, 65, 72, 72, 72, 73, 73, 73, 74, 78, 80, 83, 85, 87, 90, 92, 95, 99])[:, None]
+    values = {"body-weight": rng.normal(levels, 0.5, (20, 7)), "heart-rate": rng.normal(70, 8, (20, 7))}
+    weights = by_day(synthesized(from_arrays(0, values)), "body-weight")
+    assert weights.count(axis=1).tolist() == [7] * 20
+    assert weights.min(axis=None) < 68
