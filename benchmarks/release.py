@@ -15,6 +15,7 @@ import tempfile
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median_low
 from typing import NamedTuple
 
 import duckdb
@@ -43,6 +44,8 @@ class Step(NamedTuple):
     name: str
     call: str
     command: list[object]
+    repeats: int = 1
+    """The median counts."""
 
 
 class Timing(NamedTuple):
@@ -54,7 +57,7 @@ def reading_steps(source: Path) -> Iterator[Step]:
     yield Step("import", f"import_files({str(source)!r}, 'a')", ["import", source, "--name", "a"])
     yield Step("first view", "view('observations', 'a')", ["view", "observations", "--dataset", "a"])
     yield Step("grouped query", f"query({QUERY!r})", ["query", QUERY])
-    yield Step("list", "datasets()", ["list"])
+    yield Step("list", "datasets()", ["list"], 5)
 
 
 def changing_steps(workspace: Workspace, folder: Path) -> Iterator[Step]:
@@ -139,7 +142,8 @@ def main() -> None:
 
     def run(steps: Iterator[Step] | list[Step], interface: str, release: str, workspace: Path) -> None:
         for step in (each for each in steps if re.search(given.only, each.name)):
-            record(step.name, interface, release, timed(pythons[release], workspace, step, interface))
+            timings = [timed(pythons[release], workspace, step, interface) for _ in range(step.repeats)]
+            record(step.name, interface, release, median_low(timings))
 
     with tempfile.TemporaryDirectory() as inputs:
         source = given.input.resolve() if given.input else recording("series", 2_000_000, Path(inputs))

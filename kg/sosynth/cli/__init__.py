@@ -1,6 +1,8 @@
 """The command line. It only parses and prints, and loads nothing heavy until a command runs."""
 
+import atexit
 import copy
+import gc
 import os
 import sys
 from importlib import import_module
@@ -11,6 +13,7 @@ from sosynth.errors import SosynthError, UsageError
 
 
 def main() -> None:
+    atexit.register(gc.freeze)  # The last garbage collection would take a tenth of a short command's time.
     try:
         with interruptible():
             from sosynth.cli.app import app
