@@ -75,6 +75,8 @@ class Comparison:
     withheld_rows: pd.DataFrame | None = None
     """The generator saw these too, but they are not in `real`, since the sample must have nothing like them."""
     split_data: ComparedData | None = None
+    has_weekdays: bool = True
+    """Not where the real data has only study days or visits, whose dates are nominal."""
 
     @classmethod
     def of_batches(cls, data: ComparedData, **others: Any) -> "Comparison":

@@ -97,6 +97,8 @@ def gather(session: Session, question: Question) -> Gathered:
             guarantee=guarantee_of(dataset),
         ),
         withheld=policy.withheld() if policy else (),
+        # A sample's own dates are nominal too, but keep their weekdays.
+        has_weekdays=bool(model_of(references[0])) or not views.subjects(session, parts)["nominal"].all(),
         withheld_rows=sketch(withheld, policy.min_group) if policy else None,
     )
     refitter = None

@@ -36,7 +36,8 @@ def assess_findings(comparison: Comparison, panels: Panels) -> tuple[list[Metric
         for batch in batches_of_people(data):
             choose_variables(panel := to_panel(batch, min_group))
             tables.append(summarize(panel, list(units)))
-        return joined(tables)
+        table = joined(tables)
+        return table.loc[:, [comparison.has_weekdays or each.measure != "weekend" for each in table.columns]]
 
     if comparison.split_data:  # Its first batch is not typical of the real people, as that of a frame is.
         choose_variables(to_panel(comparison.real, min_group))

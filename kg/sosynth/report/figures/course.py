@@ -21,7 +21,9 @@ _MAX_STEPS = 24
 _DAYS_BY_HOUR = 4
 """Longer recordings go by whole days, or the daily rhythm would hide their course."""
 _JITTER = 0.9
-"""Visits that are meant to be a step apart may be this share of it."""
+"""Readings that are meant to be a step apart may be this share of it."""
+_MIN_VISIT_GAP = 2
+"""Days between readings, from which they are visits."""
 
 
 def course_figures(sources: Sources, chosen: list[Series], group_by: str | None, weighting: str) -> list[Figure]:
@@ -47,13 +49,15 @@ def _course_cells(sources: Sources, series: Series) -> tuple[Axis, Array, Callab
     span, rows = typical_span(sources), sources.first.rows(series)
     gap = np.nanmedian(rows["clock"] - lagged(rows["clock"].to_numpy(), rows["stream"].to_numpy(), 1)) / DAY_SECONDS
     least = max(span / _MAX_STEPS, _JITTER * np.nan_to_num(gap), 1 if span > _DAYS_BY_HOUR else 0)
-    step = next((each for each in _STEPS_OF_DAYS if each >= least), least)
-    size = int(span // step) + 1
+    step, lead = next((each for each in _STEPS_OF_DAYS if each >= least), least), 0.0
+    if gap >= max(span / _MAX_STEPS, _MIN_VISIT_GAP):  # Each visit gets a place, also where it came early.
+        step, lead = round(gap), gap / 2
+    size = int((span + lead) // step) + 1
 
     def cells(source: Source) -> pd.DataFrame:
         panel, own = source.panel, source.rows(series)
         start = pd.Series(panel["clock"] // DAY_SECONDS).groupby(panel["subject"]).min().reindex(own["subject"])
-        cell = ((own["clock"].to_numpy() / DAY_SECONDS - start.to_numpy()) // step).astype(int)
+        cell = ((own["clock"].to_numpy() / DAY_SECONDS - start.to_numpy() + lead) // step).astype(int)
         return own.assign(cell=cell)[cell < size]
 
     unit, factor = ("Hours", 24) if step < 1 else ("Days", 1)

@@ -80,6 +80,7 @@ class Sources:
     vocabulary: Vocabulary
     guarded: bool = False
     """The sample may be real people's data, so it is drawn only where the real data is."""
+    has_weekdays: bool = True
     omitted: list[str] = field(default_factory=list)
     """The plots that had too little to show."""
 
@@ -88,7 +89,7 @@ class Sources:
         own, size = subsampled(comparison), comparison.min_group
         real = Source("Real", to_panel(own.real, size), own.real_attributes, size)
         synthetic = Source("Synthetic", to_panel(own.synthetic, size), own.synthetic_attributes, 0)
-        return cls([real, synthetic], comparison.vocabulary, guarded)
+        return cls([real, synthetic], comparison.vocabulary, guarded, comparison.has_weekdays)
 
     @classmethod
     def of_sample(
