@@ -136,3 +136,10 @@ def test_the_user_is_told_what_share_of_readings_four_people_lose():
     model = fit_model(Cohort(), Training(*study))
     assert max(each.share or 0 for each in model.policy.withheld()) == pytest.approx(0.2, abs=0.02)
     assert (draw(Cohort(), model, SampleConfig()).frame["value"] > 165).mean() < 0.02
+
+
+def test_the_chance_ups_and_downs_of_a_cohorts_mean_do_not_come_back():
+    rates = np.random.default_rng(0).normal(70, 8, (20, 24))
+    made = sample_of(from_arrays(0, {"heart-rate": rates}), subjects=200)
+    means = made.groupby(made.groupby("subject").cumcount())["value"].mean()
+    assert np.polyfit(rates.mean(axis=0), means, 1)[0] < 0.7
