@@ -171,3 +171,8 @@ def test_a_property_declared_in_stones_by_the_first_release_is_still_read():
     unit = "<http://qudt.org/schema/qudt/hasUnit> <http://qudt.org/vocab/unit/STONE_UK>"
     triples = ox.parse(f"<https://w3id.org/sosynth/property/load> {unit} .", ox.RdfFormat.N_TRIPLES)
     assert [each.unit for each in read_properties(triples)] == ["[stone_av]"]
+
+
+@pytest.mark.parametrize("text", ["0001-01-01T00:00:00", "2400-02-29T12:00:00", "2484-08-16T01:41:45+03:00"])
+def test_every_year_is_read_by_every_pandas(text):
+    assert list(format_iso(*parse_iso(pd.Series([text, "2500-02-29", "0000-01-01"])))) == [text, "", ""]

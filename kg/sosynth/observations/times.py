@@ -8,9 +8,10 @@ import pyarrow.compute as pc
 from sosynth.observations.frame import CLOCK, TEXT
 
 _ISO = (
-    r"^(?P<date>\d{4}-\d\d-\d\d)(?:[Tt ](?P<clock>\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)"
+    r"^(?P<year>\d{4})(?P<day>-\d\d-\d\d)(?:[Tt ](?P<clock>\d\d:\d\d(?::\d\d(?:\.\d{1,6})?)?)"
     r" ?(?:(?P<zulu>[Zz])|(?P<sign>[+-])(?P<hours>0\d|1[0-4])(?::?(?P<minutes>[0-5]\d))?)?)?$"
 )
+_DAYS_IN_400_YEARS = 146_097
 
 
 def parse_iso(text: pd.Series) -> tuple[pd.Series, pd.Series]:
@@ -21,10 +22,15 @@ def parse_iso(text: pd.Series) -> tuple[pd.Series, pd.Series]:
     parts = pd.DataFrame(
         {field.name: pd.array(each, TEXT) for field, each in zip(found.type, found.flatten(), strict=True)}
     )
-    written = parts["date"] + "T" + parts["clock"].replace("", "00:00")
+    # pandas 2 parses only the years 1678 to 2261. The calendar repeats every 400 years, so others are moved there.
+    years = np.asarray(found.flatten()[0].cast(pa.int64()).fill_null(0))
+    cycles = np.where(years > 0, (years - 1800) // 400, 0)
+    moved = pd.Series(years - 400 * cycles).astype(TEXT).where(years > 0)
+    written = moved + parts["day"] + "T" + parts["clock"].replace("", "00:00")
     # Clock times have no leap second, so one becomes the last moment of its minute.
     written = written.str.replace(r"(T\d\d:\d\d):60(\.\d+)?$", r"\1:59.999999", regex=True)
     clock = pd.to_datetime(written, format="ISO8601", errors="coerce").astype(CLOCK)
+    clock += (cycles * _DAYS_IN_400_YEARS).astype("timedelta64[D]").astype("timedelta64[us]")
     hours, minutes = (parts[name].replace("", "0").astype(float) for name in ("hours", "minutes"))
     offset = ((hours * 60 + minutes) * np.where(parts["sign"] == "-", -1, 1)).where(parts["sign"] + parts["zulu"] != "")
     return (
