@@ -36,10 +36,9 @@ def frame(*spans, **columns):
 @given(st.datetimes(), st.none() | st.integers(-14 * 60, 14 * 60))
 def test_times_come_back_from_their_text(moment, minutes):
     clock, offset = pd.Series([moment], dtype="datetime64[us]"), pd.Series([minutes], dtype="float32")
-    if 1700 < moment.year < 2250:
-        back = parse_iso(format_iso(clock, offset))
-        assert back[0].equals(clock)
-        assert back[1].equals(offset)
+    back = parse_iso(format_iso(clock, offset))
+    assert back[0].equals(clock)
+    assert back[1].equals(offset)
 
 
 @given(st.lists(st.text("0123456789-:T Z+.", max_size=30), max_size=5))
