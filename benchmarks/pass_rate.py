@@ -27,7 +27,7 @@ from sosynth.generation.request import SampleConfig
 from sosynth.generation.sampling import draw
 from sosynth.ingest import read_files
 from sosynth.plugin import Progress, Sample, Training
-from sosynth.services.cross_validation import Refitter
+from sosynth.services.evaluating.cross_validation import Refitter
 from sosynth_plugins.generators.cohort import Cohort
 
 SHARED = Path(__file__).resolve().parents[2] / "shared"

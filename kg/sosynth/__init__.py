@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Any
 from sosynth.errors import SosynthError
 
 if TYPE_CHECKING:
+    from sosynth.services.synthesizing.command import PrivacyError
     from sosynth.workspace import Workspace
     from sosynth.workspace import synthesize_dataframe as synthesize
 
-__all__ = ["SosynthError", "Workspace", "synthesize"]
+__all__ = ["PrivacyError", "SosynthError", "Workspace", "synthesize"]
 
 
 def __getattr__(name: str) -> Any:
@@ -21,4 +22,8 @@ def __getattr__(name: str) -> Any:
         from sosynth.workspace import synthesize_dataframe
 
         return synthesize_dataframe
+    if name == "PrivacyError":
+        from sosynth.services.synthesizing.command import PrivacyError
+
+        return PrivacyError
     raise AttributeError(f"module 'sosynth' has no attribute {name!r}")

@@ -39,8 +39,8 @@ if TYPE_CHECKING:
     from sosynth.services.export import Exported
     from sosynth.services.fit import FitConfig
     from sosynth.services.forget import Withdrawal
-    from sosynth.services.synthesize import Synthesis, SynthesisConfig
-    from sosynth.services.synthetic_table import SyntheticTable
+    from sosynth.services.synthesizing.command import Synthesis, SynthesisConfig
+    from sosynth.services.synthesizing.synthetic_table import SyntheticTable
     from sosynth.validation import ValidationReport
 
 File = str | PathLike[str]
@@ -161,13 +161,13 @@ class Workspace:
         """
         from sosynth.dp.release_file import is_release_file
         from sosynth.ingest.reader import as_list
-        from sosynth.services.synthesize import synthesize
+        from sosynth.services.synthesizing.command import synthesize
 
         config, rest = _synthesis_config(generator, own_use, options)
         out = self._backend.folder.outside(out)
         paths = as_list(paths)
         if config.fit.epsilon is not None or any(map(is_release_file, paths)):
-            from sosynth.services.private_synthesis import synthesize_privately
+            from sosynth.services.synthesizing.private_command import synthesize_privately
 
             return synthesize_privately(self._backend, paths, out, config, formats, **rest)
         return synthesize(self._backend, paths, out, config, formats, skip_invalid, **rest)
@@ -293,7 +293,7 @@ class Workspace:
         **options: Unpack[ReadOptions],
     ) -> Forecast:
         """What a private release of files or a data set would be worth. It spends nothing, and is not to share."""
-        from sosynth.services.private_synthesis import forecast
+        from sosynth.services.synthesizing.private_command import forecast
 
         config = _fit_config(DEFAULT_GENERATOR, {"epsilon": epsilon, "delta": delta, "properties": properties})
         return forecast(self._backend, paths, dataset, config.private(), skip_invalid, **options)
@@ -400,7 +400,7 @@ def synthesize_dataframe(
     Unless the sample passes privacy, or is for `own_use`, `PrivacyError` is raised. The real data stays in a private
     temporary folder for as long as the result exists.
     """
-    from sosynth.services.synthetic_table import synthesize_table
+    from sosynth.services.synthesizing.synthetic_table import synthesize_table
 
     config, rest = _synthesis_config(generator, own_use, options)
     return synthesize_table(Workspace(MEMORY, endpoint="")._backend, table, config, formats, skip_invalid, **rest)
@@ -418,7 +418,7 @@ def _synthesis_config(
 ) -> tuple[SynthesisConfig, dict[str, Any]]:
     """With the options that remain, which are for reading."""
     from sosynth.generation.request import SampleConfig
-    from sosynth.services.synthesize import SynthesisConfig
+    from sosynth.services.synthesizing.command import SynthesisConfig
 
     rest: dict[str, Any] = dict(options)
     fit_config = _fit_config(generator, _take(rest, FitOptions))

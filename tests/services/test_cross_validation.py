@@ -4,7 +4,7 @@ from sosynth.errors import TooLittleDataError
 from sosynth.generation.request import SampleConfig
 from sosynth.plugin import Training
 from sosynth.progress import Notes
-from sosynth.services.cross_validation import Refitter
+from sosynth.services.evaluating.cross_validation import Refitter
 from support import studies
 from support.generators import Levels
 

@@ -17,7 +17,8 @@ from sosynth.observations.batches import SubjectBatches
 from sosynth.observations.frame import as_frame, by_subject_and_time
 from sosynth.plugin import Training
 from sosynth.progress import Progress
-from sosynth.services import cross_validation, output_folder
+from sosynth.services.evaluating import cross_validation
+from sosynth.services.synthesizing import output_folder
 from sosynth_plugins.generators.cohort import Cohort
 from support import cohorts, studies
 from support.generators import Levels

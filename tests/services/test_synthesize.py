@@ -8,7 +8,7 @@ import pytest
 
 from sosynth import SosynthError, Workspace, simulation
 from sosynth.errors import UsageError
-from sosynth.services.synthesize import PrivacyError
+from sosynth.services.synthesizing.command import PrivacyError
 from support import studies
 from support.generators import Levels, Lookalikes, Retreating, use_as_default
 

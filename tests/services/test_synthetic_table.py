@@ -10,7 +10,6 @@ from sosynth.ingest import read_files
 from sosynth.ingest.dataframes import as_source
 from sosynth.io.dtypes import typed_like
 from sosynth.plugin import ImportSettings
-from sosynth.services.synthesize import PrivacyError
 from sosynth_plugins.formats.tables import find_table
 from support import study_tables
 
@@ -52,7 +51,7 @@ def test_the_result_saves_the_commands_folder_and_shows_the_report(result, tmp_p
 
 
 def test_it_refuses_as_the_command_does():
-    with pytest.raises(PrivacyError, match="own_use=True"):
+    with pytest.raises(sosynth.PrivacyError, match="own_use=True"):
         sosynth.synthesize(study_tables.diary(people=3)[["pid", "study_day", "steps"]])
 
 

@@ -20,7 +20,7 @@ from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
 from sosynth.repository.staging import StagedPart
 from sosynth.repository.write import current_statements, replace_parts
-from sosynth.services.evaluate import references_of
+from sosynth.services.evaluating.command import references_of
 from sosynth.services.replay import fit_command, sample_command
 from sosynth.sparql import library
 from sosynth.sparql.scope import Scope

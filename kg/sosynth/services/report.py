@@ -16,7 +16,7 @@ from sosynth.observations.frame import SERIES, count_people
 from sosynth.report import About, Step, render
 from sosynth.report.statement import SampleFacts, render_statement
 from sosynth.repository.backend import Backend
-from sosynth.services.evaluate import Assessment, judge, record
+from sosynth.services.evaluating.command import Assessment, judge, record
 from sosynth.services.export import layouts_of
 from sosynth.services.replay import fit_command, sample_command
 

@@ -9,7 +9,7 @@ from sosynth.catalog.catalog import DATASET, Catalog, guarantee_of, model_of, pa
 from sosynth.catalog.resource import Resource
 from sosynth.disclosure import guarantee_reason, headline
 from sosynth.evaluation import DIMENSIONS
-from sosynth.services.evaluate import references_of
+from sosynth.services.evaluating.command import references_of
 
 VERDICT_MEANINGS = {
     "fidelity": {

@@ -7,7 +7,7 @@ from sosynth.catalog.catalog import graphs_of, parts_of
 from sosynth.errors import SosynthError
 from sosynth.repository import reports
 from sosynth.repository.backend import Backend
-from sosynth.services.evaluate import judge
+from sosynth.services.evaluating.command import judge
 from sosynth.services.report import report
 from sosynth.web.evaluations import RecordedEvaluation
 

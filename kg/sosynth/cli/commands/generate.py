@@ -35,7 +35,7 @@ def synthesize(
     same_subjects: flags.SameSubjects = False,
 ) -> None:
     """Do the whole job, from files to a folder to hand on."""
-    from sosynth.services.synthesize import PrivacyError
+    from sosynth.services.synthesizing.command import PrivacyError
 
     options = _chosen(generator) | reading | fitting | amount
     try:

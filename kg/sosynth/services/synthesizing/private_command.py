@@ -17,12 +17,12 @@ from sosynth.ingest.summary import ImportSummary
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo
 from sosynth.services.export import check_private_formats
-from sosynth.services.output_folder import check_folder
 from sosynth.services.private_fit import fit_privately, forecast_for
-from sosynth.services.private_folder import private_evaluation, write_private_folder
 from sosynth.services.private_sample import PrivateSample
 from sosynth.services.sample import publish_sample
-from sosynth.services.synthesize import Synthesis, SynthesisConfig, import_source
+from sosynth.services.synthesizing.command import Synthesis, SynthesisConfig, import_source
+from sosynth.services.synthesizing.output_folder import check_folder
+from sosynth.services.synthesizing.private_folder import private_evaluation, write_private_folder
 
 
 def synthesize_privately(

@@ -9,7 +9,7 @@ from sosynth.evaluation import Evaluation
 from sosynth.generation.request import SampleConfig
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo, drop
-from sosynth.services.evaluate import Assessment, judge
+from sosynth.services.evaluating.command import Assessment, judge
 from sosynth.services.sample import sample
 
 

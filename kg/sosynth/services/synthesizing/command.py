@@ -21,16 +21,16 @@ from sosynth.ingest.summary import ImportSummary
 from sosynth.observations.frame import count_people
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
-from sosynth.services.backoff import sample_with_backoff
 from sosynth.services.drop import Undo
-from sosynth.services.evaluate import Assessment, record
+from sosynth.services.evaluating.command import Assessment, record
 from sosynth.services.export import layouts_of
 from sosynth.services.fit import FitConfig, fit
 from sosynth.services.importing.check import Checked, read_and_check
 from sosynth.services.importing.publish import store, with_saved_mapping
-from sosynth.services.output_folder import REPORT, check_folder, folder_report, write_folder
 from sosynth.services.replay import as_flags
 from sosynth.services.report import harmless
+from sosynth.services.synthesizing.backoff import sample_with_backoff
+from sosynth.services.synthesizing.output_folder import REPORT, check_folder, folder_report, write_folder
 
 _CONTROL_SHARE, _AMPLE_CONTROL = 0.2, 20
 """Of the people, for a generator that is too slow to refit; and how many of them are plenty."""

@@ -23,17 +23,17 @@ from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin import Export, registry
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo
-from sosynth.services.evaluate import record
+from sosynth.services.evaluating.command import record
 from sosynth.services.export import check_private_formats, layouts_of, prepare_export
-from sosynth.services.output_folder import check_folder, folder_report, write_folder
 from sosynth.services.report import report
-from sosynth.services.synthesize import (
+from sosynth.services.synthesizing.command import (
     SynthesisConfig,
     command_line,
     import_source,
     require_shareable,
     synthesize_dataset,
 )
+from sosynth.services.synthesizing.output_folder import check_folder, folder_report, write_folder
 
 _FRAME_HEIGHT = "80vh"
 _LARGEST_EXACT = 2**53
@@ -120,8 +120,8 @@ def _private_table(
     **options: Unpack[ReadOptions],
 ) -> SyntheticTable:
     """The DataFrame's columns and their types are taken as public."""
-    from sosynth.services.private_folder import private_evaluation, private_report, write_private_folder
-    from sosynth.services.private_synthesis import import_and_sample
+    from sosynth.services.synthesizing.private_command import import_and_sample
+    from sosynth.services.synthesizing.private_folder import private_evaluation, private_report, write_private_folder
 
     check_private_formats(formats or ())
     imported, _, sample = import_and_sample(backend, table, config, **options)

@@ -17,7 +17,7 @@ from sosynth.observations.batches import SubjectBatches
 from sosynth.plugin import Export, registry
 from sosynth.report import data_dictionary
 from sosynth.repository.backend import Backend
-from sosynth.services.evaluate import Assessment
+from sosynth.services.evaluating.command import Assessment
 from sosynth.services.export import DEFAULT_FORMAT, prepare_export, source_imports, write_export
 from sosynth.services.report import published, report, statement
 

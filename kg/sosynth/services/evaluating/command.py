@@ -16,9 +16,9 @@ from sosynth.rdf.namespaces import node
 from sosynth.repository import reports
 from sosynth.repository.backend import Backend
 from sosynth.repository.session import Session
-from sosynth.services.attempts import describe_failed_attempt
-from sosynth.services.comparison import Gathered, Question, gather, other_real_data
-from sosynth.services.cross_validation import Refitter
+from sosynth.services.evaluating.attempts import describe_failed_attempt
+from sosynth.services.evaluating.comparison import Gathered, Question, gather, other_real_data
+from sosynth.services.evaluating.cross_validation import Refitter
 from sosynth.services.resources import require_unchanged
 
 

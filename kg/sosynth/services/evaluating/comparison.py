@@ -26,8 +26,8 @@ from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin import Generator, Training, registry
 from sosynth.repository import views
 from sosynth.repository.session import Session
-from sosynth.services.attempts import failed_attempts
-from sosynth.services.cross_validation import Refitter
+from sosynth.services.evaluating.attempts import failed_attempts
+from sosynth.services.evaluating.cross_validation import Refitter
 from sosynth.services.resources import load_model
 from sosynth.sparql import library
 

@@ -15,10 +15,10 @@ from sosynth.plugin import registry
 from sosynth.progress import Progress
 from sosynth.report import data_dictionary
 from sosynth.report.guarantee import SampleSummary, render_guarantee, render_guarantee_statement
-from sosynth.services import output_folder as names
 from sosynth.services.export import DEFAULT_FORMAT
 from sosynth.services.private_sample import PrivateSample
 from sosynth.services.replay import as_flags
+from sosynth.services.synthesizing import output_folder as names
 
 
 def private_evaluation(release: Release) -> Evaluation:
