@@ -1,7 +1,8 @@
-"""Models that the first release fitted to simulated data. Every release must sample them, so never make them again."""
+"""Models of each format, fitted to simulated data. Every release must sample them, so never make them again."""
 
 import json
 
+import pandas as pd
 import pytest
 
 from sosynth.generation.model import Model, configured
@@ -22,7 +23,9 @@ def loaded(path):
     return configured(entry.load(), OPTIONS[name]), Model.unpack(path.read_bytes())
 
 
-@pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.zip")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path", sorted(ROOT.glob("tests/fixtures/*/generators/*.zip")), ids=lambda path: f"{path.parts[-3]}-{path.stem}"
+)
 def test_it_still_samples(path):
     generator, model = loaded(path)
     frame = draw(generator, model, SampleConfig(subjects=3, days=1)).frame
@@ -46,3 +49,10 @@ def test_its_minutes_still_add_up_to_hours():
     steps = frame[frame["property"] == "steps"]
     sums = steps.groupby(["subject", steps["time"].dt.floor("h"), "period"])["value"].sum().unstack().dropna()
     assert (sums["2 minutes"] == sums["hour"]).mean() > 0.95
+
+
+def test_a_private_release_still_samples(workspace, tmp_path):
+    workspace.synthesize(ROOT / "tests/fixtures/format-2/release.zip", tmp_path / "out", formats=[], subjects=50)
+    rows = pd.read_csv(tmp_path / "out/synthetic.csv")
+    assert rows["subject"].nunique() == 50
+    assert rows.query("property == 'steps'")["value"].median() == pytest.approx(7300, rel=0.3)
