@@ -15,7 +15,8 @@ import venv
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent
-PYTEST = ["-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "8"]
+# With worksteal a module's tests mostly stay on one worker, so its fixtures and servers are made once.
+PYTEST = ["-m", "pytest", "--numprocesses", "auto", "--maxprocesses", "8", "--dist", "worksteal"]
 
 
 def environment(folder: str, extras: str) -> Path:
@@ -37,13 +38,19 @@ def run(*command: str | Path) -> None:
         sys.exit(status)
 
 
+def test(python: Path, *arguments: str) -> None:
+    # Under PYTHONDONTWRITEBYTECODE, every command that a test starts would compile the sources again.
+    run(python, "-m", "compileall", "-q", "kg", "plugins")
+    run(python, *PYTEST, *arguments)
+
+
 def main(job: str = "", *arguments: str) -> None:
     if job == "example":
         run(environment(".venv", ""), "examples/whole_job.py", *arguments)
     elif job == "test":
-        run(environment(".venv", "[test]"), *PYTEST, *arguments)
+        test(environment(".venv", "[test]"), *arguments)
     elif job == "test-full":
-        run(environment(".venv-full", "[test,neural,sdv,experiments]"), *PYTEST, *arguments)
+        test(environment(".venv-full", "[test,neural,sdv,experiments]"), *arguments)
     elif job == "lint":
         python = environment(".venv", "[test,lint]")
         run(python, "-m", "ruff", "check")

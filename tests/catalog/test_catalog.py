@@ -20,7 +20,7 @@ COUNT = "SELECT (COUNT(*) AS ?n) { GRAPH ?g { ?o a sosa:Observation } }"
 def finished(tmp_path_factory):
     folder = tmp_path_factory.mktemp("finished")
     workspace = Workspace(folder / "workspace", base_iri="https://example.org/study/")
-    workspace.import_files(simulation.write("daily", folder / "study.csv"), "real")
+    workspace.import_files(simulation.write("daily", folder / "study.csv", 9), "real")
     workspace.fit(dataset="real", name="model", seed=3)
     workspace.sample("model", name="sample", seed=4)
     workspace.evaluate("sample")
@@ -134,7 +134,7 @@ def test_a_cohort_of_fewer_than_five_is_not_sampled_for_sharing(study):
 
 def test_a_cohort_is_picked_by_query(study):
     cohort = 'SELECT ?subject ?property ?period ?time ?end ?value {\n#include observation\n?subject attr:sex "female" }'
-    assert study.generate(dataset="real", name="women", view=cohort, holdout=0)["subjects"] == 7
+    assert study.generate(dataset="real", name="women", view=cohort, holdout=0)["subjects"] == 5
     assert set(study.view("attributes", "women")["text"]) == {"female"}
 
 

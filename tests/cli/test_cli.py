@@ -73,7 +73,7 @@ def test_an_outside_plugin_runs_and_a_broken_one_stops_nothing(tmp_path, outside
     found = {each["name"]: each for each in json.loads(sosynth("plugins", "--json").stdout)}
     assert found["bell"]["options"]["spread"]["default"] == 1
     assert "no_such_module" in found["broken"]["problem"]
-    study = simulation.write("daily", tmp_path / "study.csv")
+    study = simulation.write("daily", tmp_path / "study.csv", 9)
     assert "the importer rotten is broken" in sosynth("import", study, "--name", "a").stdout
     generate = ["generate", "bell", "--dataset", "a", "--name", "b", "--subjects", 3, "--days", 4, "--option"]
     assert "spread" in sosynth(*generate, "sprad=2", status=2).stderr

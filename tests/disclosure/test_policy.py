@@ -20,9 +20,9 @@ def written(table, path):
     return path
 
 
-@pytest.mark.parametrize("kind", ["daily", "series", "home", "gait"])
-def test_no_marker_reaches_the_output_folder(kind, workspace, tmp_path):
-    table = simulation.simulate(kind)
+@pytest.mark.parametrize(("kind", "size"), [("daily", (10, 5)), ("series", (7, 2)), ("home", (1, 4)), ("gait", (7, 6))])
+def test_no_marker_reaches_the_output_folder(kind, size, workspace, tmp_path):
+    table = simulation.simulate(kind, *size)
     sensors = (
         table["sensor"].replace({"Office": "Zq7's desk"}) if "sensor" in table else "Zq7 Watch " + table["subject"]
     )

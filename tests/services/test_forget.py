@@ -14,7 +14,7 @@ from support.traces import VALUE, WHO, marked_rows, traces
 @pytest.fixture(scope="module")
 def original(tmp_path_factory):
     folder = tmp_path_factory.mktemp("study")
-    rows = marked_rows()
+    rows = marked_rows(subjects=8, days=7)
     theirs = rows["subject"] == WHO
     rows[~theirs].to_csv(folder / f"all but {WHO}.csv", index=False)
     rows[theirs].to_csv(folder / "their own name.csv", index=False)

@@ -96,7 +96,7 @@ def test_compare_ranks_as_a_local_run_though_its_worker_dies_after_fitting(clust
     remote = Workspace(tmp_path / "remote", scheduler=cluster.address)
     local = Workspace(tmp_path / "local")
     for each in (local, remote):
-        each.import_files(simulation.write("daily", tmp_path / "study.csv"), "real")
+        each.import_files(simulation.write("daily", tmp_path / "study.csv", 10, 7), "real")
 
     def kill_the_busy_worker():
         while not remote.models():
