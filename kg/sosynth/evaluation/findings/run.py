@@ -29,7 +29,8 @@ def assess_findings(comparison: Comparison, panels: Panels) -> tuple[list[Metric
     units: dict[str, str] = {}
 
     def choose_variables(panel: Panel) -> None:
-        units.update(units or list(variable_units(panel, comparison.vocabulary).items())[:_MAX_VARIABLES])
+        if not units:
+            units.update(list(variable_units(panel, comparison.vocabulary).items())[:_MAX_VARIABLES])
 
     def summaries(data: SubjectBatches) -> pd.DataFrame:
         tables = []

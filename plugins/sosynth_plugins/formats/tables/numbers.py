@@ -88,6 +88,11 @@ def written_with(cells: pa.Array, mark: str) -> np.ndarray:
     return np.asarray(pc.match_substring_regex(cells, rf"^[+-]?({bare}|[1-9]\d{{0,2}}({groups})([{mark}]\d*)?)$"))
 
 
+def usual_mark(table: InputTable) -> str:
+    """The decimal mark that goes with the table's separator."""
+    return "," if table.reader.separator == ";" else "."
+
+
 def _marks_of(cells: pa.Array) -> set[str]:
     """The decimal marks that these cells prove."""
     fits = {mark: written_with(cells, mark) for mark in _OTHER}
@@ -165,15 +170,11 @@ class NumberParser:
             return cells
         # Their own commas prove nothing, since `1,2` may be a list of codes.
         shown = {self._given} if self._given else self._shown_marks() or _marks_of(cells) - {","}
-        mark = min(shown) if len(shown) == 1 else self._usual_mark
+        mark = min(shown) if len(shown) == 1 else usual_mark(self._table)
         is_number = is_marked & written_with(cells, mark)
         if is_number.any() and mark == ",":
             self.mark = mark
         return pc.if_else(is_number, without_separators(cells, mark), cells)
-
-    @property
-    def _usual_mark(self) -> str:
-        return "," if self._table.reader.separator == ";" else "."
 
     def _shown_marks(self) -> set[str]:
         if self._shown is None:
@@ -228,7 +229,7 @@ class NumberParser:
 
     def _settle(self, cell: str, line: int, counts: bool) -> str:
         """The decimal mark of a table that has a number such as 1,234."""
-        shown, mark, usual = self._shown_marks(), cell[-4], self._usual_mark
+        shown, mark, usual = self._shown_marks(), cell[-4], usual_mark(self._table)
         if shown == {mark} or (not shown and mark == usual == "." and not counts):
             return mark
         # One mistyped cell must not multiply a column by a thousand, so the separator has to agree.

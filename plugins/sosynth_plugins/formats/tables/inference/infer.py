@@ -22,6 +22,7 @@ from sosynth_plugins.formats.tables.inference.subjects import AmbiguousError, co
 from sosynth_plugins.formats.tables.majority import majority, split_people
 from sosynth_plugins.formats.tables.mapping import AttributeMapping, MappingFile, PropertyDeclaration, TableMapping
 from sosynth_plugins.formats.tables.mapping_file import as_toml
+from sosynth_plugins.formats.tables.numbers import usual_mark
 from sosynth_plugins.formats.tables.table import InputTable, is_header_like, name_key
 
 MAX_COLUMNS = 2_000
@@ -192,7 +193,7 @@ def _undecided(error: AmbiguousError, table: InputTable, sample: RowSample, subj
 
 
 def _usual_mark(table: InputTable, settings: ImportSettings) -> str:
-    return settings.decimal or ("," if table.reader.separator == ";" else ".")
+    return settings.decimal or usual_mark(table)
 
 
 def _without_extra_headers(sample: RowSample) -> tuple[RowSample, list[dict[str, str]]]:
