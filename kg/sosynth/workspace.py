@@ -180,12 +180,13 @@ class Workspace:
         origin: Origin | None = None,
         skip_invalid: bool = False,
         append: bool = False,
+        per_person: bool = False,
         **options: Unpack[ReadOptions],
     ) -> ImportSummary:
-        """Store files, folders and DataFrames as one data set."""
+        """Store files, folders and DataFrames as one data set. `per_person` reads them as a private fit needs."""
         from sosynth.services.importing.command import import_files
 
-        return import_files(self._backend, paths, name, origin, skip_invalid, append, **options)
+        return import_files(self._backend, paths, name, origin, skip_invalid, append, per_person, **options)
 
     def declare(self, name: str, unit: str | None, **facts: Any) -> None:
         """Add an observable property. `facts` are the other fields of `sosynth.plugin.Property`."""
@@ -289,14 +290,13 @@ class Workspace:
         epsilon: float,
         delta: float | None = None,
         properties: Sequence[str] = (),
-        skip_invalid: bool = False,
         **options: Unpack[ReadOptions],
     ) -> Forecast:
         """What a private release of files or a data set would be worth. It spends nothing, and is not to share."""
         from sosynth.services.synthesizing.private_command import forecast
 
         config = _fit_config(DEFAULT_GENERATOR, {"epsilon": epsilon, "delta": delta, "properties": properties})
-        return forecast(self._backend, paths, dataset, config.private(), skip_invalid, **options)
+        return forecast(self._backend, paths, dataset, config.private(), **options)
 
     def budget(self, dataset: str, *, limit: float | None = None) -> dict[str, Any]:
         """What private releases have spent of a data set. `limit` first sets the total epsilon that they may spend."""

@@ -62,9 +62,10 @@ def test_the_filter_refuses_the_query_that_would_pass_the_budget():
     assert len(held.expenses) == 2
 
 
-def test_delta_pays_for_one_selection():
+def test_delta_pays_for_two_selections():
     held = Curator([[0] * 7], BUDGET)
-    held.select("keys", 0.1, lambda people: [["a"]] * len(people))
+    for _ in range(2):
+        held.select("keys", 0.1, lambda people: [["a"]] * len(people))
     with pytest.raises(OpenDPException):
         held.select("keys", 0.1, lambda people: [["a"]] * len(people))
 
@@ -74,10 +75,10 @@ def test_a_common_key_is_selected_and_those_of_one_person_are_not():
     assert Curator([keys], Budget(4, 1e-9)).select("keys", 0.2, lambda rows: rows).keys() == {"common"}
 
 
-def test_the_threshold_leaves_one_persons_keys_half_of_delta():
+def test_the_threshold_leaves_one_persons_keys_a_quarter_of_delta():
     sigma = curator.noise_deviation(BUDGET, 0.1)
     chance = MAX_KEYS * norm.sf((selection_threshold(BUDGET, 0.1) / UNIT - 1) / sigma)
-    assert BUDGET.delta / 3 < chance <= BUDGET.delta / 2
+    assert BUDGET.delta / 5 < chance <= BUDGET.delta / 4
 
 
 def test_a_key_exactly_on_the_threshold_is_dropped(monkeypatch):

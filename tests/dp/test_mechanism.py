@@ -1,7 +1,6 @@
 """What a release keeps. OpenDP's noise takes no seed, so most tests use noise of the same size that does."""
 
 from contextlib import suppress
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -14,14 +13,12 @@ from sosynth.dp.curator import Curator, total_rho
 from sosynth.dp.forecast import forecast
 from sosynth.dp.mechanism import NothingReleasedError
 from sosynth.dp.people import people_in
-from sosynth.dp.public import public_properties
 from sosynth.dp.release import Release
 from sosynth.dp.sampling import draw_samples
 from sosynth.dp.scales import Quantity
 from sosynth.dp.statistics import Noisy
 from sosynth.errors import SosynthError
 from sosynth.generation.request import SampleConfig
-from sosynth.observations.vocabulary import Property, Vocabulary
 from sosynth.repository.gate import gate
 from support import cohorts
 
@@ -164,12 +161,12 @@ def test_one_person_gives_nothing():
         cohorts.release_of(*cohorts.from_tidy(cohorts.trial(1)), epsilon=1, curator=Curator)
 
 
-def test_only_a_stated_range_of_a_declared_property_is_public():
-    inferred = Property("pain", "1", label="Pain of Ann", minimum=0, whole=True)
-    stated = replace(inferred, name="score", maximum=10)
-    public = public_properties(Vocabulary([inferred, stated]))
-    assert public["pain"] == Property("pain", "1")
-    assert public["score"] == Property("score", "1", minimum=0, maximum=10, whole=True)
+def test_a_value_that_one_in_ten_has_gets_through_in_the_second_selection():
+    frame, attributes = cohorts.mixed(600)
+    attributes["site"] = np.where(np.arange(600) % 10, "large", "small")
+    release = cohorts.release_of(frame, attributes, epsilon=4)
+    assert {each.category for each in release.variables if each.owner == "site"} >= {"large", "small"}
+    assert "site=small" not in forecast(list(people_in(frame, attributes)), Budget(4), {"mood"}).left_out
 
 
 def test_the_forecast_agrees_with_the_release_and_advises_where_it_would_be_noise(real, release):

@@ -42,7 +42,7 @@ def queries():
             return super().select(purpose, share, query)
 
     release = cohorts.release_of(*cohorts.mixed(400), curator=Recording)
-    assert len(found) == len(release.expenses) == 8 and len(release.channels) == 8
+    assert len(found) == len(release.expenses) == 9 and len(release.channels) == 8
     return found
 
 

@@ -121,17 +121,21 @@ def test_a_dataframe_comes_back_in_its_columns_with_nothing_that_was_read_from_i
             "weight_lb": (rows["value"] * 2.2).round(1),
             "pain": np.resize([1, 2, 3, 5, 2], len(rows)),
             "arm": pd.Categorical(rows["subject:arm"].mask(rows.index < 4, "zzsecret")),
-            "hospital": "zzlabel",
+            "smoker": np.where(pd.factorize(rows["subject"])[0] % 3, "no", "yes"),
+            "doctor": "zzlabel",
         }
     )
     result = sosynth.synthesize(table, epsilon=20)
     assert list(result.data) == list(table) and result.data["id"].max() == result.data["id"].nunique()
     assert result.data["weight_lb"].mean() == pytest.approx(table["weight_lb"].mean(), abs=15)
+    assert result.data["pain"].between(0, 6).mean() > 0.95
+    assert set(result.data["smoker"]) == {"no", "yes"} and result.data.groupby("id")["smoker"].nunique().max() == 1
     assert "epsilon 20" in repr(result) and "200 subjects" not in repr(result)
     result.save(tmp_path / "out")
     texts = [*contents(tmp_path / "out").values(), result.data.to_csv(), str(result.data["arm"].cat.categories)]
     assert not [text for text in texts if "zzsecret" in text or "zzlabel" in text]
-    # That no pain is negative or fractional was concluded from everybody's, and one person could have changed it.
+    assert set(pd.read_csv(tmp_path / "out/synthetic.csv")["property"]) == {"body-weight", "pain"}
+    # That no pain is negative or fractional could only be concluded from everybody's.
     assert not re.search("plausibleMinimum|CountProperty", contents(tmp_path / "out")["synthetic-turtle.ttl"])
 
 

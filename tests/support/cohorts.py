@@ -7,7 +7,6 @@ from sosynth.dp.budget import Budget
 from sosynth.dp.curator import UNIT, Expense, key_weights, noise_deviation, selection_threshold, vector_sum
 from sosynth.dp.mechanism import make_release
 from sosynth.dp.people import people_in
-from sosynth.dp.public import public_properties
 from sosynth.observations.frame import TEXT, as_frame
 from sosynth.observations.vocabulary import Property, Vocabulary
 
@@ -92,4 +91,4 @@ class SeededCurator:
 
 def release_of(frame, attributes, epsilon=20, curator=SeededCurator):
     held = curator(list(people_in(frame, attributes)), Budget(epsilon, 1e-5))
-    return make_release(held, public_properties(VOCABULARY))
+    return make_release(held, VOCABULARY)

@@ -91,6 +91,10 @@ class Catalog:
         quads: Iterable[Any] = self._graph
         return Vocabulary(read_properties(each for each in quads if each.subject.value.startswith(mine)))
 
+    def imported_properties(self) -> set[str]:
+        """Those that an import declared, and not `declare`."""
+        return {each.name for each in self.vocabulary().declared if self.resource(each.iri).all("dct:source")}
+
     def listed_graphs(self) -> set[str]:
         """The graphs that must be kept, which includes replaced ones that a model was trained on."""
         return listed_graphs(self._graph)

@@ -99,6 +99,11 @@ def imports_of(parts: Iterable[Resource]) -> list[Resource]:
     ]
 
 
+def is_read_per_person(dataset: Resource) -> bool:
+    imports = [run for run in imports_of(parts_of(dataset)) if run.is_a("sos:Import")]
+    return bool(imports) and all(run.get("sos:readPerPerson") for run in imports)
+
+
 def _dataset(record: Resource, parts: list[Resource]) -> dict[str, Any]:
     model = model_of(record)
     return {

@@ -23,6 +23,7 @@ UNIT = 2**20
 """The integer that stands for 1."""
 MAX_KEYS = 128
 """Of one person, in `select`."""
+SELECTIONS = 2
 _ROUNDING_MARGIN = 1 - 1e-9
 """Keeps a norm or a sum of shares under its bound, whichever way doubles round."""
 
@@ -59,7 +60,7 @@ class Curator:
         return np.array(self._answer(purpose, noisy, sigma)) / UNIT, sigma
 
     def select(self, purpose: str, share: float, query: KeyQuery) -> dict[str, float]:
-        """The keys whose noisy weight passes a threshold, sorted. This spends half of delta, so it works once."""
+        """The keys whose noisy weight passes a threshold, sorted. `SELECTIONS` calls share half of delta."""
         sigma, threshold = noise_deviation(self.budget, share), selection_threshold(self.budget, share)
         weights = _transformation(partial(key_weights, query), _key_space(), _key_sensitivity)
         found = self._answer(purpose, weights >> _thresholded(sigma, threshold), sigma)
@@ -120,14 +121,17 @@ def total_rho(budget: Budget) -> float:
 
 
 def selection_threshold(budget: Budget, share: float) -> int:
-    """The lowest at which the keys of one person alone get through with a chance of half of delta. In `UNIT`s."""
+    """The lowest at which the keys of one person alone get through with a selection's share of delta. In `UNIT`s."""
     sigma = noise_deviation(budget, share)
 
     def threshold(hundredths: float) -> int:
         return UNIT + math.ceil(hundredths / 100 * sigma * UNIT)
 
     def is_within(hundredths: float) -> bool:
-        return bool(_thresholded(sigma, threshold(hundredths)).map(_key_sensitivity(1))[1] <= budget.delta / 2)
+        return bool(
+            _thresholded(sigma, threshold(hundredths)).map(_key_sensitivity(1))[1]
+            <= budget.delta / 2 / SELECTIONS * _ROUNDING_MARGIN
+        )
 
     return threshold(mod.binary_search(is_within, (100, 1_000), T=int))
 

@@ -5,13 +5,14 @@ It draws no noise, and nothing that the mechanism does depends on it.
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from sosynth.dp import allocation
 from sosynth.dp.accuracy import Accuracy, expected_accuracy
 from sosynth.dp.budget import MAX_EPSILON, Budget
-from sosynth.dp.curator import UNIT, key_weights, noise_deviation, selection_threshold
+from sosynth.dp.curator import UNIT, KeyQuery, key_weights, noise_deviation, selection_threshold
 from sosynth.dp.people import People
-from sosynth.dp.schema import Schema, keys_of, schema_from
+from sosynth.dp.schema import Schema, keys_of, rarer_keys_of, schema_from, with_rarer
 from sosynth.observations.frame import series_name
 
 _EPSILONS = (1, 2, 3, 4, 6, 8, 10, 15, MAX_EPSILON)
@@ -60,14 +61,18 @@ def forecast(batches: Sequence[People], budget: Budget, state_properties: Collec
     weights = {key: weight / UNIT for key, weight in key_weights(keys_of, batches).items()}
 
     def outlook(budget: Budget, most_series: int | None = None) -> tuple[Schema, Accuracy | None]:
-        share = allocation.selection_share(budget, people)
-        # A key at the threshold gets through only half the time.
-        likely = selection_threshold(budget, share) / UNIT + noise_deviation(budget, share) / 2
-        schema = schema_from({key: each for key, each in weights.items() if each > likely}, state_properties)
+        share, second = allocation.selection_share(budget, people), allocation.rarer_share(budget, people)
+        selected = _likely(keys_of, batches, budget, share)
+        schema = schema_from(selected, state_properties)
+        if schema.series and second:
+            rarer = _likely(partial(rarer_keys_of, selected, schema), batches, budget, second)
+            schema = schema_from(with_rarer(selected, rarer), state_properties)
         schema = Schema(dict(list(schema.series.items())[:most_series]), schema.categories, schema.numeric_attributes)
         if not schema.series:
             return schema, None
-        return schema, expected_accuracy(budget, allocation.later_shares(budget, share, people, schema), schema, people)
+        return schema, expected_accuracy(
+            budget, allocation.later_shares(budget, share + second, people, schema), schema, people
+        )
 
     def is_usable(budget: Budget, most_series: int | None = None) -> bool:
         accuracy = outlook(budget, most_series)[1]
@@ -81,6 +86,12 @@ def forecast(batches: Sequence[People], budget: Budget, state_properties: Collec
     larger = (each for each in _EPSILONS if each > budget.epsilon and is_usable(Budget(each, budget.delta)))
     fewer = (count for count in range(len(schema.series) - 1, 0, -1) if is_usable(budget, count))
     return Forecast(budget, people, accuracy, left_out, next(larger, None), next(fewer, None))
+
+
+def _likely(query: KeyQuery, batches: Sequence[People], budget: Budget, share: float) -> dict[str, float]:
+    """A key at the threshold gets through only half the time."""
+    lowest = selection_threshold(budget, share) / UNIT + noise_deviation(budget, share) / 2
+    return {key: weight / UNIT for key, weight in key_weights(query, batches).items() if weight / UNIT > lowest}
 
 
 def _names(schema: Schema) -> list[str]:

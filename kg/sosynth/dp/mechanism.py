@@ -1,7 +1,9 @@
-"""The mechanism: eight queries to the curator, each chosen from the answers before it. It never sees the data."""
+"""The mechanism: up to nine queries to the curator, each chosen from the answers before it. It never sees the data."""
 
 from collections.abc import Callable, Mapping, Sequence
+from dataclasses import asdict
 from functools import partial
+from typing import Any
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -14,9 +16,8 @@ from sosynth.dp.estimation import categorical, estimate_shares
 from sosynth.dp.measurements import Measured, measure_series
 from sosynth.dp.people import DAY, HOUR, People, numbers_in
 from sosynth.dp.population import Traits, real_traits
-from sosynth.dp.public import declarations
 from sosynth.dp.release import CATEGORY, NUMBER, PRESENT, SPAN, Release, Variable
-from sosynth.dp.schema import Schema, keys_of, schema_from
+from sosynth.dp.schema import Schema, keys_of, rarer_keys_of, schema_from, value_key, with_rarer
 from sosynth.dp.statistics import (
     Noisy,
     Rows,
@@ -29,7 +30,7 @@ from sosynth.dp.statistics import (
 )
 from sosynth.dp.traits import AXES
 from sosynth.errors import TooLittleDataError
-from sosynth.observations.vocabulary import Property
+from sosynth.observations.vocabulary import Property, Vocabulary
 
 _MINOR_TRAITS, _MINOR_WEIGHT = ("memory", "scatter"), 0.7
 _START_WEIGHT = 0.7
@@ -46,10 +47,15 @@ def make_release(curator: Curator, properties: Mapping[str, Property], min_group
     share = allocation.selection_share(budget, count.sums[0])
     weights = curator.select(allocation.SELECTION, share, keys_of)
     weights = {key: weight for key, weight in weights.items() if weight >= min_group}
-    schema = schema_from(weights, {name for name, each in properties.items() if each.unit is None})
+    states = {name for name, each in properties.items() if each.unit is None}
+    schema = schema_from(weights, states)
     if not schema.series:
         raise NothingReleasedError("no series is shared by enough people to stand out from the noise")
-    shares = allocation.later_shares(budget, share, max(count.sums[0], *weights.values()), schema)
+    rarer: dict[str, float] = {}
+    if second := allocation.rarer_share(budget, count.sums[0]):
+        rarer = curator.select(allocation.RARER, second, partial(rarer_keys_of, weights, schema))
+        schema = schema_from(with_rarer(weights, [key for key in rarer if rarer[key] >= min_group]), states)
+    shares = allocation.later_shares(budget, share + second, max(count.sums[0], *weights.values()), schema)
     measured = measure_series(curator, schema, properties, shares)
     if not measured.channels:
         raise NothingReleasedError("the noise hides how large the values of every series are")
@@ -59,7 +65,7 @@ def make_release(curator: Curator, properties: Mapping[str, Property], min_group
         curator, allocation.TRAITS, shares[allocation.TRAITS], _trait_statistics(schema, measured, traits)
     )
     people = max(_pooled([count, answers["people", ""]]), *weights.values())
-    variables = _variables(schema, measured, answers)
+    variables = _variables(schema, measured, answers, weights | rarer)
     factor, families = measure_dependence(curator, shares, measured, variables, traits, people)
     return Release(
         epsilon=float(budget.epsilon),
@@ -67,7 +73,7 @@ def make_release(curator: Curator, properties: Mapping[str, Property], min_group
         expenses=curator.expenses,
         people=round(people),
         accuracy=expected_accuracy(budget, shares, schema, people),
-        declared=declarations(properties, {each.property for each in measured.channels.values()}),
+        declared=_declarations(properties, {each.property for each in measured.channels.values()}),
         hidden=measured.hidden,
         schedules=measured.schedules,
         channels=measured.channels,
@@ -78,6 +84,12 @@ def make_release(curator: Curator, properties: Mapping[str, Property], min_group
         start_hours=estimate_shares(answers["start", "hour"], np.full(24, 1 / 24)),
         start_weekdays=estimate_shares(answers["start", "weekday"], np.full(7, 1 / 7)),
     )
+
+
+def _declarations(properties: Mapping[str, Property], names: set[str]) -> list[dict[str, Any]]:
+    kept = ("name", "unit", "minimum", "maximum", "whole", "cumulative")
+    shipped = Vocabulary()
+    return [{key: asdict(properties[name])[key] for key in kept} for name in sorted(names) if name not in shipped]
 
 
 def _remembered(function: Callable[[People], Traits]) -> Callable[[People], Traits]:
@@ -131,11 +143,17 @@ def _trait_statistics(
     return statistics
 
 
-def _variables(schema: Schema, measured: Measured, answers: Mapping[tuple[str, str], Noisy]) -> list[Variable]:
+def _variables(
+    schema: Schema, measured: Measured, answers: Mapping[tuple[str, str], Noisy], weights: Mapping[str, float]
+) -> list[Variable]:
     variables = [Variable(SPAN, "", measured.span)]
     variables += [Variable(NUMBER, name, marginal) for name, marginal in measured.numeric_attributes.items()]
     for name, values in schema.categories.items():
-        shares = estimate_shares(answers[CATEGORY, name])
+        # Nobody gives a key more than 1, so its weight shows that at least so many people have the value.
+        counts = answers[CATEGORY, name]
+        named = np.maximum(counts.sums[:-1], [weights[value_key(name, value)] for value in values])
+        shares = np.r_[named, counts.sums[-1] if counts.sums[-1] > 2 * counts.sigma else 0]
+        shares /= shares.sum()
         left = sorted((share, value) for share, value in zip(shares, [*values, ""], strict=True) if share)
         while left:
             chance = left[0][0] / sum(share for share, _ in left)

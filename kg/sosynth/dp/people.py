@@ -13,6 +13,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.observations.frame import CLOCK, TEXT, UNKNOWN_PREFIX, elapsed, homes, is_phase, people_of, periods
+from sosynth.observations.untyped import untyped_stem
 from sosynth.parts import Array
 
 HOUR, DAY, WEEK = 3_600, 86_400, 604_800
@@ -131,7 +132,22 @@ def _batch(frame: pd.DataFrame, person: Array, attributes: pd.DataFrame) -> Peop
     period = periods(frame.assign(sensor=frame["subject"]))
     keys = [frame["property"].reset_index(drop=True), period.reset_index(drop=True)]
     series = {Series(*key): _readings(own, key[1]) for key, own in rows.groupby(keys)}
+    for each, readings in series.items():
+        if stem := untyped_stem(each.property):
+            constant = _constants(readings, last == start)
+            attributes[stem] = (
+                attributes[stem].mask(attributes[stem] == "", constant) if stem in attributes else constant
+            )
     return People(start, last - start, attributes, series)
+
+
+def _constants(readings: Readings, is_seen_once: Array) -> pd.Series:
+    """Each person's value as text where it may be an attribute, since it never changes, and else nothing."""
+    rows = pd.DataFrame({"value": readings.value, "state": readings.state}).groupby(readings.person)
+    first = rows.first()
+    is_constant = (rows.nunique().max(axis=1) == 1) & ((rows.size() > 1) | is_seen_once[first.index])
+    text = first["state"].astype(TEXT).mask(first["value"].notna(), first["value"].map("{:.15g}".format))
+    return text[is_constant].reindex(range(len(is_seen_once)), fill_value="").astype(TEXT)
 
 
 def _readings(rows: pd.DataFrame, period: str) -> Readings:

@@ -2,6 +2,8 @@
 
 import zipfile
 import zlib
+from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -13,6 +15,7 @@ from sosynth.dp.release_file import RELEASE_KEY
 from sosynth.dp.schedules import Schedule
 from sosynth.errors import InputError
 from sosynth.generation import model_file
+from sosynth.observations.untyped import untyped_stem
 from sosynth.observations.vocabulary import Property, Vocabulary
 from sosynth.parts import Array, ModelPart, pack, unpack
 
@@ -85,3 +88,31 @@ class Release(ModelPart, tag="release"):
 
     def vocabulary(self) -> Vocabulary:
         return Vocabulary(Property(**fields) for fields in self.declared)
+
+    def plain_names(self) -> dict[str, str]:
+        """For each untyped property its measure's own name, where that means nothing else."""
+        names = [fields["name"] for fields in self.declared]
+        uses = Counter([*self.vocabulary(), *map(untyped_stem, names)])
+        return {name: stem for name in names if (stem := untyped_stem(name)) and uses[stem] == 1}
+
+    def with_plain_names(self) -> "Release":
+        plain = self.plain_names()
+
+        def renamed(text: str) -> str:
+            """The names of channels and schedules have the property's among their words."""
+            return " ".join(plain.get(word, word) for word in text.split(" "))
+
+        return replace(
+            self,
+            declared=[fields | {"name": renamed(fields["name"])} for fields in self.declared],
+            schedules={
+                renamed(name): replace(each, series=[*map(renamed, each.series)])
+                for name, each in self.schedules.items()
+            },
+            channels={
+                renamed(name): replace(each, property=renamed(each.property), schedule=renamed(each.schedule))
+                for name, each in self.channels.items()
+            },
+            families=[replace(each, channels=[*map(renamed, each.channels)]) for each in self.families],
+            variables=[replace(each, owner=renamed(each.owner)) for each in self.variables],
+        )

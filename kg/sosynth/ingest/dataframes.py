@@ -34,12 +34,12 @@ def is_observation_frame(table: pd.DataFrame) -> bool:
     return set(COLUMNS) <= set(table.columns)
 
 
-def as_source(table: pd.DataFrame, number: int) -> Source:
+def as_source(table: pd.DataFrame, number: int, per_person: bool = False) -> Source:
     """Held in memory. `number` tells it from the other inputs in messages."""
     from pyarrow.parquet import write_table
 
     flat = _as_tidy(table) if is_observation_frame(table) else flattened(table)
-    columns = [_as_arrow(column) for _, column in flat.items()]
+    columns = [_as_arrow(column, per_person) for _, column in flat.items()]
     stream = io.BytesIO()
     write_table(pa.table(columns, names=list(map(str, flat.columns))), stream, write_statistics=False)
     return Source(Path("DataFrame" if number == 1 else f"DataFrame-{number}"), stream.getvalue())
@@ -56,19 +56,19 @@ def _as_tidy(frame: pd.DataFrame) -> pd.DataFrame:
     return tidy.drop(columns=["period", "offset", "end_offset", "state"])
 
 
-def _as_arrow(column: pd.Series) -> pa.Array:
+def _as_arrow(column: pd.Series, per_person: bool) -> pa.Array:
     if column.dtype.kind == "m":
-        return pa.array(_duration_text(column), pa.large_string(), from_pandas=True)
+        return pa.array(_duration_text(column, per_person), pa.large_string(), from_pandas=True)
     if column.dtype.kind in "biufM":
         return pa.array(column, from_pandas=True)
     # Objects may be of mixed types, which Arrow refuses.
     return pa.array(column.astype(TEXT), pa.large_string(), from_pandas=True)
 
 
-def _duration_text(column: pd.Series) -> pd.Series:
-    """Whole days as a number, and other durations as h:mm:ss."""
+def _duration_text(column: pd.Series, per_person: bool) -> pd.Series:
+    """As h:mm:ss, or as a number of days where all may be compared and are whole days."""
     seconds = column.dt.total_seconds().round().astype("Int64")
-    if (column.dropna() % DAY == pd.Timedelta(0)).all():
+    if not per_person and (column.dropna() % DAY == pd.Timedelta(0)).all():
         return column.dt.days.astype("Int64").astype(TEXT)
     hours, minutes, rest = (
         part.astype(TEXT).str.zfill(2) for part in (seconds // 3600, seconds // 60 % 60, seconds % 60)

@@ -1,13 +1,13 @@
 """Which files an import covers, and which importer reads each."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
 from sosynth.errors import InputError, SosynthError
 from sosynth.executor import Executor
-from sosynth.plugin import Batch, Importer, ImportSettings, Source, registry
+from sosynth.plugin import Batch, Importer, ImportSettings, Problem, Source, registry
 
 
 @dataclass
@@ -20,9 +20,15 @@ class DiscoveredFiles:
 
 
 def discover(
-    inputs: Iterable[Path | Source], format: str | type[Importer] | None, settings: ImportSettings
+    inputs: Iterable[Path | Source],
+    format: str | type[Importer] | None,
+    settings: ImportSettings,
+    is_own_file: Callable[[Path], bool],
 ) -> DiscoveredFiles:
-    """A file that the user named must be readable. In a folder, files that no importer knows are ignored."""
+    """A file that the user named must be readable. In a folder, files that no importer knows are ignored.
+
+    One person's own file never refuses the others: whatever is wrong with it, it is left out.
+    """
     notes: list[str] = []
     if isinstance(format, type):
         found, format = [(format.__name__, format)], format.__name__
@@ -33,8 +39,10 @@ def discover(
     # A mapping is the user's own word on what a table means, so it goes first.
     ordered = sorted(found, key=lambda each: (each[1].fallback, each[0] != "mapping"))
     result = DiscoveredFiles({name: importer() for name, importer in ordered}, notes=notes)
-    unknown = []
-    for source, named in _sources(inputs):
+    unknown, sources = [], _sources(inputs)
+    if settings.per_person:
+        return _discover_each(sources, format, result, settings, is_own_file)
+    for source, named in sources:
         if chosen := format if format and named else _recognise(source, result, settings, fallback=False):
             result.sources.setdefault(chosen, []).append(source)
         else:
@@ -48,6 +56,48 @@ def discover(
             raise _unknown(source, result, settings)
         else:
             result.ignored.append(source.name)
+    return _with_some_file(result, settings)
+
+
+def _discover_each(
+    sources: list[tuple[Source, bool]],
+    format: str | None,
+    result: DiscoveredFiles,
+    settings: ImportSettings,
+    is_own_file: Callable[[Path], bool],
+) -> DiscoveredFiles:
+    """Each file by itself, and first by the importers that keep people apart."""
+    suited = replace(result, importers={name: each for name, each in result.importers.items() if each.reads_per_person})
+
+    def importer_for(source: Source, named: bool) -> str | None:
+        chosen = format if named else None
+        for among, fallback in ((suited, False), (result, False), (suited, True)):
+            chosen = chosen or _recognise(source, among, settings, fallback)
+        if chosen and chosen not in suited.importers:
+            raise InputError(
+                f"{source.name}: the {chosen} importer lets one person's records decide how others are read, so it "
+                "cannot feed a private release; give the readings as a table"
+            )
+        if named and not chosen:
+            raise _unknown(source, result, settings)
+        return chosen
+
+    for source, named in sources:
+        try:
+            chosen = importer_for(source, named)
+        except SosynthError as error:
+            if not is_own_file(source.path):
+                raise
+            chosen = None
+            result.notes.append(str(error))
+        if chosen:
+            result.sources.setdefault(chosen, []).append(source)
+        else:
+            result.ignored.append(source.name)
+    return _with_some_file(result, settings)
+
+
+def _with_some_file(result: DiscoveredFiles, settings: ImportSettings) -> DiscoveredFiles:
     if not result.sources:
         largest = max(map(Path, result.ignored), key=lambda path: path.stat().st_size, default=None)
         if largest:
@@ -56,10 +106,16 @@ def discover(
     return result
 
 
-def batches(files: DiscoveredFiles, settings: ImportSettings, executor: Executor) -> Iterator[Batch]:
+def batches(
+    files: DiscoveredFiles, settings: ImportSettings, executor: Executor, is_own_file: Callable[[Path], bool]
+) -> Iterator[Batch]:
     """What the files hold, in the same order whoever reads them."""
     for name, sources in files.sources.items():
         importer = files.importers[name]
+        if settings.per_person:
+            for source in sources:
+                yield from _read_alone(name, importer, settings, source, is_own_file(source.path))
+            continue
         settings = replace(settings, has_other_formats=len(files.sources) > 1)
         if not (executor.scheduler and importer.independent_files):
             yield from _read(name, importer, settings, sources)
@@ -82,6 +138,17 @@ def _read(name: str, importer: Importer, settings: ImportSettings, sources: list
             f"{', '.join(each.name for each in sources[:3])}: the importer {name} failed "
             f"({type(error).__name__}: {error}); check that the file is whole and in that format"
         ) from error
+
+
+def _read_alone(
+    name: str, importer: Importer, settings: ImportSettings, source: Source, is_own: bool
+) -> Iterator[Batch]:
+    try:
+        yield from _read(name, importer, settings, [source])
+    except SosynthError as error:
+        if not is_own:
+            raise
+        yield Batch(source, problems=[Problem(source.name, f"the rest of it is left out ({error})")])
 
 
 def _read_whole(name: str, importer: Importer, settings: ImportSettings, source: Source) -> list[Batch]:

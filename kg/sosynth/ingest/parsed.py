@@ -41,6 +41,8 @@ class ParsedInput:
     """What was assumed of tables that came with no mapping."""
     inferred_mapping: str = ""
     """The same as the text of a mapping file."""
+    is_per_person: bool = False
+    """Each person's rows follow from their own cells, the headers, the flags and what the user declared."""
 
     @property
     def read(self) -> int:

@@ -3,7 +3,7 @@
 import codecs
 import json
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from os import PathLike
 from pathlib import Path
@@ -80,7 +80,8 @@ def read_partitions(
     executor: Executor = LOCAL,
     stored_subjects: Sequence[str] = (),
     keep_unknown: bool = False,
-    by_majority: bool = False,
+    per_person: bool = False,
+    inferred: Collection[str] = (),
     importer: type[Importer] | None = None,
     **options: Unpack[ReadOptions],
 ) -> Iterator[ParsedInput]:
@@ -88,22 +89,26 @@ def read_partitions(
 
     All files are parsed before the first partition, so it already has every problem, attribute and layout. Only
     `skipped` grows later, as each partition's repeats are found. Rows that wait take about 30 bytes each.
-    `importer` is a class to read all files with, which need not be installed.
+    `importer` is a class to read all files with, which need not be installed. `inferred` names the properties of
+    `vocabulary` that earlier imports declared, perhaps from their cells.
     """
     given = as_list(paths)
     has_dataframes = any(isinstance(each, pd.DataFrame) for each in given)
-    settings = import_settings(vocabulary or Vocabulary(), options, keep_unknown or has_dataframes)
-    settings = replace(settings, by_majority=by_majority)
-    resolver = SubjectResolver(options.get("subject"), options.get("subject_pattern"), stored_subjects)
+    vocabulary = vocabulary or Vocabulary()
+    if per_person:
+        vocabulary = Vocabulary(each for each in vocabulary.declared if each.name not in inferred)
+    settings = replace(import_settings(vocabulary, options, keep_unknown or has_dataframes), per_person=per_person)
+    resolver = SubjectResolver(options.get("subject"), options.get("subject_pattern"), stored_subjects, per_person)
     inputs = [
-        as_source(each, number) if isinstance(each, pd.DataFrame) else Path(each)
+        as_source(each, number, per_person) if isinstance(each, pd.DataFrame) else Path(each)
         for number, each in enumerate(given, 1)
     ]
-    discovered = discover(inputs, importer or options.get("format"), settings)
+    discovered = discover(inputs, importer or options.get("format"), settings, resolver.is_own_file)
     sources = {source: name for name, own in discovered.sources.items() for source in own}
     parsed = ParsedInput(settings.vocabulary, sources, discovered.ignored, discovered.notes)
-    tracked = (progress or Progress()).track(batches(discovered, settings, executor), "Reading")
-    contents = _collect(tracked, parsed, resolver)
+    parsed.is_per_person = all(discovered.importers[name].reads_per_person for name in discovered.sources)
+    tracked = (progress or Progress()).track(batches(discovered, settings, executor, resolver.is_own_file), "Reading")
+    contents = _collect(tracked, parsed, resolver, inferred)
     _describe(parsed, contents, resolver)
 
     superseding = [position for position, content in enumerate(contents) if content.supersedes]
@@ -131,11 +136,13 @@ def import_settings(vocabulary: Vocabulary, options: ReadOptions, keep_unknown: 
     return ImportSettings(vocabulary, mapping, order, decimal, encoding, keep_unknown and not mapping, zone)
 
 
-def _collect(stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectResolver) -> list[_FileContent]:
+def _collect(
+    stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectResolver, inferred: Collection[str]
+) -> list[_FileContent]:
     """Normalises each batch, and adds its account to `parsed`."""
     positions: dict[Source, int] = {source: position for position, source in enumerate(parsed.sources)}
     contents = [_FileContent() for _ in positions]
-    revisions = []
+    revisions, unconfirmed = [], set(inferred)
     for batch in stream:
         content = contents[positions[batch.source]]
         parsed.skipped.update(batch.skipped)
@@ -143,7 +150,9 @@ def _collect(stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectReso
         parsed.notes += batch.notes
         parsed.assumptions += batch.assumptions
         parsed.inferred_mapping += batch.inferred_mapping
+        parsed.is_per_person &= not batch.is_pooled
         if batch.declared:
+            unconfirmed -= {each.name for each in batch.declared}
             parsed.vocabulary = parsed.vocabulary.extended(batch.declared)
         if batch.attributes is not None:
             content.attributes.append(batch.attributes)
@@ -154,7 +163,7 @@ def _collect(stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectReso
         if not len(batch.rows):
             continue
         columns, kept = normalise(batch, parsed.vocabulary, parsed.skipped, parsed.problems)
-        if batch.needs_subject and not resolver.is_given:
+        if batch.needs_subject and (resolver.per_person or not resolver.is_given):
             nameless = kept & (columns["subject"] == "")
             parsed.skipped["no subject"] += int(nameless.sum())
             kept &= ~nameless
@@ -164,6 +173,7 @@ def _collect(stream: Iterable[Batch], parsed: ParsedInput, resolver: SubjectReso
             content.nominal |= batch.nominal_dates
             content.supersedes |= batch.supersedes
             parsed.origins.add(batch.origin or "real")
+    parsed.is_per_person &= all(unconfirmed.isdisjoint(content.distinct("property")) for content in contents)
     if revisions:
         parsed.revisions = pd.concat(revisions, ignore_index=True)
     return contents
@@ -183,6 +193,7 @@ def _describe(parsed: ParsedInput, contents: list[_FileContent], resolver: Subje
     }
     chunks = {position: contents[position].chunks for position in nameless}
     nominal = {position for position in nameless if contents[position].nominal}
+    parsed.is_per_person &= resolver.per_person or not nameless
     named = name_subjects(parsed, resolver, nameless, chunks, nominal, set(facts["subject"]))
 
     subjects = [content.distinct("subject") for content in contents]

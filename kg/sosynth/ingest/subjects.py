@@ -24,6 +24,8 @@ class SubjectResolver:
     """Such as `{subject}_{episode}.txt`, matched against the end of a file's path. `*` matches anything."""
     stored: Sequence[str] = ()
     """The subjects of the data set that the files are appended to."""
+    per_person: bool = False
+    """Nobody is named by comparing files, or by what they hold."""
 
     def __post_init__(self) -> None:
         if self.subject is not None and self.pattern is not None:
@@ -37,6 +39,10 @@ class SubjectResolver:
     def is_given(self) -> bool:
         return bool(self.subject or self.pattern)
 
+    def is_own_file(self, path: Path) -> bool:
+        """Whether a reading for each person takes the whole file for one person's, so that it may not fail the rest."""
+        return bool(self.per_person and self.pattern and self._expression().search(path.resolve().as_posix()))
+
     def resolve(self, path: Path, own_name: str, is_alone: bool) -> tuple[str, str]:
         """The subject and episode of a nameless file. `own_name` is what its path suggests."""
         if self.subject:
@@ -48,6 +54,11 @@ class SubjectResolver:
                     f"{path}: its name does not fit --subject-pattern {self.pattern}; rename it or widen the pattern"
                 )
             return found["subject"], found.groupdict().get("episode", "")
+        if self.per_person:
+            raise InputError(
+                f"{path}: no header says whose rows these are, and a private release may not guess it; pass "
+                "--subject-pattern, as in '{subject}.csv', or name the column of subjects in a file for --mapping"
+            )
         if own_name in self.stored or (not is_alone and not self.stored):
             return own_name, ""
         if is_alone and len(self.stored) <= 1:
@@ -78,7 +89,9 @@ def name_subjects(
     personal, records = {}, 0
     for position, file in files.items():
         own = chunks[position]
-        if resolver.subject is None and any((chunk["subject"] != "").any() for chunk in own):
+        if resolver.per_person:
+            personal[position] = file
+        elif resolver.subject is None and any((chunk["subject"] != "").any() for chunk in own):
             _refuse_nameless_rows(own, sources[position].name, parsed.problems)
         elif count := _name_independent_records(own, position in nominal, resolver.is_given, records + 1):
             records += count

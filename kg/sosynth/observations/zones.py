@@ -38,8 +38,8 @@ def attach_zone(frame: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
 
     rows = frame[frame["offset"].isna()]
     steps = rows.groupby(["subject", "property", "sensor"])["time"].diff()
-    if (steps < _NO_TIME).sum() > (steps > _NO_TIME).sum():
-        rows = rows[::-1]  # The newest row comes first.
+    is_newest_first = np.sign(steps.dt.total_seconds()).groupby(rows["subject"]).transform("sum") < 0
+    rows = pd.concat([rows[~is_newest_first], rows[is_newest_first][::-1]])
     early, late = _offsets(rows["time"], zone)
     ambiguous = rows[early != late]
     sensor_day = [ambiguous["subject"], ambiguous["property"], ambiguous["sensor"], ambiguous["time"].dt.normalize()]

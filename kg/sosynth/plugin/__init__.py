@@ -37,6 +37,7 @@ from sosynth.observations.sleep import sleep_episodes
 from sosynth.observations.subsample import subsample
 from sosynth.observations.times import format_iso, parse_iso
 from sosynth.observations.units import UnitError, from_canonical, to_canonical, ucum, unit_is_implied
+from sosynth.observations.untyped import untyped_property, untyped_stem
 from sosynth.observations.vocabulary import SHORT_NAME, Property, Vocabulary, read_properties
 from sosynth.observations.zones import to_zone
 from sosynth.parts import PART_TAG, Array, ModelPart, pack, unpack
@@ -137,5 +138,7 @@ __all__ = [
     "unit_is_implied",
     "unpack",
     "unpacked_limit",
+    "untyped_property",
+    "untyped_stem",
     "utc",
 ]

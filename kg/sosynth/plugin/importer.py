@@ -36,8 +36,8 @@ class ImportSettings:
     """`--timezone`. The core applies it to times in UTC or with no offset."""
     has_other_formats: bool = False
     """For a fallback importer: other importers read some of the import's files."""
-    by_majority: bool = False
-    """For a private release: infer only what holds for most people, so that nobody changes how the others are read."""
+    per_person: bool = False
+    """For a private release: nothing in one person's cells may change how another's are read, or refuse the import."""
 
 
 @dataclass(frozen=True)
@@ -104,6 +104,8 @@ class Batch:
     """What the importer inferred, and the user should check."""
     inferred_mapping: str = ""
     """The same as text for a mapping file."""
+    is_pooled: bool = False
+    """Something was decided from several people's cells, so `per_person` might have read the file otherwise."""
 
 
 NOMINAL_START = pd.Timestamp("2000-01-01")
@@ -114,6 +116,8 @@ class Importer(Plugin, ABC):
 
     independent_files: ClassVar[bool] = False
     """What a file gives does not depend on the other files, so a cluster may read each on a different worker."""
+    reads_per_person: ClassVar[bool] = False
+    """It obeys `ImportSettings.per_person`, and otherwise sets `Batch.is_pooled`. Private releases need that."""
     fallback: ClassVar[bool] = False
     """It is asked only about files that no other importer recognises."""
 

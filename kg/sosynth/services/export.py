@@ -15,7 +15,6 @@ from sosynth.catalog.catalog import DATASET, graphs_of, guarantee_of, model_of, 
 from sosynth.catalog.listing import imports_of, privacy_verdict
 from sosynth.catalog.resource import Resource, statements
 from sosynth.disclosure import guarantee_reason
-from sosynth.dp.public import public_properties
 from sosynth.errors import SosynthError, UsageError
 from sosynth.io.atomic import replacing
 from sosynth.observations.frame import as_frame
@@ -94,9 +93,8 @@ def prepare_export(
         }
     observed, layouts = {each.iri for part in parts for each in part.all("dct:subject")}, layouts_of(dataset)
     if guarantee := guarantee_of(dataset):
-        # The layouts, and the rest of the declarations, were read from the real files.
-        public = public_properties(vocabulary)
-        vocabulary, layouts = Vocabulary(public[each.name] for each in vocabulary.declared if each.iri in observed), []
+        # The layouts, and the other declarations, were read from the real files.
+        vocabulary, layouts = Vocabulary(each for each in vocabulary.declared if each.iri in observed), []
         provenance |= private_provenance(dataset.created, *guarantee)
 
     @lru_cache(1)  # Most data sets are one batch, and some exporters go through them twice.

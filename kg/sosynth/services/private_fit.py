@@ -7,6 +7,7 @@ import pandas as pd
 
 from sosynth.catalog import ledger
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of
+from sosynth.catalog.listing import is_read_per_person
 from sosynth.catalog.resource import Resource
 from sosynth.dp.budget import Budget
 from sosynth.dp.config import PrivateFitConfig
@@ -14,9 +15,9 @@ from sosynth.dp.curator import Curator
 from sosynth.dp.forecast import Forecast, forecast
 from sosynth.dp.mechanism import NothingReleasedError, make_release
 from sosynth.dp.people import People, people_in
-from sosynth.dp.public import public_properties
 from sosynth.dp.release import Release
 from sosynth.errors import SosynthError, UsageError
+from sosynth.observations.untyped import untyped_stem
 from sosynth.observations.vocabulary import Vocabulary
 from sosynth.repository import views
 from sosynth.repository.backend import Backend
@@ -43,7 +44,7 @@ def fit_privately(backend: Backend, dataset: str, name: str, config: PrivateFitC
         ledger.charge(session.catalog, session.base_iri, source, same_people, float(budget.epsilon), budget.delta)
     try:
         for _ in backend.progress.track([None], "Measuring with noise", 1):
-            release = make_release(Curator(batches, budget), public_properties(vocabulary), config.min_group)
+            release = make_release(Curator(batches, budget), vocabulary, config.min_group)
     except NothingReleasedError as error:
         raise NothingReleasedError(
             f"nothing was released, because {error} at {budget}. That budget is spent. "
@@ -75,25 +76,40 @@ def _forecast(batches: Sequence[People], budget: Budget, vocabulary: Vocabulary)
 
 def _read_people(session: Session, source: Resource, properties: Sequence[str]) -> list[People]:
     """It refuses only where nobody is left. With one person more, the mechanism would release nothing either."""
+    if not is_read_per_person(source):
+        raise _unsuited(source) or SosynthError(
+            f"--epsilon: {source.name} was not read for each person apart, so one person's cells may have decided how "
+            "the others' were read; import its files again with --per-person, or give them to `synthesize --epsilon`"
+        )
     parts, view = parts_of(source), library.load("views", "observations")
     attributes, subjects = views.attributes(session, parts), views.subject_batches(session, parts)
     batches: list[People] = []
     for names in session.progress.track(subjects, "Reading people", len(subjects)):
         frame = views.read_view(session, view, graphs_of(parts, implausible=False), subjects=names)
-        batches += people_in(frame[frame["property"].isin(properties)] if properties else frame, attributes)
+        if properties:
+            held = frame["property"].unique()
+            frame = frame[frame["property"].isin([each for each in held if {each, untyped_stem(each)} & {*properties}])]
+        batches += people_in(frame, attributes)
     found = {series.property for people in batches for series in people.series}
+    found |= {*map(untyped_stem, found)}
     if absent := sorted(set(properties) - found):
         session.progress.note(f"--property {', '.join(absent)}: nobody in {source.name} has that.")
     if batches:
         return batches
-    if kind := _REFUSED_KINDS.get(source.get("sos:kind")):
-        raise SosynthError(f"--epsilon suits daily records and timed series, and {source.name} is {kind}; leave it out")
+    if error := _unsuited(source):
+        raise error
     if properties:
         raise SosynthError(f"--property: {source.name} has none of those; see `sosynth query by-property`")
     raise SosynthError(
         f"--epsilon protects persons, and {source.name} has no plausible reading of a known one; "
         "import it with a column that names the subjects"
     )
+
+
+def _unsuited(source: Resource) -> SosynthError | None:
+    kind = _REFUSED_KINDS.get(source.get("sos:kind"))
+    message = f"--epsilon suits daily records and timed series, and {source.name} is {kind}; leave it out"
+    return SosynthError(message) if kind else None
 
 
 def _with_same_people(session: Session, source: Resource) -> Iterator[Resource]:

@@ -30,6 +30,7 @@ class PrivateSample:
 
     def __init__(self, release: Release, config: SampleConfig, seed: int, base_iri: str, progress: Progress) -> None:
         self.release, self.config, self.seed = release, config, seed
+        self._base_iri, self._progress = base_iri, progress
         self.part = StagedPart(PartIris.standalone(f"{mint(base_iri, 'dataset')}/1"), release.vocabulary())
         self._kept: list[Sample] = []
         attributes = []
@@ -40,6 +41,12 @@ class PrivateSample:
             attributes.append(sample.attributes)
             self._kept = [*self._kept, sample] if self.part.observations <= BATCH_ROWS else []
         self.attributes = pd.concat(attributes)
+
+    def with_plain_names(self) -> "PrivateSample":
+        """The same people, for use outside the workspace."""
+        if not self.release.plain_names():
+            return self
+        return PrivateSample(self.release.with_plain_names(), self.config, self.seed, self._base_iri, self._progress)
 
     def frames(self) -> Iterator[pd.DataFrame]:
         """Of whole subjects."""

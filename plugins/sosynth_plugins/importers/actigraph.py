@@ -66,7 +66,7 @@ class ActiGraph(TableImporter):
     def tables(self, source: Source, settings: ImportSettings) -> list[MappedTable]:
         if is_agd(source):
             return [_agd_table(source)]
-        readers = next(iter(candidate_readers(source, settings.encoding)), ())
+        readers = next(iter(candidate_readers(source, settings)), ())
         reader = max(readers, key=lambda each: len(next(iter(each.top[_PREAMBLE_LINES:]), [])), default=None)
         if reader is None or not any(reader.top[_PREAMBLE_LINES : _PREAMBLE_LINES + 1]):
             return []

@@ -3,9 +3,17 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from sosynth.plugin import Batch, ImportSettings, InputError, Source
+import pandas as pd
+
+from sosynth.plugin import DAY, Batch, ImportSettings, InputError, Property, Source
 from sosynth_plugins.formats.tables.importer import MappedTable, TableImporter
-from sosynth_plugins.formats.tables.inference import infer_tables, likeliest_tables, may_be_about_people
+from sosynth_plugins.formats.tables.inference import (
+    describe,
+    infer_tables,
+    likeliest_tables,
+    mapping_from_header,
+    may_be_about_people,
+)
 from sosynth_plugins.formats.tables.mapping_file import load_mapping
 from sosynth_plugins.formats.tables.parser import LEFT_OUT
 from sosynth_plugins.formats.tables.table import InputTable
@@ -43,8 +51,12 @@ class InferredTable(TableImporter):
         candidates = {source: _candidates(source, settings) for source in sources}
         if empty := next((source for source, tables in candidates.items() if not tables), None):
             raise InputError(f"{empty.name}: no header with {self.expected}; check the file, or pass --mapping")
+        if settings.per_person:
+            for table in (table for tables in candidates.values() for table in tables):
+                yield from self._read_by_header(table, replace(settings, keep_unknown=True), declared)
+            return
         inference = infer_tables([table for tables in candidates.values() for table in tables], settings)
-        yield Batch(sources[0], assumptions=inference.assumptions, inferred_mapping=inference.as_toml())
+        yield Batch(sources[0], assumptions=inference.assumptions, inferred_mapping=inference.as_toml(), is_pooled=True)
         declared = list({each.name: each for each in (*declared, *inference.declared)}.values())
         settings = replace(settings, vocabulary=settings.vocabulary.extended(declared))
         for tables in candidates.values():
@@ -52,6 +64,28 @@ class InferredTable(TableImporter):
             for batch in self.read_tables(mapped, settings, declared) if mapped else ():
                 # The assumptions already say which columns are left out, and why.
                 yield replace(batch, notes=[note for note in batch.notes if not note.startswith(LEFT_OUT)])
+
+    def _read_by_header(
+        self, table: InputTable, settings: ImportSettings, declared: Sequence[Property]
+    ) -> Iterator[Batch]:
+        """A person's rows are days if all of them are at midnight."""
+        mapping = mapping_from_header(table, settings)
+        if mapping is None:
+            yield Batch(table.reader.source, notes=[f"{table.location(table.header_row + 1)}: no column to read"])
+            return
+        yield Batch(table.reader.source, assumptions=describe(mapping))
+        batches = list(self.read_tables([(table, mapping)], settings, declared))
+        frames = [each.rows for each in batches if len(each.rows) and not (mapping.end or mapping.period)]
+        subjects = [rows["subject"] if "subject" in rows else pd.Series("", rows.index) for rows in frames]
+        timed = {
+            name
+            for rows, own in zip(frames, subjects, strict=True)
+            for name in own[rows["time"] > rows["time"].dt.normalize()].unique()
+        }
+        for rows, own in zip(frames, subjects, strict=True):
+            rows["end"] = (rows["time"] + DAY).mask(own.isin(timed))
+        for batch in batches:
+            yield replace(batch, notes=[note for note in batch.notes if not note.startswith(LEFT_OUT)])
 
     def advice(self, source: Source, settings: ImportSettings) -> str | None:
         tables = likeliest_tables(source, settings)

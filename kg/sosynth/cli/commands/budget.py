@@ -24,6 +24,7 @@ def forecast(
     property: flags.Properties = None,
 ) -> None:
     """Say what a private release would be worth, and spend nothing."""
+    del reading["skip_invalid"]  # A reading for each person always skips.
     asked = {"epsilon": epsilon, "delta": delta, "properties": property or (), **reading}
     show(str(workspace.forecast(files or None, dataset=dataset, **asked)))
 

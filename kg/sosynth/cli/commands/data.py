@@ -29,10 +29,11 @@ def import_files(
     reading: dict[str, Any],
     origin: Annotated[flags.Origin | None, Option(help="Default: real, unless the files say otherwise.")] = None,
     append: Annotated[bool, Option("--append", help="Add to the data set of this name.")] = False,
+    per_person: Annotated[bool, Option("--per-person", help="Read each person apart, as --epsilon needs.")] = False,
     json: flags.Json = False,
 ) -> None:
     """Store files as one data set."""
-    summary = workspace.import_files(files, name, origin=origin, append=append, **reading)
+    summary = workspace.import_files(files, name, origin=origin, append=append, per_person=per_person, **reading)
     if json:
         show_json(summary.to_dict())
     else:

@@ -32,7 +32,13 @@ from sosynth.services.importing.publish import describe_import
 
 
 def append_files(
-    session: Session, paths: Paths, dataset: Resource, origin: Origin | None, skip_invalid: bool, options: ReadOptions
+    session: Session,
+    paths: Paths,
+    dataset: Resource,
+    origin: Origin | None,
+    skip_invalid: bool,
+    per_person: bool,
+    options: ReadOptions,
 ) -> ImportSummary:
     if model_of(dataset):
         raise SosynthError(f"{dataset.name} is a model's sample, which cannot be appended to; choose another --name")
@@ -40,6 +46,9 @@ def append_files(
     parsed = read_files(
         paths,
         vocabulary=session.catalog.vocabulary(),
+        inferred=session.catalog.imported_properties(),
+        keep_unknown=per_person,
+        per_person=per_person,
         progress=session.progress,
         executor=session.executor,
         stored_subjects=list(stored.sizes.index),

@@ -74,17 +74,19 @@ def read_and_check(
     paths: Paths,
     skip_invalid: bool,
     keep_unknown: bool = False,
-    by_majority: bool = False,
+    per_person: bool = False,
     **options: Unpack[ReadOptions],
 ) -> Checked:
     """Does not hold the workspace, and does not create it."""
+    catalog = backend.catalog()
     partitions = read_partitions(
         paths,
-        vocabulary=backend.catalog().vocabulary(),
+        vocabulary=catalog.vocabulary(),
+        inferred=catalog.imported_properties(),
         progress=backend.progress,
         executor=backend.executor,
         keep_unknown=keep_unknown,
-        by_majority=by_majority,
+        per_person=per_person,
         **options,
     )
     parsed: ParsedInput | None = next(partitions)

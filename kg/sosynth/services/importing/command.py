@@ -20,17 +20,21 @@ def import_files(
     origin: Origin | None,
     skip_invalid: bool,
     append: bool,
+    per_person: bool,
     **options: Unpack[ReadOptions],
 ) -> ImportSummary:
     if origin not in (None, "real", "synthetic"):
         raise UsageError("--origin is real or synthetic")
-    catalog = backend.catalog()
+    # A refusal would show that somebody has an unreadable value.
+    catalog, skip_invalid = backend.catalog(), skip_invalid or per_person
     if append and catalog.find(name, DATASET):
         with backend.writing() as session:
-            summary = append_files(session, paths, session.catalog.named(name, DATASET), origin, skip_invalid, options)
+            summary = append_files(
+                session, paths, session.catalog.named(name, DATASET), origin, skip_invalid, per_person, options
+            )
         return with_saved_mapping(backend, summary)
     catalog.require_free(name, DATASET, ", pass --append")
-    checked = read_and_check(backend, paths, skip_invalid, **options)
+    checked = read_and_check(backend, paths, skip_invalid, keep_unknown=per_person, per_person=per_person, **options)
     if append:
         checked.parsed.notes.append(f"there was no data set named {name} to append to, so this is a new one")
     return with_saved_mapping(backend, store(backend, checked, name, origin))

@@ -62,6 +62,7 @@ def describe_import(session: Session, run: str, parsed: ParsedInput) -> Iterator
     files = [ox.NamedNode(f"{run}/file/{position}") for position in range(len(parsed.sources))]
     facts: dict[str, object] = {"prov:used": files, "sos:layout": parsed.layouts, "prov:endedAtTime": now()}
     facts["sos:withdrawals"] = withdrawals(parsed.revisions) or None
+    facts["sos:readPerPerson"] = parsed.is_per_person or None
     yield from statements(run, "sos:Import prov:Activity", facts)
     for position, (source, format) in enumerate(parsed.sources.items()):
         about = {

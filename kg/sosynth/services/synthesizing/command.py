@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Unpack
 
 from sosynth.catalog.catalog import DATASET, parts_of
+from sosynth.catalog.listing import is_read_per_person
 from sosynth.catalog.resource import Resource
 from sosynth.defaults import DEFAULT_SHARE
 from sosynth.disclosure import fewest_people
@@ -113,11 +114,11 @@ def import_source(
     paths: Paths,
     skip_invalid: bool,
     undo: Undo,
-    by_majority: bool = False,
+    per_person: bool = False,
     **options: Unpack[ReadOptions],
 ) -> ImportSummary:
     """Data that an earlier run stored is used again."""
-    checked = read_and_check(backend, paths, skip_invalid, keep_unknown=True, by_majority=by_majority, **options)
+    checked = read_and_check(backend, paths, skip_invalid, keep_unknown=True, per_person=per_person, **options)
     if same := next((each for each in backend.catalog().live(DATASET) if _holds(each, checked)), None):
         imported = checked.tally.summary(same.name, same.get("sos:origin"))
     else:
@@ -154,7 +155,12 @@ def _holdout(backend: Backend, source: str, config: SynthesisConfig) -> float:
 
 def _holds(dataset: Resource, checked: Checked) -> bool:
     hashes = [part.get("sos:contentHash") for part in parts_of(dataset)]
-    return hashes == [checked.part.digest] and layouts_of(dataset) == sorted(checked.parsed.layouts, key=json.dumps)
+    is_read_alike = is_read_per_person(dataset) or not checked.parsed.is_per_person
+    return (
+        is_read_alike
+        and hashes == [checked.part.digest]
+        and layouts_of(dataset) == sorted(checked.parsed.layouts, key=json.dumps)
+    )
 
 
 def command_line(

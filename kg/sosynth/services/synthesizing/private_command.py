@@ -45,11 +45,12 @@ def synthesize_privately(
             raise UsageError(
                 f"{file} is a private release already, and drawing from it costs nothing; leave --epsilon out"
             )
-        release = Release.read(file)
+        release = Release.read(file).with_plain_names()
         replace(config, fit=replace(config.fit, epsilon=release.epsilon, holdout=0)).check()
         sample = PrivateSample(release, config.sample, config.fit.seed, backend.folder.base_iri, backend.progress)
     else:
-        imported, name, sample = import_and_sample(backend, paths, config, **options)
+        imported, name, stored = import_and_sample(backend, paths, config, **options)
+        sample = stored.with_plain_names()
     files, notes = write_private_folder(sample, out, formats, backend.progress)
     return Synthesis(imported, name, private_evaluation(sample.release), files, notes, is_private=True)
 
@@ -61,12 +62,7 @@ def import_and_sample(
     config.check()
     with Undo(backend) as undo:
         # A refusal would show that somebody has an unreadable value, so those are skipped and listed.
-        imported = import_source(backend, paths, skip_invalid=True, undo=undo, by_majority=True, **options)
-        if imported.inferred_mapping:
-            backend.progress.note(
-                "The guarantee takes this reading of the columns, which holds for most people, as public. "
-                "To fix it beforehand, pass --mapping."
-            )
+        imported = import_source(backend, paths, skip_invalid=True, undo=undo, per_person=True, **options)
         with backend.reserved_name("synthetic") as name:
             release = fit_privately(backend, imported.name, name, config.fit.private())
     try:
@@ -87,7 +83,6 @@ def forecast(
     paths: Paths | None,
     dataset: str | None,
     config: PrivateFitConfig,
-    skip_invalid: bool,
     **options: Unpack[ReadOptions],
 ) -> Forecast:
     """Files are imported as `synthesize` imports them, and it then finds them there."""
@@ -95,5 +90,7 @@ def forecast(
         raise UsageError("name either files or a --dataset")
     with Undo(backend) as undo:
         if paths is not None:
-            dataset = import_source(backend, as_list(paths), skip_invalid, undo, by_majority=True, **options).name
+            dataset = import_source(
+                backend, as_list(paths), skip_invalid=True, undo=undo, per_person=True, **options
+            ).name
         return forecast_for(backend, dataset or "", config)

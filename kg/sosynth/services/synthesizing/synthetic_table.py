@@ -12,14 +12,12 @@ import numpy as np
 import pandas as pd
 
 from sosynth.catalog.catalog import DATASET
-from sosynth.dp.public import public_properties
 from sosynth.evaluation import Evaluation
 from sosynth.ingest.dataframes import flattened, index_levels, is_observation_frame
 from sosynth.ingest.reader import Paths, ReadOptions
 from sosynth.ingest.summary import ImportSummary
 from sosynth.io.dtypes import typed_like
 from sosynth.observations.frame import TEXT
-from sosynth.observations.vocabulary import Vocabulary
 from sosynth.plugin import Export, registry
 from sosynth.repository.backend import Backend
 from sosynth.services.drop import Undo
@@ -38,8 +36,6 @@ from sosynth.services.synthesizing.output_folder import check_folder, folder_rep
 _FRAME_HEIGHT = "80vh"
 _LARGEST_EXACT = 2**53
 """Of the integers that a double holds."""
-_PUBLIC_LAYOUT = ("table", "columns", "separator", "spellings")
-"""What a layout says of how the table was read. The rest describes its cells."""
 _PRIVATE_DECIMALS = 4
 
 
@@ -122,21 +118,22 @@ def _private_table(
     """The DataFrame's columns and their types are taken as public."""
     from sosynth.services.synthesizing.private_command import import_and_sample
     from sosynth.services.synthesizing.private_folder import private_evaluation, private_report, write_private_folder
+    from sosynth.services.synthesizing.private_layout import private_layout
 
     check_private_formats(formats or ())
-    imported, _, sample = import_and_sample(backend, table, config, **options)
-    export = sample.export(with_rows=True)
-    data = export.observations
-    if isinstance(table, pd.DataFrame):
-        # The mapping may name properties that were not released, whose columns stay empty.
-        known = Vocabulary(public_properties(backend.catalog().vocabulary()).values())
-        units = {each.property: known[each.property].unit or "" for each in sample.release.channels.values()}
-        layouts = [
-            {key: each[key] for key in _PUBLIC_LAYOUT if key in each} | {"first_day": 0, "decimal": ".", "units": units}
-            for each in layouts_of(backend.catalog().named(imported.name, DATASET))
-        ]
-        data = _in_shape_of(table, replace(export, layouts=layouts, vocabulary=known), is_private=True)
+    imported, _, stored = import_and_sample(backend, table, config, **options)
+    sample = stored.with_plain_names()
+    layouts = layouts_of(backend.catalog().named(imported.name, DATASET))
+    if isinstance(table, pd.DataFrame) and not is_observation_frame(table):
+        layout = private_layout(
+            next(each["stated"] for each in layouts if "stated" in each), stored.release, flattened(table)
+        )
+        # The type of a column of objects is its cells' own, and so is not public.
+        typed = table.astype(dict.fromkeys(table.columns[table.dtypes == "object"], TEXT))
+        data = _in_shape_of(typed, replace(stored.export(with_rows=True), layouts=[layout]), is_private=True)
         data = data.round(dict.fromkeys(data.select_dtypes("floating"), _PRIVATE_DECIMALS))
+    else:
+        data = _observations(sample.export(with_rows=True), table.columns if isinstance(table, pd.DataFrame) else None)
     write = partial(write_private_folder, sample, formats=formats, progress=backend.progress)
     evaluation, summary = private_evaluation(sample.release), replace(imported, mapping_file=None)
     return SyntheticTable(data, evaluation, summary, backend, formats, partial(private_report, sample), write, True)

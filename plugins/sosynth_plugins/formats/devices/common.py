@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 
 from sosynth.plugin import Property
-from sosynth_plugins.formats.tables.inference.subjects import PERSON_NAME, subject_rank
+from sosynth_plugins.formats.tables.column_names import PERSON_NAME, subject_rank
 from sosynth_plugins.formats.tables.mapping import TableMapping
 from sosynth_plugins.formats.tables.table import InputTable
 

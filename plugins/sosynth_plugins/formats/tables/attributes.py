@@ -9,12 +9,10 @@ import pyarrow as pa
 
 from sosynth.plugin import TEXT
 from sosynth_plugins.formats.tables.mapping import AttributeMapping, TableMapping
-from sosynth_plugins.formats.tables.numbers import MISSING, NumberParser
+from sosynth_plugins.formats.tables.numbers import NO_ANSWER, NumberParser
 from sosynth_plugins.formats.tables.table import RowBatch
 from sosynth_plugins.formats.tables.values import Recoder
 
-NO_ANSWER = {*MISSING} - {"none"}
-"""A diagnosis of "none" is an answer."""
 _NUMBER = re.compile(r"-?\d+([.,]\d+)?")
 
 

@@ -11,9 +11,19 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sosynth.plugin import MIN_GROUP_SIZE, SHORT_NAME, ImportSettings, Property, UnitError, to_canonical, ucum
+from sosynth.plugin import (
+    SHORT_NAME,
+    ImportSettings,
+    Property,
+    UnitError,
+    to_canonical,
+    ucum,
+    untyped_property,
+    untyped_stem,
+)
 from sosynth_plugins.formats.tables.mapping import Channel, CodeMapping, RowFilter, TableMapping
-from sosynth_plugins.formats.tables.numbers import MISSING, among, written_with
+from sosynth_plugins.formats.tables.measure_names import own_stem, property_by_name
+from sosynth_plugins.formats.tables.numbers import CLOCK_CELL, MISSING, NO_ANSWER, among, written_with
 from sosynth_plugins.formats.tables.table import InputTable, RowBatch, name_key
 
 MAX_OWN_PROPERTIES = 1_000
@@ -44,9 +54,12 @@ class ChannelSelector:
 
     def __init__(self, table: InputTable, mapping: TableMapping, settings: ImportSettings) -> None:
         self._table, self._mapping = table, mapping
-        self._declares = settings.keep_unknown and mapping.verbatim
-        self._by_majority = settings.by_majority
-        self.vocabulary = settings.vocabulary
+        self._declares = settings.keep_unknown and mapping.verbatim and not settings.per_person
+        self._per_person, self._is_open = settings.per_person, settings.per_person and settings.keep_unknown
+        self._stated = settings.vocabulary
+        self.vocabulary = dict(settings.vocabulary)
+        self.is_pooled = False
+        """Whether some rows were read by what others hold."""
         self.declared: list[Property] = []
         """The properties that a tidy table names, and that nothing else declares."""
         self.codes: dict[str, Channel] = {}
@@ -58,11 +71,52 @@ class ChannelSelector:
     @cached_property
     def _known(self) -> dict[str, CodeMapping]:
         """A property's own name is a code too."""
-        own = {name_key(name): CodeMapping(property=name) for name in self.vocabulary}
+        own = {name_key(name): CodeMapping(property=name) for name in self._stated}
         return own | {name_key(name): code for name, code in self._mapping.codes.items()}
 
     def select(self, rows: RowBatch, skipped: Counter[str]) -> Iterator[tuple[Channel, np.ndarray | None]]:
         """Each channel with the positions of its rows, or `None` for all. Values of no channel are counted."""
+        for channel, own in self._select(rows, skipped):
+            if self._per_person:
+                yield from self._by_cell(channel, rows, np.arange(len(rows)) if own is None else own)
+            else:
+                yield channel, own
+
+    def _by_cell(self, channel: Channel, rows: RowBatch, own: np.ndarray) -> Iterator[tuple[Channel, np.ndarray]]:
+        """Split by unit and, where nothing declares the measure, into numbers and text."""
+        spec = channel.spec
+        units = rows[spec.unit_column].take(own) if spec.unit_column else pd.Series("", index=own)
+        for unit, positions in units.groupby(units.array).indices.items():
+            alike = own[positions]
+            if not (self._is_open and untyped_stem(spec.property)):
+                yield channel, alike
+                continue
+            name = spec.where[self._mapping.property][0] if self._mapping.property in spec.where else channel.column
+            observed, given = property_by_name(name, unit[:_SHOWN_CHARACTERS], self._stated)
+            stem = untyped_stem(observed.name)
+            if not stem:
+                yield self._typed(channel, observed, unit=given), alike
+                continue
+            cells = rows.cells(channel.column).take(alike)
+            plain = pc.replace_substring(cells, "\u2212", "-")
+            is_number = written_with(plain, ".") | written_with(plain, ",") | among(cells, NO_ANSWER)
+            is_clock = np.asarray(pc.match_substring_regex(cells, CLOCK_CELL))
+            kinds = ((observed.unit, is_number, False), ("min", is_clock, True), (None, ~is_number & ~is_clock, False))
+            for code, kind, clock in kinds:
+                if kind.any():
+                    yield (
+                        self._typed(channel, untyped_property(untyped_stem(spec.property), code), clock=clock),
+                        alike[kind],
+                    )
+
+    def _typed(self, channel: Channel, observed: Property, **keys: object) -> Channel:
+        if untyped_stem(observed.name) and self.vocabulary.setdefault(observed.name, observed) is observed:
+            self.declared.append(observed)
+        return Channel(
+            channel.column, channel.spec.model_copy(update={"property": observed.name, "unit_column": None} | keys)
+        )
+
+    def _select(self, rows: RowBatch, skipped: Counter[str]) -> Iterator[tuple[Channel, np.ndarray | None]]:
         for column, specs in self._mapping.values.items():
             taken = np.zeros(len(rows), bool)
             for spec in specs:
@@ -92,6 +146,10 @@ class ChannelSelector:
         code = self._mapping.codes.get(name) or self._known.get(name_key(name))
         if not name:
             return self._mapping.code_channel(name, CodeMapping(property=""))
+        is_stated = code and (self._mapping.verbatim or self._mapping.codes)
+        if self._is_open and not is_stated and re.search("[A-Za-z0-9]", name):
+            # Each row's unit and cell show the property, so this one only names the measure.
+            return self._mapping.code_channel(name, CodeMapping(property=untyped_property(own_stem(name), "1").name))
         if not code and self._declares and (declared := self._declare(name, rows, own)):
             code = self._known[name_key(name)] = CodeMapping(property=declared.name)
         if not code:
@@ -102,7 +160,7 @@ class ChannelSelector:
         """A quantity in most people's unit if most people's values are numbers, and else a state."""
         if not SHORT_NAME.fullmatch(short_name(name)) or len(self.declared) >= MAX_OWN_PROPERTIES:
             return None
-        cells = self._all_cells if self._by_majority else self._cells(rows, own)
+        self.is_pooled, cells = True, self._cells(rows, own)
         cells = cells[cells["key"] == name_key(name)]
         if cells.empty:
             return None
@@ -110,12 +168,8 @@ class ChannelSelector:
         is_quantity = (people["numbers"] > people["values"] / 2).mean() > 0.5
         unit = ucum(people["unit"].mode()[0]) or "1"
         self.declared.append(Property(people["name"].mode()[0], unit if is_quantity else None))
-        self.vocabulary = self.vocabulary.extended(self.declared[-1:])
+        self.vocabulary[self.declared[-1].name] = self.declared[-1]
         return self.declared[-1]
-
-    @cached_property
-    def _all_cells(self) -> pd.DataFrame:
-        return pd.concat(self._cells(rows, np.arange(len(rows))) for rows in self._table.batches())
 
     def _cells(self, rows: RowBatch, own: np.ndarray) -> pd.DataFrame:
         """For each subject, property and unit in these rows: how many values there are, and how many are numbers."""
@@ -144,7 +198,7 @@ class ChannelSelector:
 
     def other_units(self, channel: Channel) -> list[str]:
         """The units beside the property's own in which the table gives this channel. With any, none is implied."""
-        if self._mapping.verbatim:
+        if self._mapping.verbatim or self._per_person:
             return []
         spec, observed = channel.spec, self.vocabulary[channel.spec.property]
         column = spec.unit_column or ""
@@ -152,13 +206,14 @@ class ChannelSelector:
             cells = self._units_by_property.get(spec.property, set())
         else:
             if column not in self._units_by_column:
-                self._units_by_column[column] = set(self._stated([column])[column])
+                self._units_by_column[column] = set(self._table.distinct([column])[column])
             cells = self._units_by_column[column]
         others = []
         for cell in sorted(cells):
             with suppress(UnitError):
                 if to_canonical([1.0], self._mapping.units.get(cell, cell), observed)[0] != 1:
                     others.append(cell)
+        self.is_pooled |= bool(others)
         return others
 
     @cached_property
@@ -166,17 +221,10 @@ class ChannelSelector:
         """The cells in a long table's unit column."""
         name, unit = self._mapping.property or "", self._mapping.unit or ""
         stated: dict[str, set[str]] = {}
-        for cell, own in self._stated([name, unit]).groupby(name)[unit]:
+        for cell, own in self._table.distinct([name, unit]).groupby(name)[unit]:
             if code := self._mapping.codes.get(cell) or self._known.get(name_key(cell)):
                 stated.setdefault(code.property, set()).update(own)
         return stated
-
-    def _stated(self, names: list[str]) -> pd.DataFrame:
-        """The distinct combinations of cells. A private release passes over those of a few people."""
-        if not (self._by_majority and self._mapping.subject):
-            return self._table.distinct(names)
-        people = self._table.distinct([*names, self._mapping.subject]).groupby(names).size()
-        return people[people >= MIN_GROUP_SIZE].index.to_frame(index=False)
 
 
 def count_filtered(cells: pa.Array, left_out: np.ndarray, skipped: Counter[str]) -> None:

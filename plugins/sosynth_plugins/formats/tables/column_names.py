@@ -2,9 +2,10 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
+_NUMBER_START = re.compile(r"\s*[-+.]?\d")
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|\d+|%|[^\W\d_]+")
 
 
@@ -44,6 +45,16 @@ _TABLE_WORDS = _set(
     "measurements observations outcomes followup medications events symptoms clinical info metadata summary long "
     "wide sheet cgm body food foods export study table report"
 )
+PERSON_ID, PLAIN_ID, PERSON_NAME, OTHER_ID = 4, 3, 2, 1
+"""How surely a column's name says that it holds subjects."""
+_WEAK_PERSON_WORDS = {"case", "record", "part", "sub", "pat", "pt", "member", "individual"}
+_QUALIFIERS = {"study", "unique", "anon", "anonymous", "random", "pseudo", "trial", "de", "deidentified", "redcap"}
+_JOINED = re.compile(r"u?subj(ect)?(id|no|num)|(p|pt|pat|part|s|u|r|e)id|pp?n|vp(nr)?|seqn|mrn|pseudonym")
+NOT_PEOPLE = re.compile(
+    r"visit|site|cent(er|re)|row|sample|session|event|item|test|arm|group|log|entry|obs|measure|concept|type|lab|"
+    r"wave|week|day|trial|encounter|clinic|hospital|cohort|question|response|seq|index|line|zip|post|status|variable|"
+    r"metric|param|sensor|signal|activity|label"
+)
 
 
 @lru_cache(maxsize=2**12)
@@ -51,6 +62,30 @@ def words_of(name: str) -> tuple[str, ...]:
     """In lower case and without accents: `restingHR_2` is `resting`, `hr` and `2`."""
     plain = "".join(each for each in unicodedata.normalize("NFKD", name) if not unicodedata.combining(each))
     return tuple(word.lower() for word in _WORD.findall(plain))
+
+
+def subject_rank(name: str) -> int:
+    words = set(words_of(name)) - _QUALIFIERS
+    joined = "".join(words_of(name))
+    stem = re.sub(f"({'|'.join(ID_WORDS)})$", "", joined)
+    people = (words & PERSON_WORDS) or ({stem} & PERSON_WORDS if stem != joined else set())
+    if _JOINED.fullmatch(joined):
+        return PERSON_ID if "subj" in joined else PLAIN_ID
+    if people and (words <= PERSON_WORDS | ID_WORDS or stem in PERSON_WORDS):
+        if people - _WEAK_PERSON_WORDS:
+            return PERSON_ID
+        return PLAIN_ID if stem != joined else OTHER_ID
+    if words and words <= {"id", "identifier", "uuid"}:
+        return PLAIN_ID
+    if joined in ("name", "who", "fullname") or (people and words - people == {"name"}):
+        return PERSON_NAME
+    is_id = words & ID_WORDS or re.fullmatch(r"[a-z]{2,}(?<!val|flu|.ac|lip|cov|.gr|.pa|ero|yro|rap|iqu)id", joined)
+    return OTHER_ID if is_id and not NOT_PEOPLE.search(joined) else 0
+
+
+def is_header_like(cells: Sequence[str]) -> bool:
+    """Whether a row has several cells, and no number or date."""
+    return sum(bool(cell.strip()) for cell in cells) > 1 and not any(map(_NUMBER_START.match, cells))
 
 
 def is_generic(title: str, header: Iterable[str]) -> bool:

@@ -15,7 +15,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sosynth.plugin import CLOCK, InputError
+from sosynth.plugin import CLOCK, TEXT, InputError
 from sosynth_plugins.formats.tables.table import InputTable, RowBatch
 
 MONTHS = "January February March April May June July August September October November December".split()  # noqa: SIM905
@@ -43,6 +43,7 @@ YEAR_MONTH_DAY = 3
 """A time in this many columns has the year, the month and the day."""
 _EPOCH_DAY = date(1970, 1, 1).toordinal()
 _EPOCH_SERIAL = 25_569
+_FIRST_TIME = np.datetime64("0001-01-01")
 
 
 @lru_cache(maxsize=2**14)
@@ -109,12 +110,17 @@ def _counted(cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     return np.round(micro).astype("int64").view(CLOCK), np.where(serial, np.nan, 0)
 
 
-def parse_times(cells: pa.Array, order: str | Callable[[], str]) -> tuple[np.ndarray, np.ndarray]:
-    """Clock times, NaT where unreadable, and offsets in minutes. `order` is called only if a date needs it."""
+def parse_times(
+    cells: pa.Array, order: str | Callable[[], str], may_compare: Callable[[], bool] = lambda: True
+) -> tuple[np.ndarray, np.ndarray]:
+    """Clock times, NaT where unreadable, and offsets in minutes.
+
+    `order` is called only if a date needs it, and `may_compare` only before one cell is read by what others are.
+    """
     with suppress(pa.ArrowInvalid):
         empty = pc.equal(cells, "")
-        plain = (pc.if_else(empty, None, cells) if empty.true_count else cells).cast(pa.timestamp("us"))
-        return np.array(plain), np.full(len(cells), np.nan)
+        plain = np.array((pc.if_else(empty, None, cells) if empty.true_count else cells).cast(pa.timestamp("us")))
+        return np.where(plain >= _FIRST_TIME, plain, np.datetime64("NaT")), np.full(len(cells), np.nan)
     heads, tails = _halves(cells)
     split = [_date_and_hour(head) for head in heads.dictionary.to_pylist()]
     if not isinstance(order, str):
@@ -133,11 +139,13 @@ def parse_times(cells: pa.Array, order: str | Callable[[], str]) -> tuple[np.nda
         counted = np.asarray(pc.match_substring_regex(cells, _NUMBER))
         digits = np.asarray(pc.match_substring_regex(cells, _DIGITS_ONLY))
         # 202401311200 could be a Unix time, but a column of those does not look like dates throughout.
-        if digits.sum() > (counted & ~digits).sum():
-            padded = pc.utf8_rpad(cells.filter(digits), 14, "0").to_pandas()
-            clock[digits] = pd.to_datetime(padded, format="%Y%m%d%H%M%S", errors="coerce")
-        else:
-            clock[counted], offset[counted] = _counted(cells.filter(counted))
+        others = counted & ~digits
+        if digits.any() and others.any() and may_compare():
+            none = np.zeros(len(cells), bool)
+            digits, others = (digits, none) if digits.sum() > others.sum() else (none, counted)
+        padded = pc.utf8_rpad(cells.filter(digits), 14, "0").to_pandas()
+        clock[digits] = pd.to_datetime(padded, format="%Y%m%d%H%M%S", errors="coerce")
+        clock[others], offset[others] = _counted(cells.filter(others))
     return clock, offset
 
 
@@ -156,12 +164,50 @@ class DateParser:
         `start` is a time that stands above the table.
         """
         self._start = start
+        self._orders: dict[str, str] | None = None
         self.settled_order = ""
         """The order that was needed to read a date, once one was."""
+        self.is_pooled = False
+        """Whether some cells were read by what others are."""
         self._table, self._columns, self._given, self._usual = table, columns, given, usual
 
     def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        return parse_times(cells, self._settled)
+        return parse_times(cells, self._settled, self._compares)
+
+    def parse_by_person(self, cells: pa.Array, subjects: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+        """Each in the order that its subject's own dates prove. Where they prove none, a date in doubt is NaT."""
+        needs_order = []
+
+        def day_first() -> str:
+            needs_order.append(True)
+            return "dmy"
+
+        clock, offset = parse_times(cells, self._given or day_first, lambda: False)
+        if not needs_order:
+            return clock, offset
+        other, other_offset = parse_times(cells, "mdy", lambda: False)
+        orders = (
+            subjects.map(self._own_orders(str(subjects.name))).astype(TEXT).to_numpy(object, na_value=self._usual or "")
+        )
+        self.settled_order = self.settled_order or max(orders)
+        clock = np.where((orders == "dmy") | (clock == other), clock, np.datetime64("NaT"))
+        return np.where(orders == "mdy", other, clock), np.where(orders == "mdy", other_offset, offset)
+
+    def _own_orders(self, subject: str) -> dict[str, str]:
+        if self._orders is None:
+            proven: dict[str, set[str]] = {"dmy": set(), "mdy": set()}
+            for rows in filter(len, self._table.batches()):
+                for cells in (joined(rows, names) for names in self._columns):
+                    fits = {order: ~np.isnat(parse_times(cells, order, lambda: False)[0]) for order in proven}
+                    for order, people in proven.items():
+                        people.update(rows[subject][fits[order] & (fits["dmy"] != fits["mdy"])])
+            both = proven["dmy"] & proven["mdy"]
+            self._orders = {name: order for order, people in proven.items() for name in people - both}
+        return self._orders
+
+    def _compares(self) -> bool:
+        self.is_pooled = True
+        return True
 
     def _settled(self) -> str:
         self.settled_order = self.order
@@ -182,6 +228,7 @@ class DateParser:
                 if fits and int(found["a"]) != int(found["b"]) and fits not in seen:
                     seen[fits] = f"{self._table.location(line)}: {text}"
         proven: list[str] = [order for order in ("dmy", "mdy") if order in seen]
+        self.is_pooled |= not (self._usual and slashes) or proven not in ([], [self._usual])
         if not proven and not (self._usual and slashes):
             # A recording that runs through midnight goes on the next day, and not the next month.
             continuous: list[str] = [order for order in ("dmy", "mdy") if _next_days(hours[23], hours[0], order)]

@@ -14,7 +14,7 @@ def diagnose(source: Source, settings: ImportSettings) -> str | None:
         return "It is UTF-16 text; save it as UTF-8, or pass --encoding utf-16"
     if source.head.startswith(b"\xd0\xcf\x11\xe0"):
         return "It is an old-style or encrypted Office file; save it as xlsx without a password, or as CSV"
-    readers = [reader for part in candidate_readers(source, settings.encoding) for reader in part]
+    readers = [reader for part in candidate_readers(source, settings) for reader in part]
     tables = [table for reader in readers for table in possible_tables(reader)]
     pairs = [(table, mapping) for mapping in load_mapping(settings.mapping).table for table in tables]
     if not pairs:

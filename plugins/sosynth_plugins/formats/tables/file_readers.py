@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Hashable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache
 from itertools import islice
 from typing import Any, Protocol, TextIO
@@ -16,7 +16,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from sosynth.plugin import InputError, Source, unpacked_limit
+from sosynth.plugin import ImportSettings, InputError, Source, unpacked_limit
+from sosynth_plugins.formats.tables.column_names import is_header_like, subject_rank
 from sosynth_plugins.formats.tables.sections import MAX_SECTIONS, Section, find_sections
 
 TOP_ROWS = 200
@@ -76,6 +77,9 @@ class CsvReader:
     """The text of a file with several sections."""
     stop: int | None = None
     """Where in it this section ends."""
+    top_rows: int = TOP_ROWS
+    is_lenient: bool = False
+    """Bytes that do not decode spoil their cell, and not the file."""
 
     @cached_property
     def top(self) -> list[list[str]]:
@@ -83,7 +87,7 @@ class CsvReader:
         head = self.source.head.decode(self.encoding or "utf-8-sig", errors="replace")
         if self.whole is not None:
             head = self.whole[self.section.start : min(self.stop or len(self.whole), self.section.start + len(head))]
-        return list(islice(self._csv_rows(io.StringIO(head, newline=None)), TOP_ROWS))
+        return list(islice(self._csv_rows(io.StringIO(head, newline=None)), self.top_rows))
 
     def earlier_rows(self) -> list[list[str]]:
         """The rows of the sections above this one, as far as they may be a preamble."""
@@ -91,7 +95,9 @@ class CsvReader:
 
     @contextmanager
     def _open(self) -> Iterator[TextIO]:
-        with self.source.text(self.encoding) as stream:
+        with (
+            _lenient_text(self.source, self.encoding) if self.is_lenient else self.source.text(self.encoding) as stream
+        ):
             if self.whole is None:
                 yield stream
                 return
@@ -193,11 +199,12 @@ class SheetReader:
     source: Source
     name: str
     cells: Any
+    top_rows: int = TOP_ROWS
     separator = None
 
     @cached_property
     def top(self) -> list[list[str]]:
-        return list(islice(self._rows(), TOP_ROWS))
+        return list(islice(self._rows(), self.top_rows))
 
     def chunks(self, skip: int, width: int) -> Iterator[CellChunk]:
         rest, line = islice(self._rows(), skip, None), skip + 1
@@ -286,21 +293,28 @@ class ParquetReader:
             yield file
 
 
-def candidate_readers(source: Source, encoding: str | None) -> Sequence[Sequence[FileReader]]:
+def candidate_readers(source: Source, settings: ImportSettings) -> Sequence[Sequence[FileReader]]:
     """For each sheet or section of the file, the ways in which it might be a table: one for each usual separator."""
     if source.head.startswith(b"PAR1"):
         return [[ParquetReader(source)]]
     status = source.path.stat()
-    return _readers(source, encoding, (status.st_mtime_ns, status.st_size))
+    return _readers(source, settings.encoding, settings.per_person, (status.st_mtime_ns, status.st_size))
 
 
 @lru_cache(maxsize=1)
-def _readers(source: Source, encoding: str | None, version: tuple[int, int]) -> Sequence[Sequence[FileReader]]:
+def _readers(
+    source: Source, encoding: str | None, per_person: bool, version: tuple[int, int]
+) -> Sequence[Sequence[FileReader]]:
     """Cached, since every table importer looks at every file, and finding its parts means reading all of it."""
     if source.head.startswith(b"PK\x03\x04"):
         is_workbook = re.search(rb"\[Content_Types\]\.xml|_rels/|xl/work", source.head)
-        return [[sheet] for sheet in _sheets(source)] if is_workbook else []
+        sheets = _sheets(source) if is_workbook else []
+        return [(per_person and _down_to_header([sheet])) or [sheet] for sheet in sheets]
     head = source.head.decode(encoding or "utf-8-sig", errors="replace")
+    may_be_keyed = per_person and not _NOT_A_TABLE.match(head.partition("\n")[0])
+    lenient = [CsvReader(source, encoding, separator, is_lenient=True) for separator in SEPARATORS]
+    if may_be_keyed and (keyed := _down_to_header(lenient)):
+        return [keyed]
     if _NOT_A_TABLE.match(head):
         return []
     separators = [each for each in SEPARATORS if each in head] or [","]
@@ -309,9 +323,29 @@ def _readers(source: Source, encoding: str | None, version: tuple[int, int]) -> 
     whole = _whole_text(source, encoding, sections) if sections[1:] else None
     stops = [*(section.start for section in sections[1:]), None]
     return [
-        [CsvReader(source, encoding, separator, section, whole, stop) for separator in separators]
+        [
+            CsvReader(source, encoding, separator, section, whole, stop, is_lenient=per_person)
+            for separator in separators
+        ]
         for section, stop in zip(sections, stops, strict=True)
     ]
+
+
+def _down_to_header(readers: Sequence[CsvReader | SheetReader]) -> list[FileReader]:
+    """The reader that first meets a header with a column of subjects, made to show nobody's cells in its `top`.
+
+    Formats, separators and headers are recognised from `top`, so no person under that header can change them.
+    """
+    headers = [
+        (row, -len(cells), position)
+        for position, reader in enumerate(readers)
+        for row, cells in enumerate(reader.top)
+        if is_header_like(cells) and any(map(subject_rank, cells)) and not cells[0].rstrip().endswith(":")
+    ]
+    if not headers:
+        return []
+    row, _, position = min(headers)
+    return [replace(readers[position], top_rows=row + 1)]
 
 
 @contextmanager

@@ -5,15 +5,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from typing import Any, ClassVar
 
-from sosynth.plugin import Batch, Importer, ImportSettings, InputError, Property, Source
-from sosynth_plugins.formats.tables.column_names import is_generic
+from sosynth.plugin import Batch, Importer, ImportSettings, InputError, Property, Source, untyped_stem
+from sosynth_plugins.formats.tables.column_names import is_generic, is_header_like
 from sosynth_plugins.formats.tables.file_readers import CsvReader, SheetReader, candidate_readers
-from sosynth_plugins.formats.tables.inference import with_attributes
+from sosynth_plugins.formats.tables.inference import with_attributes, with_other_columns
 from sosynth_plugins.formats.tables.mapping import TableMapping
 from sosynth_plugins.formats.tables.mapping_file import check_properties, load_mapping
 from sosynth_plugins.formats.tables.parser import TableParser
 from sosynth_plugins.formats.tables.preamble import template
-from sosynth_plugins.formats.tables.table import InputTable, find_tables, is_header_like
+from sosynth_plugins.formats.tables.table import InputTable, find_tables
 
 DISTINCTIVE_COLUMNS = 6
 """No other table shares this many of a format's column names, so with them a user's added columns do not matter."""
@@ -30,7 +30,9 @@ def is_whole_header(mapping: TableMapping, table: InputTable) -> bool:
 
 def headerless_table(source: Source, settings: ImportSettings, mapping: TableMapping) -> InputTable | None:
     """The file as a table with the mapping's own `header`, if its first row of data has as many cells."""
-    for reader in next(iter(candidate_readers(source, settings.encoding)), ()):
+    if settings.per_person and mapping.subject:
+        raise InputError(f"{source.name}: with no header, the first person's row decides how it is read; add a header")
+    for reader in next(iter(candidate_readers(source, settings)), ()):
         table = InputTable(reader, mapping.skip - 1, mapping.header)
         first = next(iter(table.first_rows), [])
         if len(first) >= len(mapping.header) and not any(first[len(mapping.header) :]) and mapping.fits(table):
@@ -40,6 +42,7 @@ def headerless_table(source: Source, settings: ImportSettings, mapping: TableMap
 
 class TableImporter(Importer):
     independent_files = True
+    reads_per_person = True
     usual_order: ClassVar[str | None] = None
     """The order of day and month in which the format's own program writes dates."""
     expected: ClassVar[str]
@@ -72,19 +75,23 @@ class TableImporter(Importer):
         self, tables: list[MappedTable], settings: ImportSettings, declared: Sequence[Property] = ()
     ) -> Iterator[Batch]:
         """The batches of one file's tables. `declared` are the user's own properties."""
-        source = tables[0][0].reader.source
+        source, is_open = tables[0][0].reader.source, settings.per_person and settings.keep_unknown
         for position, (table, mapping) in enumerate(tables):
             channels = list(mapping.within(table).wide_channels())
             own = [each for each in self.declared if any(each.name == used.spec.property for used in channels)]
             completed = replace(settings, vocabulary=settings.vocabulary.extended(own))
             specs = [*((each.column, each.spec) for each in channels), *mapping.codes.items()]
+            specs = [(name, spec) for name, spec in specs if not (is_open and untyped_stem(spec.property))]
             check_properties(specs, completed.vocabulary, settings.mapping)
             for batch in TableParser(table, mapping, completed, self.usual_order).batches():
                 batch.declared = [*declared, *own, *batch.declared]
                 if batch.layout is not None:
                     batch.layout |= _file_layout(table, mapping, position, len(tables)) | self.layout(table, mapping)
                 yield batch
-        yield Batch(source, notes=_left_out(source, settings, [table for table, _ in tables]))
+        # Rows may have decided where the sections of a file of several people end.
+        has_sections = any(mapping.subject and getattr(table.reader, "whole", None) for table, mapping in tables)
+        notes = _left_out(source, settings, [table for table, _ in tables])
+        yield Batch(source, notes=notes, is_pooled=has_sections and not settings.per_person)
 
     def _declaring(self, settings: ImportSettings) -> ImportSettings:
         """With the properties that the mapping file declares, which tables of any format may use."""
@@ -101,9 +108,11 @@ class HeaderImporter(TableImporter):
     def read_tables(
         self, tables: list[MappedTable], settings: ImportSettings, declared: Sequence[Property] = ()
     ) -> Iterator[Batch]:
-        if settings.keep_unknown:
-            tables = [(table, with_attributes(table, mapping, settings)) for table, mapping in tables]
-        return super().read_tables(tables, settings, declared)
+        if settings.keep_unknown and any(mapping.unknown_columns(table) for table, mapping in tables):
+            complete = with_other_columns if settings.per_person else with_attributes
+            tables = [(table, complete(table, mapping, settings)) for table, mapping in tables]
+            yield Batch(tables[0][0].reader.source, is_pooled=not settings.per_person)
+        yield from super().read_tables(tables, settings, declared)
 
     def tables(self, source: Source, settings: ImportSettings) -> list[MappedTable]:
         """Each with the mapping that reads most of its columns."""
@@ -146,7 +155,7 @@ def _left_out(source: Source, settings: ImportSettings, tables: list[InputTable]
         return []
     starts = {getattr(reader, "name", None) or getattr(reader, "section", None) for reader in used}
     sheets, headers = [], []
-    for readers in candidate_readers(source, settings.encoding):
+    for readers in candidate_readers(source, settings):
         reader = next((each for each in readers if each.separator == used[0].separator), readers[0])
         if isinstance(reader, SheetReader) and reader.name not in starts:
             sheets.append(reader.name)

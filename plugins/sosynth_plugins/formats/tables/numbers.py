@@ -14,6 +14,8 @@ from sosynth_plugins.formats.tables.table import InputTable, RowBatch, text_byte
 
 MISSING = ("", "na", "n/a", "#n/a", "nan", "null", "none", "-", "--", ".", "\\n")
 """Cells that stand for no number, in lower case."""
+NO_ANSWER = {*MISSING} - {"none"}
+"""A diagnosis of "none" is an answer."""
 NO_VALUE_WORDS = (
     "missing", "unknown", "unk", "nd", "n.d.", "n.a.", "not done", "not available", "not applicable", "not recorded",
     "not measured", "not assessed", "refused", "declined", "don't know", "dk", "nr", "nk", "no data", "pending", "?",
@@ -137,13 +139,28 @@ def _has_plain_bytes(cells: pa.Array) -> np.ndarray:
 
 
 class NumberParser:
-    """Reads the numbers of one table. `1,234` is read as the table's other numbers are written."""
+    """Reads the numbers of one table. `1,234` is read as the table's other numbers are written.
 
-    def __init__(self, table: InputTable, columns: Callable[[RowBatch], Iterable[pa.Array]], given: str | None) -> None:
-        self._table, self._columns, self._given = table, columns, given
-        self._shown: set[str] | None = None
+    With `per_person` it is read by the mark that goes with the separator.
+    """
+
+    def __init__(
+        self,
+        table: InputTable,
+        columns: Callable[[RowBatch], Iterable[pa.Array]],
+        given: str | None,
+        per_person: bool = False,
+    ) -> None:
+        self._table, self._columns, self._given, self._per_person = table, columns, given, per_person
+        self._shown: set[str] | None = {usual_mark(table)} if per_person else None
+        self._has_guessed = False
         self.mark = given or "."
         """The decimal mark met so far."""
+
+    @property
+    def is_pooled(self) -> bool:
+        """Whether some cells showed another mark than the usual one, by which others may have been read."""
+        return self._has_guessed or bool((self._shown or set()) - {usual_mark(self._table)})
 
     def parse(
         self, cells: pa.Array, lines: np.ndarray, format: NumberFormat, counts: bool = False
@@ -171,6 +188,7 @@ class NumberParser:
         # Their own commas prove nothing, since `1,2` may be a list of codes.
         shown = {self._given} if self._given else self._shown_marks() or _marks_of(cells) - {","}
         mark = min(shown) if len(shown) == 1 else usual_mark(self._table)
+        self._has_guessed |= not self._given and mark != usual_mark(self._table)
         is_number = is_marked & written_with(cells, mark)
         if is_number.any() and mark == ",":
             self.mark = mark
@@ -230,6 +248,8 @@ class NumberParser:
     def _settle(self, cell: str, line: int, counts: bool) -> str:
         """The decimal mark of a table that has a number such as 1,234."""
         shown, mark, usual = self._shown_marks(), cell[-4], usual_mark(self._table)
+        if self._per_person:
+            return usual
         if shown == {mark} or (not shown and mark == usual == "." and not counts):
             return mark
         # One mistyped cell must not multiply a column by a thousand, so the separator has to agree.

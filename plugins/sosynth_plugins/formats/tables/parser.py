@@ -1,5 +1,6 @@
 """Turns a table's rows into observations, as a mapping says."""
 
+import json
 import re
 from collections import Counter
 from collections.abc import Iterator
@@ -15,11 +16,10 @@ from sosynth.plugin import TEXT, Batch, ImportSettings, Problem, Property
 from sosynth_plugins.formats.tables.attributes import AttributeParser
 from sosynth_plugins.formats.tables.channels import ChannelSelector, categorical, count_filtered, passes
 from sosynth_plugins.formats.tables.column_names import is_identifier_name
-from sosynth_plugins.formats.tables.majority import majority, split_people
 from sosynth_plugins.formats.tables.mapping import TEXT_ROLES, Channel, CodeMapping, ColumnMapping, TableMapping
 from sosynth_plugins.formats.tables.numbers import NumberFormat
 from sosynth_plugins.formats.tables.preamble import with_step
-from sosynth_plugins.formats.tables.running_totals import Span, counter_span, to_amounts
+from sosynth_plugins.formats.tables.running_totals import counter_span, to_amounts
 from sosynth_plugins.formats.tables.table import InputTable, RowBatch, text_bytes
 from sosynth_plugins.formats.tables.timing import TimeParser, complete_periods, length_of
 from sosynth_plugins.formats.tables.values import PAIRS, ChannelValues, Faults, ValueParser
@@ -50,11 +50,11 @@ class TableParser:
     def __init__(
         self, table: InputTable, mapping: TableMapping, settings: ImportSettings, usual_order: str | None
     ) -> None:
-        self._table, self._by_majority = table, settings.by_majority
+        self._table, self._per_person = table, settings.per_person
         self._left_out = [*mapping.unknown_columns(table), *(name for name in mapping.ignore if name in table)]
         self._mapping = mapping = with_step(mapping.within(table), table)
         self._selector = ChannelSelector(table, mapping, settings)
-        self._values = ValueParser(table, mapping, settings.decimal or mapping.decimal)
+        self._values = ValueParser(table, mapping, settings.decimal or mapping.decimal, settings.per_person)
         self._times = TimeParser(table, mapping, settings, usual_order, self._values.numbers)
         self._attributes = AttributeParser(mapping, self._values.numbers)
         self._counters: dict[str, Channel] = {}
@@ -86,6 +86,10 @@ class TableParser:
             last.notes.append(f"{LEFT_OUT}{', '.join(self._left_out)}")
         last.constants = {name: min(cells) for name, cells in self._constants.items() if cells}
         last.layout = self._layout()
+        has_guessed = any(not self._counters[key].spec.running_total for key in self._spans)
+        last.is_pooled = not self._per_person and (
+            has_guessed or self._selector.is_pooled or self._values.is_pooled or self._times.is_pooled
+        )
         yield last
 
     def _batch(self, **fields: Any) -> Batch:
@@ -93,7 +97,8 @@ class TableParser:
         is_nameless = not (self._mapping.subject or self._mapping.row_subjects)
         has_own_days = bool(self._mapping.time or self._mapping.visits) and is_nameless
         nominal = self._mapping.observes and self._times.is_nominal and not has_own_days
-        return Batch(self._table.reader.source, nominal_dates=nominal, **fields)
+        needs_subject = self._per_person and not is_nameless
+        return Batch(self._table.reader.source, nominal_dates=nominal, needs_subject=needs_subject, **fields)
 
     def _observations(self, rows: RowBatch, batch: Batch) -> pd.DataFrame:
         """A row for each value, in the order of the file."""
@@ -228,7 +233,7 @@ class TableParser:
             return bool(spec.running_total)
         mapping = self._mapping
         is_instant = not (spec.period or mapping.period or mapping.end)
-        return observed.cumulative and is_instant and not mapping.verbatim
+        return observed.cumulative and is_instant and not (mapping.verbatim or self._per_person)
 
     def _without_counters(self, frame: pd.DataFrame, parts: list[_Values], part_of: np.ndarray) -> pd.DataFrame:
         """Their readings wait for the end of the table, since they may come in any order."""
@@ -246,7 +251,7 @@ class TableParser:
         series = ["subject", "sensor"]
         for key, own in rows.groupby("counter", sort=False, observed=True):
             channel = self._counters[key]
-            span = channel.spec.running_total or self._counter_span(own, series)
+            span = channel.spec.running_total or counter_span(own, series)
             if span:
                 self._spans[key] = span
                 amounts = to_amounts(own, series, span)
@@ -259,11 +264,6 @@ class TableParser:
                     )
             parts.append(own)
         return pd.concat(parts).sort_index() if parts else pd.DataFrame()
-
-    def _counter_span(self, rows: pd.DataFrame, series: list[str]) -> Span | None:
-        groups = [rows[own] for own in split_people(rows["subject"]) if own.any()] if self._by_majority else [rows]
-        span: Span | None = majority([counter_span(each, series) for each in groups], len(groups))
-        return span
 
     def _note_constants(self, rows: RowBatch) -> None:
         for name, seen in list(self._constants.items()):
@@ -286,16 +286,25 @@ class TableParser:
         }
         seen = mapping.model_copy(update={"values": values, "codes": codes, "attributes": self._attributes.as_seen()})
         formats: dict[str, NumberFormat] = {**self._values.formats, "time": self._times.number_format}
-        return {
-            "table": seen.model_dump(exclude_defaults=True),
-            "columns": self._table.header,
-            "separator": self._table.reader.separator or ",",
-            "decimal": self._values.numbers.mark,
-            "spellings": self._times.date_formats,
-            "units": dict(sorted(self._selector.unit_cells.items())),
-            "formats": {key: asdict(each) for key, each in sorted(formats.items()) if each != NumberFormat()},
-            "first_day": self._times.first_day,
-        } | ({"left_out": self._left_out} if self._left_out else {})
+        return (
+            {
+                "table": seen.model_dump(exclude_defaults=True),
+                "columns": self._table.header,
+                "separator": self._table.reader.separator or ",",
+                "decimal": self._values.numbers.mark,
+                "spellings": self._times.date_formats,
+                "units": dict(sorted(self._selector.unit_cells.items())),
+                "formats": {key: asdict(each) for key, each in sorted(formats.items()) if each != NumberFormat()},
+                "first_day": self._times.first_day,
+            }
+            | ({"left_out": self._left_out} if self._left_out else {})
+            | self._stated_layout()
+        )
+
+    def _stated_layout(self) -> dict[str, str]:
+        """What holds whatever the cells are, as text, which no later step rewrites by who the subjects are."""
+        stated = {"table": self._mapping.model_dump(exclude_defaults=True), "columns": self._table.header}
+        return {"stated": json.dumps(stated)} if self._per_person else {}
 
 
 def _encoded(cells: pa.Array, rows: Any) -> pd.Categorical:

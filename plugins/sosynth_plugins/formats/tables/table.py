@@ -12,6 +12,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.plugin import FORMULA, TEXT, ImportSettings, InputError, Problem, Source
+from sosynth_plugins.formats.tables.column_names import is_header_like
 from sosynth_plugins.formats.tables.file_readers import (
     SEPARATORS,
     CsvReader,
@@ -23,7 +24,6 @@ from sosynth_plugins.formats.tables.file_readers import (
 ANY_HEADER_ROWS = 50
 """Further down than this, a header has no cell that starts with a digit."""
 _GUARD = f"^'({FORMULA})"
-_NUMBER_START = re.compile(r"\s*[-+.]?\d")
 _FIRST_PRINTABLE, _LAST_ASCII = 0x21, 0x7E
 
 
@@ -31,11 +31,6 @@ _FIRST_PRINTABLE, _LAST_ASCII = 0x21, 0x7E
 def name_key(name: str) -> str:
     """What spellings of one name share: `Total Steps`, `total_steps` and `TotalSteps` are the same column."""
     return re.sub(r"[\s_-]+", "", unicodedata.normalize("NFKC", name).casefold())
-
-
-def is_header_like(cells: Sequence[str]) -> bool:
-    """Whether a row has several cells, and no number or date."""
-    return sum(bool(cell.strip()) for cell in cells) > 1 and not any(map(_NUMBER_START.match, cells))
 
 
 def text_bytes(cells: pa.Array) -> np.ndarray:
@@ -167,7 +162,7 @@ def find_tables(source: Source, settings: ImportSettings, fits: Callable[[InputT
     """The tables whose header `fits` accepts: at most one for each section of a text file or sheet of a workbook."""
     found = (
         next((table for reader in readers for table in possible_tables(reader) if fits(table)), None)
-        for readers in candidate_readers(source, settings.encoding)
+        for readers in candidate_readers(source, settings)
     )
     return [table for table in found if table]
 

@@ -1,16 +1,20 @@
 """Each row's time: from columns of dates, from study days or visits, or from a start and a step."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from sosynth.plugin import CLOCK, NOMINAL_START, ImportSettings, InputError, period_length
+from sosynth_plugins.formats.tables.column_names import is_header_like
 from sosynth_plugins.formats.tables.date_formats import infer_format
 from sosynth_plugins.formats.tables.dates import DateParser, joined
 from sosynth_plugins.formats.tables.mapping import MAX_STUDY_DAYS, TableMapping
 from sosynth_plugins.formats.tables.numbers import MISSING, NumberFormat, NumberParser, among, clock_minutes
 from sosynth_plugins.formats.tables.preamble import field_text
-from sosynth_plugins.formats.tables.table import InputTable, RowBatch, is_header_like
+from sosynth_plugins.formats.tables.table import InputTable, RowBatch
+from sosynth_plugins.formats.tables.visits import day_of
 
 DAY_SECONDS = 86_400
 UNIT_SECONDS = {
@@ -27,6 +31,7 @@ ORIGIN = NOMINAL_START.to_datetime64().astype(CLOCK)
 """Day 0 of a table with no calendar dates."""
 NO_TIME = np.datetime64("NaT", "us")
 _SHOWN_CHARACTERS = 40
+_EITHER_ORDER = re.compile(r"\d\d?[/.-] ?\d\d?[/.-] ?\d\d")
 
 Times = dict[str, np.ndarray]
 """Any of `time`, `offset`, `end` and `end_offset`."""
@@ -67,10 +72,14 @@ class TimeParser:
         self._table, self._mapping, self._numbers = table, mapping, numbers
         self._columns = {role: names for role in ("time", "end") if (names := getattr(mapping, role))}
         self._is_counted = bool(mapping.time_unit or mapping.time_is_visit)
-        self.is_nominal = not mapping.start and (self._is_counted or not self._columns)
+        self._subject = mapping.subject if settings.per_person else None
+        """The column that tells people apart, where each is read by themselves."""
+        self._is_open = settings.per_person and settings.keep_unknown and bool(mapping.time) and not mapping.start
+        """Whether each cell shows for itself if it is a date, a count or a visit."""
+        self.is_nominal = not (mapping.start or self._is_open) and (self._is_counted or not self._columns)
         """Whether the times are counted from `ORIGIN`."""
         start = " ".join(field_text(table, field) for field in mapping.start)
-        dated = [] if self._is_counted else list(self._columns.values())
+        dated = [] if self._is_counted and not self._is_open else list(self._columns.values())
         self._dates = DateParser(table, dated, settings.date_order or mapping.date_order, usual_order, start)
         self._rows_read = 0
         self._rows_of: dict[str, float] = {}
@@ -92,6 +101,12 @@ class TimeParser:
         self.date_formats["start"] = infer_format(pa.array([text]), clock, self._dates.settled_order)
 
     @property
+    def is_pooled(self) -> bool:
+        mapping = self._mapping
+        counts_all_rows = mapping.subject and not (self._columns or mapping.visits or mapping.time_unit)
+        return self._dates.is_pooled or bool(counts_all_rows)
+
+    @property
     def first_day(self) -> int:
         """The study day on which the typical subject starts."""
         return int(pd.concat(self._first_days).groupby(level=0).min().median()) if self._first_days else 0
@@ -107,11 +122,11 @@ class TimeParser:
         faults: dict[int, str] = {}
         for role, names in reversed(self._columns.items()):
             cells = joined(rows, names)
-            if self._is_counted:
+            if self._is_counted and not self._is_open:
                 clock, offset = after(self._origin, self._elapsed(rows, names)), np.full(len(rows), self._offset)
             else:
-                clock, offset = self._dates.parse(cells)
-                if not self.date_formats.get(role):
+                clock, offset = self._open_times(rows, names) if self._is_open else self._calendar(rows, cells)
+                if not self._is_counted and not self.date_formats.get(role):
                     self.date_formats[role] = infer_format(cells, clock, self._dates.settled_order)
             times |= {role: clock, "offset" if role == "time" else "end_offset": offset}
             unread = np.flatnonzero(np.isnat(clock))
@@ -120,14 +135,49 @@ class TimeParser:
             for row, cell in zip(unread.tolist(), cells.take(unread).to_pylist(), strict=True):
                 shown = cell[:_SHOWN_CHARACTERS]
                 faults[row] = f"cannot read {shown!r} in {names[0]} as a time" if cell else f"no time in {names[0]}"
+                if self._subject and _EITHER_ORDER.match(cell):
+                    faults[row] += "; if it is a date, pass --date-order dmy or --date-order mdy"
         self._refuse_other_header(rows, faults)
         self._learn(rows, times)
         return times, faults
 
+    def _calendar(self, rows: RowBatch, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
+        return (
+            self._dates.parse_by_person(cells, rows[self._subject].rename(self._subject))
+            if self._subject
+            else self._dates.parse(cells)
+        )
+
+    def _open_times(self, rows: RowBatch, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
+        """A date with its time of day, else either column as a date, and else a count from `ORIGIN`."""
+        clock, offset = self._calendar(rows, joined(rows, names))
+        for name in reversed(names) if len(names) == 2 and np.isnat(clock).any() else ():
+            alone, own_offset = self._calendar(rows, rows.cells(name))
+            clock, offset = np.where(np.isnat(clock), alone, clock), np.where(np.isnat(clock), own_offset, offset)
+        if not (unit := self._mapping.time_unit):
+            return clock, offset
+        counts = self._numbers.parse(rows.cells(names[0]), rows.lines, self.number_format)[0]
+        # Five digits are a spreadsheet's date, but not in a column of minutes.
+        is_date = ~np.isnat(clock) & (np.isnan(counts) | (UNIT_SECONDS[unit] >= DAY_SECONDS))
+        seconds = counts.clip(-1e15, 1e15) * UNIT_SECONDS[unit]
+        if UNIT_SECONDS[unit] > DAY_SECONDS:
+            seconds = np.round(seconds / DAY_SECONDS) * DAY_SECONDS
+        if (is_text := np.isnan(counts) & ~is_date).any():
+            texts = rows.cells(names[0]).filter(is_text)
+            labels = texts.dictionary_encode()
+            days = np.array([day_of(label) for label in labels.dictionary.to_pylist()], float)
+            elapsed = clock_minutes(texts, self.number_format) * 60
+            seconds[is_text] = np.where(np.isnan(elapsed), days[np.asarray(labels.indices)] * DAY_SECONDS, elapsed)
+        if names[1:]:
+            minutes = clock_minutes(rows.cells(names[1]), self.number_format)
+            hours = self._numbers.parse(rows.cells(names[1]), rows.lines, NumberFormat())[0]
+            seconds += np.nan_to_num(np.where(np.isnan(minutes), hours * 60, minutes)) * 60
+        return np.where(is_date, clock, after(ORIGIN, seconds)), np.where(is_date, offset, np.nan)
+
     def _row_positions(self, rows: RowBatch) -> np.ndarray:
         """Counted through the table or, with a `time_unit`, through each subject's rows."""
         mapping = self._mapping
-        if not (mapping.subject and mapping.time_unit):
+        if not (mapping.subject and (mapping.time_unit or self._subject)):
             self._rows_read += len(rows)
             return np.arange(self._rows_read - len(rows), self._rows_read, dtype=float)
         subjects = rows[mapping.subject]
@@ -168,7 +218,7 @@ class TimeParser:
 
     def _refuse_other_header(self, rows: RowBatch, faults: dict[int, str]) -> None:
         """Skipping only that row would read the next table's rows under this one's header."""
-        if self._mapping.time_is_visit:
+        if self._mapping.time_is_visit or self._subject:
             return
         suspects = [row for row, cause in faults.items() if cause.startswith("cannot")]
         cells = zip(*(column.take(pa.array(suspects, pa.int64())).to_pylist() for column in rows.columns), strict=True)

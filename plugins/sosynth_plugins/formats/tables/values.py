@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections import defaultdict
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +13,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from sosynth.plugin import Property, from_canonical
+from sosynth.plugin import Property, UnitError, from_canonical
 from sosynth_plugins.formats.tables.mapping import Channel, TableMapping
 from sosynth_plugins.formats.tables.numbers import MISSING, NumberFormat, NumberParser, among, clock_minutes
 from sosynth_plugins.formats.tables.table import InputTable
@@ -90,17 +91,21 @@ class ChannelValues:
 class ValueParser:
     """Reads one table's values, and learns how each channel writes them."""
 
-    def __init__(self, table: InputTable, mapping: TableMapping, decimal: str | None) -> None:
-        self._table, self._mapping = table, mapping
+    def __init__(self, table: InputTable, mapping: TableMapping, decimal: str | None, per_person: bool) -> None:
+        self._table, self._mapping, self._per_person = table, mapping, per_person
         names = [*filter(None, [mapping.value]), *mapping.values]
         elapsed = mapping.time if mapping.time_unit else []
-        self.numbers = NumberParser(table, lambda rows: map(rows.cells, [*names, *elapsed]), decimal)
+        self.numbers = NumberParser(table, lambda rows: map(rows.cells, [*names, *elapsed]), decimal, per_person)
         self.formats: dict[str, NumberFormat] = defaultdict(NumberFormat)
         self.censored: dict[str, None] = {}
         """What to tell the user of readings beyond a sensor's range."""
         self._decimal = decimal
         self._recoders: dict[str, Recoder] = {}
         self._found: dict[str, dict[str, Any]] = defaultdict(dict)
+
+    @property
+    def is_pooled(self) -> bool:
+        return self.numbers.is_pooled or any("above" in each for each in self._found.values())
 
     def as_seen(self, channel: Channel) -> dict[str, Any]:
         """The keys of the channel's mapping that its cells completed."""
@@ -169,7 +174,11 @@ class ValueParser:
     def _limits(self, channel: Channel, observed: Property, texts: list[str], unit: str) -> dict[str, float]:
         spec, found = channel.spec, self._found[channel.key]
         is_default = observed.name == "glucose" and not (spec.above or spec.below)
-        if is_default and "above" not in found and {"High", "Low", "HIGH", "LOW"} & {*texts}:
+        if is_default and self._per_person:
+            found = {}
+            with suppress(UnitError):
+                found = beyond_glucose_range(unit, observed)
+        elif is_default and "above" not in found and {"high", "low"} & {*map(str.casefold, texts)}:
             found |= beyond_glucose_range(unit, observed, self._highest(channel))
         limits = spec.above | spec.below | found.get("above", {}) | found.get("below", {})
         return {cell.casefold(): limit for cell, limit in limits.items()}

@@ -12,6 +12,7 @@ class AppleHealth(Importer):
     """Apple Health's `export.zip` or `export.xml`."""
 
     independent_files = True
+    reads_per_person = True
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
         return is_export(source)

@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import DAY, as_frame
-from sosynth_plugins.formats.tables.column_names import is_identifier_name, words_of
+from sosynth_plugins.formats.tables.column_names import PERSON_ID, is_identifier_name, subject_rank, words_of
 from sosynth_plugins.formats.tables.inference.long_tables import (
     LongColumns,
     find_long,
@@ -18,7 +18,7 @@ from sosynth_plugins.formats.tables.inference.long_tables import (
     is_value_name,
 )
 from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
-from sosynth_plugins.formats.tables.inference.properties import PropertyMatcher, unit_code
+from sosynth_plugins.formats.tables.inference.properties import PropertyMatcher
 from sosynth_plugins.formats.tables.inference.roles import (
     IDENTIFIER,
     RowKeys,
@@ -30,17 +30,16 @@ from sosynth_plugins.formats.tables.inference.roles import (
 )
 from sosynth_plugins.formats.tables.inference.sample import RowSample
 from sosynth_plugins.formats.tables.inference.subjects import (
-    PERSON_ID,
     AmbiguousError,
     count_groups,
     find_subject,
     group_codes,
-    subject_rank,
 )
 from sosynth_plugins.formats.tables.inference.time_columns import ONE_OFF_DATE, TimeChoice, find_time, is_counted_name
-from sosynth_plugins.formats.tables.inference.visits import repeated_measures, schedule
+from sosynth_plugins.formats.tables.measure_names import unit_code
 from sosynth_plugins.formats.tables.running_totals import counter_span
 from sosynth_plugins.formats.tables.table import name_key
+from sosynth_plugins.formats.tables.visits import repeated_measures, schedule
 
 CONSTANT, EMPTY, ROW_DETAIL = "the same in every row", "empty", "details of single rows"
 _REUSED_IDS = 1.25
@@ -67,7 +66,7 @@ class MappingDraft:
     def build(self) -> None:
         columns = self._profiles(self._sample)
         files = self._sample.files
-        subject, rough = find_keys(columns, files)
+        subject, rough = _find_keys(columns, files)
         subjects = subject.codes if subject else files
         if subject:
             self.keys["subject"] = subject.name
@@ -310,7 +309,7 @@ class MappingDraft:
                 (self.keys if is_shared else spec)["period"] = period
 
 
-def find_keys(columns: Sequence[ColumnProfile], files: np.ndarray) -> tuple[ColumnProfile | None, TimeChoice | None]:
+def _find_keys(columns: Sequence[ColumnProfile], files: np.ndarray) -> tuple[ColumnProfile | None, TimeChoice | None]:
     """The column of subjects, and the likeliest times before those are known."""
     rough = find_time(columns, files, rows_repeat=False)
     free = [each for each in columns if not rough or each.name not in rough.columns]

@@ -3,11 +3,11 @@
 import re
 
 from sosynth.plugin import ImportSettings, Source
+from sosynth_plugins.formats.tables.column_names import subject_rank
 from sosynth_plugins.formats.tables.file_readers import FileReader, candidate_readers
-from sosynth_plugins.formats.tables.inference.subjects import subject_rank
 from sosynth_plugins.formats.tables.inference.time_columns import is_time_name
-from sosynth_plugins.formats.tables.inference.visits import repeated_measures
 from sosynth_plugins.formats.tables.table import InputTable
+from sosynth_plugins.formats.tables.visits import repeated_measures
 
 _FULL_SHARE = 0.75
 """A header has at least this share of the cells of the fullest row, and a title fewer."""
@@ -17,7 +17,7 @@ _DATE_START = re.compile(r"\s*(\d{4}[-/.]\d\d?[-/.]\d|\d\d?[-/. ]\w{1,9}[-/. ]\d
 def likeliest_tables(source: Source, settings: ImportSettings) -> list[InputTable]:
     """For each sheet or section, the widest table that any separator gives."""
     found = []
-    for readers in candidate_readers(source, settings.encoding):
+    for readers in candidate_readers(source, settings):
         tables = [table for reader in readers if (table := _likeliest(reader))]
         if tables:
             found.append(max(tables, key=lambda each: sum(map(bool, each.header))))

@@ -1,8 +1,8 @@
 """Infers the mappings of an import's tables, and says what it assumed."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from glob import escape
 from pathlib import Path
 from typing import Any
@@ -12,18 +12,17 @@ import pandas as pd
 from pydantic import ValidationError
 
 from sosynth.plugin import ImportSettings, InputError, Property
-from sosynth_plugins.formats.tables.column_names import is_generic
-from sosynth_plugins.formats.tables.inference.draft import MappingDraft, find_keys
+from sosynth_plugins.formats.tables.column_names import is_generic, is_header_like
+from sosynth_plugins.formats.tables.inference.draft import MappingDraft
 from sosynth_plugins.formats.tables.inference.profile import ColumnProfile
 from sosynth_plugins.formats.tables.inference.properties import PropertyMatcher
 from sosynth_plugins.formats.tables.inference.roles import RowKeys, attribute_keys, why_withheld
 from sosynth_plugins.formats.tables.inference.sample import RowSample, sample_rows
 from sosynth_plugins.formats.tables.inference.subjects import AmbiguousError, count_groups
-from sosynth_plugins.formats.tables.majority import majority, split_people
 from sosynth_plugins.formats.tables.mapping import AttributeMapping, MappingFile, PropertyDeclaration, TableMapping
 from sosynth_plugins.formats.tables.mapping_file import as_toml
 from sosynth_plugins.formats.tables.numbers import usual_mark
-from sosynth_plugins.formats.tables.table import InputTable, is_header_like, name_key
+from sosynth_plugins.formats.tables.table import InputTable, name_key
 
 MAX_COLUMNS = 2_000
 _SHOWN_NAMES = 40
@@ -65,7 +64,12 @@ def infer_tables(tables: Sequence[InputTable], settings: ImportSettings) -> Infe
     for table in tables:
         groups[tuple(filter(None, map(name_key, table.header)))].append(table)
     kinds = list(map(_sampled, groups.values()))
-    return _infer_by_majority(kinds, settings) if settings.by_majority else _infer_together(kinds, settings)
+    # Beside recordings, a table with a row for each person lists them. Alone, it must hold what was measured.
+    if settings.has_other_formats or len(kinds) > 1:
+        inference = _infer(kinds, settings, is_alone=False)
+        if settings.has_other_formats or any(each.observes for each in inference.mappings.values()):
+            return inference
+    return _infer(kinds, settings, is_alone=True)
 
 
 def _sampled(tables: list[InputTable]) -> _Kind:
@@ -77,61 +81,6 @@ def _sampled(tables: list[InputTable]) -> _Kind:
     sample, extra_headers = _without_extra_headers(sample_rows(tables))
     sample, totals = _without_totals(sample)
     return _Kind(tables, sample, extra_headers, totals)
-
-
-def _infer_together(kinds: list[_Kind], settings: ImportSettings) -> Inference:
-    """Beside recordings, a table with a row for each person lists them. Alone, it must hold what was measured."""
-    if settings.has_other_formats or len(kinds) > 1:
-        inference = _infer(kinds, settings, is_alone=False)
-        if settings.has_other_formats or any(each.observes for each in inference.mappings.values()):
-            return inference
-    return _infer(kinds, settings, is_alone=True)
-
-
-def _infer_by_majority(kinds: list[_Kind], settings: ImportSettings) -> Inference:
-    filled = [each for each in kinds if len(each.sample.cells)]
-    splits = [
-        [replace(kind, sample=kind.sample.select(rows)) for rows in split_people(_people(kind, settings))]
-        for kind in filled
-    ]
-    groups = [own for group in zip(*splits, strict=True) if (own := [each for each in group if len(each.sample.cells)])]
-    votes, errors = [], []
-    for group in groups:
-        try:
-            votes.append(_infer_together(group, settings))
-        except InputError as error:
-            errors.append(error)
-    if errors and len(errors) >= len(votes):
-        raise errors[0]
-    declared = majority([{each.name: vars(each) for each in vote.declared} for vote in votes], len(groups)) or {}
-    inference = Inference(declared=[Property(**{"unit": None} | each) for each in declared.values()])
-    # The account that is shown is that of the most typical group.
-    lines = Counter(line for vote in votes for line in vote.assumptions)
-    accounts = (vote.assumptions for vote in votes if vote.assumptions)
-    inference.assumptions = max(accounts, key=lambda own: np.mean([lines[line] for line in own]), default=[])
-    alike: dict[tuple[int, ...], list[InputTable]] = defaultdict(list)
-    for table in (table for kind in filled for table in kind.tables):
-        alike[tuple(id(vote.mappings.get(table)) for vote in votes)].append(table)
-    for tables in alike.values():
-        mappings = [vote.mappings[tables[0]] for vote in votes if tables[0] in vote.mappings]
-        if keys := majority([each.model_dump(exclude_defaults=True) for each in mappings], len(groups)):
-            inference.mappings |= dict.fromkeys(tables, _as_mapping(keys, tables))
-    return inference
-
-
-def _people(kind: _Kind, settings: ImportSettings) -> pd.Series | pd.DataFrame:
-    """Who each row is about: a subject, else a file, and where nothing is dated either, the row itself."""
-    sample, mark = kind.sample, _usual_mark(kind.tables[0], settings)
-    columns = [ColumnProfile(name, cells, mark) for name, cells in sample.cells.items()]
-    try:
-        subject, times = find_keys(columns, sample.files)
-    except AmbiguousError as error:
-        raise _undecided(error, kind.tables[0], sample) from error
-    if subject:
-        return subject.cells
-    if times or len(kind.tables) > 1:
-        return pd.Series([each.location(0) for each in kind.tables]).take(sample.files)
-    return sample.cells
 
 
 def _infer(kinds: list[_Kind], settings: ImportSettings, is_alone: bool) -> Inference:
@@ -296,9 +245,8 @@ def with_attributes(table: InputTable, mapping: TableMapping, settings: ImportSe
         return mapping
     sample, mark = sample_rows([table]), _usual_mark(table, settings)
     subject = table.header[table.position(mapping.subject)]
-    groups = map(sample.select, split_people(sample.cells[subject])) if settings.by_majority else [sample]
-    votes = [_constant_columns(each.cells, subject, unknown, mark) for each in groups if len(each.cells)]
-    added = {name: AttributeMapping(**spec) for name, spec in (majority(votes, len(votes)) or {}).items()}
+    found = _constant_columns(sample.cells, subject, unknown, mark) if len(sample.cells) else {}
+    added = {name: AttributeMapping(**spec) for name, spec in found.items()}
     return mapping.model_copy(update={"attributes": mapping.attributes | added})
 
 

@@ -45,6 +45,20 @@ def is_value_name(name: str) -> bool:
     return bool(_PLAIN_VALUE.fullmatch("".join(words_of(name))))
 
 
+def long_by_names(names: Sequence[str]) -> dict[str, str]:
+    """The keys of a mapping for a long table, if the header alone shows that it is one."""
+    values = [name for name in names if is_value_name(name) and not is_unit_name(name)]
+    measures = [name for name in names if name not in values and _MEASURE.fullmatch("".join(words_of(name)))]
+    if not values or not measures:
+        return {}
+    # Some tables also give each value as text, and have a `type` beside the name of the measure.
+    value = max(values, key=lambda name: "num" in name.lower() or "stresn" in name.lower())
+    keys = {"property": min(measures, key=lambda name: words_of(name)[-1:] in [("type",), ("label",)]), "value": value}
+    after = [*names[names.index(value) :], *names]
+    unit = next(filter(is_unit_name, after), None)
+    return keys | ({"unit": unit} if unit else {})
+
+
 def find_long(columns: Sequence[ColumnProfile], subjects: np.ndarray, moments: np.ndarray) -> LongColumns | None:
     """By the columns' names or, failing that, where one text column and one other vary within a subject and time."""
     values = [each for each in columns if _VALUE.fullmatch(_key(each)) and not is_unit_name(each.name)]

@@ -10,12 +10,12 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from sosynth.plugin import CLOCK
-from sosynth_plugins.formats.tables.attributes import NO_ANSWER
 from sosynth_plugins.formats.tables.column_names import words_of
 from sosynth_plugins.formats.tables.dates import parse_times
 from sosynth_plugins.formats.tables.numbers import (
     CLOCK_CELL,
     MISSING,
+    NO_ANSWER,
     NO_VALUE_WORDS,
     among,
     without_separators,

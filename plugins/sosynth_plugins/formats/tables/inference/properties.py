@@ -2,9 +2,7 @@
 
 import math
 import re
-import unicodedata
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from typing import Any
@@ -12,42 +10,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from sosynth.plugin import Property, UnitError, Vocabulary, to_canonical, ucum
-from sosynth_plugins.formats.tables.column_names import words_of
+from sosynth.plugin import Property, Vocabulary, to_canonical
 from sosynth_plugins.formats.tables.inference.profile import ColumnProfile
+from sosynth_plugins.formats.tables.measure_names import (
+    BRACKETED,
+    ONLY_UNITS,
+    converts,
+    measure_key,
+    properties_named,
+    slug,
+    unit_code,
+    unit_readings,
+)
 from sosynth_plugins.formats.tables.numbers import MISSING
 from sosynth_plugins.formats.tables.table import name_key
 from sosynth_plugins.formats.tables.values import BEYOND_RANGE, beyond_glucose_range
 
-_SYNONYMS = {
-    "steps": "steps?|stepcount|schritte",
-    "calories": "calories(burned|burnt|out)|energyexpenditure",
-    "energy-intake": "calories(in|eaten|consumed)|calorieintake",
-    "carbohydrate-intake": "carbs?|carbohydrates?",
-    "flights-climbed": "floors",
-    "heart-rate": "hr|bpm|pulse(rate)?|puls|herzfrequenz",
-    "resting-heart-rate": "rest(ing)?(hr|pulse)|rhr|(hr|heartrate)rest(ing)?",
-    "hrv-rmssd": "rmssd",
-    "hrv-sdnn": "sdnn",
-    "glucose": "gl|cgm|sgv|bg|gluc|(blood|sensor|cgm|plasma)glucose|bloodsugar|glukose|blutzucker",
-    "oxygen-saturation": "spo2|sao2|o2sat(uration)?",
-    "respiratory-rate": "resprate|respirationrate|breathingrate",
-    "systolic-pressure": "sbp|(bp|bloodpressure)?sys(tolic)?(bp|bloodpressure)?",
-    "diastolic-pressure": "dbp|(bp|bloodpressure)?dia(stolic)?(bp|bloodpressure)?",
-    "body-weight": "weight|wt|bodymass|gewicht|poids|peso",
-    "body-height": "height|ht|stature",
-    "body-mass-index": "bmi",
-    "body-temperature": "(body|core)?temp(erature)?",
-    "skin-temperature": "skintemp",
-    "sleep-duration": "sleep(time)?|asleep|slept|tst",
-    "time-in-bed": "inbed|tib",
-    "light-activity": "light(ly)?active|lpa",
-    "moderate-activity": "(fairly|moderately)active|mpa",
-    "vigorous-activity": "veryactive|vpa",
-    "sedentary-time": "sedentary",
-    "electrodermal-activity": "eda|gsr",
-}
-_FILLER_WORDS = {"total", "daily", "mean", "avg", "average", "value", "level", "n", "num", "of", "per", "day"}
 _TYPICAL: dict[str, dict[str, tuple[float, float]]] = {
     "glucose": {"mg/dL": (50, 400), "mmol/L": (3, 22)},
     "body-temperature": {"Cel": (35.5, 40), "[degF]": (96, 104)},
@@ -61,60 +39,8 @@ _TYPICAL: dict[str, dict[str, tuple[float, float]]] = {
     "active-calories": {"kcal": (0, 3_000)},
 }
 """Properties whose median shows their unit, since no other unit in use gives such numbers. Weight is not one."""
-_ONLY_UNITS = ("{steps}", "{flights}", "/min", "mm[Hg]", "1")
-"""No other unit is in use for the properties that have these."""
-_UNIT_WORDS = {
-    "kg": "kg", "kgs": "kg", "lb": "[lb_av]", "lbs": "[lb_av]", "pounds": "[lb_av]", "cm": "cm", "mm": "mm",
-    "km": "km", "miles": "[mi_i]", "inches": "[in_i]", "meters": "m", "metres": "m", "minutes": "min", "mins": "min",
-    "hours": "h", "hrs": "h", "seconds": "s", "secs": "s", "sec": "s", "ms": "ms", "mgdl": "mg/dL", "mgl": "mg/L",
-    "mmoll": "mmol/L", "mmolmol": "mmol/mol", "umoll": "umol/L", "gdl": "g/dL", "ngml": "ng/mL", "pgml": "pg/mL",
-    "mmhg": "mm[Hg]", "bpm": "/min", "degc": "Cel", "celsius": "Cel", "degf": "[degF]", "fahrenheit": "[degF]",
-    "pct": "%", "percent": "%", "%": "%", "kcal": "kcal", "ml": "mL", "mg": "mg", "grams": "g", "kgm2": "kg/m2",
-}  # fmt: skip
-_SHORT_UNIT_WORDS = {
-    "m": "m", "mi": "[mi_i]", "in": "[in_i]", "min": "min", "h": "h", "hr": "h", "s": "s", "c": "Cel", "f": "[degF]",
-    "g": "g", "l": "L", "mmol": "mmol/L", "cal": "kcal", "count": "",
-}  # fmt: skip
-"""These are units only in brackets, or after the name of a property that they measure."""
-_CONCENTRATION = re.compile(r"[kmunp]?(g|mol|U)/([dm]?L|m?mol)")
-_BRACKETED = re.compile(r"(.+?)\s*[(\[]([^()\[\]]+)[)\]]")
 _PLAUSIBLE_SHARE = 0.9
 _MINUTES_A_DAY = 1_440
-_LONGEST_NAME = 60
-
-
-def slug(text: str) -> str:
-    """Lower-case words and hyphens, as properties and attributes are named."""
-    plain = unicodedata.normalize("NFKD", text.replace("ß", "ss")).encode("ascii", "ignore").decode()
-    split = re.sub(r"(?<=[a-z]{2})(?=[A-Z][a-z]{2})", "-", plain).lower()
-    name = re.sub(r"[^a-z0-9]+", "-", split)[:_LONGEST_NAME].strip("-")
-    return name if name[:1].isalpha() else f"item-{name}".strip("-")
-
-
-def unit_code(text: str) -> str:
-    """The UCUM code of a unit that is recognised, and else nothing."""
-    key = "".join(words_of(text.replace("µ", "u").replace("²", "2")))
-    if code := _UNIT_WORDS.get(key) or _SHORT_UNIT_WORDS.get(key):
-        return "/min" if text.strip().startswith(("/", "1/")) and code == "min" else code
-    code = ucum(text.replace("µ", "u"))
-    return code if code != text.strip() or _CONCENTRATION.fullmatch(code) or code in ("m/s", "N", "uS", "lx") else ""
-
-
-def _readings(name: str) -> list[tuple[str, str, bool]]:
-    """The ways to split a name into what is measured and a unit, each with whether the unit is beyond doubt."""
-    if found := _BRACKETED.fullmatch(name):
-        unit = unit_code(found[2])
-        return [(found[1], unit, True) if unit else (name, "", True)]
-    words, readings = words_of(name), [(name, "", False)]
-    for size in (3, 2, 1):
-        tail = "".join(words[-size:])
-        if len(words) > size and (tail in _UNIT_WORDS or tail in _SHORT_UNIT_WORDS):
-            unit = _UNIT_WORDS.get(tail) or _SHORT_UNIT_WORDS[tail]
-            readings.append((" ".join(words[:-size]), unit, tail in _UNIT_WORDS))
-    for position, word in enumerate(words[:-1]):
-        if word in ("minutes", "hours"):
-            readings.append((" ".join(words[:position] + words[position + 1 :]), _UNIT_WORDS[word], True))
-    return readings
 
 
 @dataclass
@@ -148,8 +74,8 @@ class PropertyMatcher:
             is_implied = observed in self.vocabulary.declared and unit == observed.unit
             spec = {"property": observed.name} | ({"unit": unit} if unit and not is_implied else {}) | spec
         else:
-            stem, unit, _ = next((each for each in _readings(column.name) if each[2]), (column.name, "", False))
-            name = stem if _BRACKETED.fullmatch(column.name) else column.name
+            stem, unit, _ = next((each for each in unit_readings(column.name) if each[2]), (column.name, "", False))
+            name = stem if BRACKETED.fullmatch(column.name) else column.name
             spec = {"property": self._own(column, name, next(iter(units), unit) or "1")} | spec
         return spec | _beyond_range(column, known)
 
@@ -164,28 +90,27 @@ class PropertyMatcher:
     def _known(self, column: ColumnProfile, units: Sequence[str], beside: Sequence[str]) -> tuple[Property, str] | None:
         """The property and the unit, if the name says the one, the unit is clear, and the values fit both."""
         numbers = column.numbers.dropna()
-        for stem, named_unit, _ in _readings(column.name):
-            key = "".join(word for word in words_of(stem) if word not in _FILLER_WORDS)
-            for observed in self.vocabulary.values():
-                names = "|".join(filter(None, [name_key(observed.name), _SYNONYMS.get(observed.name)]))
-                if observed.unit is None or observed.name in self.taken or not re.fullmatch(names, key):
+        for stem, named_unit, _ in unit_readings(column.name):
+            key = measure_key(stem)
+            for observed in properties_named(stem, self.vocabulary):
+                if observed.unit is None or observed.name in self.taken:
                     continue
                 # Without a tracker's steps beside them, calories may as well have been eaten.
                 if key == "calories" and not any("step" in name.lower() for name in beside):
                     continue
                 if observed.whole and not column.is_whole:
                     continue
-                if units and all(_converts(unit, observed) for unit in units):
+                if units and all(converts(unit, observed) for unit in units):
                     if len(units) > 1 or _is_plausible(numbers, units[0], observed):
                         return observed, ""
                 elif not units:
                     unit = named_unit or self._evident_unit(observed, numbers)
-                    if unit and _converts(unit, observed) and _is_plausible(numbers, unit, observed):
+                    if unit and converts(unit, observed) and _is_plausible(numbers, unit, observed):
                         return observed, unit
         return None
 
     def _evident_unit(self, observed: Property, numbers: pd.Series) -> str:
-        if observed.unit in _ONLY_UNITS or observed in self.vocabulary.declared:
+        if observed.unit in ONLY_UNITS or observed in self.vocabulary.declared:
             return observed.unit or ""
         typical = _TYPICAL.get(observed.name, {})
         return next((unit for unit, (low, high) in typical.items() if low <= numbers.median() <= high), "")
@@ -216,13 +141,6 @@ class PropertyMatcher:
 def _holds(existing: Property, unit: str | None, whole: bool, minimum: float) -> bool:
     """Whether an earlier declaration of the same name suits these values too."""
     return existing.unit == unit and whole >= existing.whole and minimum >= existing.minimum
-
-
-def _converts(unit: str, observed: Property) -> bool:
-    with suppress(UnitError):
-        to_canonical([], unit, observed)
-        return True
-    return False
 
 
 def _is_plausible(numbers: pd.Series, unit: str, observed: Property) -> bool:

@@ -8,20 +8,20 @@ import numpy as np
 import pandas as pd
 
 from sosynth.plugin import MIN_GROUP_SIZE, TEXT
-from sosynth_plugins.formats.tables.attributes import NO_ANSWER
-from sosynth_plugins.formats.tables.column_names import is_identifier_name, words_of
+from sosynth_plugins.formats.tables.column_names import PERSON_NAME, is_identifier_name, subject_rank, words_of
 from sosynth_plugins.formats.tables.derived import FIRST_ROW_NUMBERS, OF_TIME, nearest_visits, study_days
 from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
-from sosynth_plugins.formats.tables.inference.properties import slug
-from sosynth_plugins.formats.tables.inference.subjects import PERSON_NAME, count_groups, subject_rank
+from sosynth_plugins.formats.tables.inference.subjects import count_groups
 from sosynth_plugins.formats.tables.inference.time_columns import LONGEST_SCHEDULE, common_labels, is_counted_name
-from sosynth_plugins.formats.tables.numbers import CLOCK_CELL
+from sosynth_plugins.formats.tables.measure_names import slug
+from sosynth_plugins.formats.tables.numbers import CLOCK_CELL, NO_ANSWER
 
 _CATEGORY_LEVELS = 100
 IDENTIFIER, FREE_TEXT, OTHER_DATES = "IDs, names or notes", "free text", "other dates or times"
 _ID_DIGITS = 6
 _LONGEST_ANSWER = 80
-_SEXES = {
+SEX_NAMES = ("sex", "gender", "geschlecht", "sexe", "sexo")
+SEXES = {
     **dict.fromkeys(("m", "male", "man", "männlich", "homme", "hombre"), "male"),
     **dict.fromkeys(("f", "female", "woman", "w", "weiblich", "femme", "mujer"), "female"),
 }
@@ -134,8 +134,8 @@ def attribute_keys(column: ColumnProfile, keys: RowKeys) -> dict[str, Any] | Non
         return None
     strays = column.cleaning.get("recode", {})
     spec: dict[str, Any] = {"attribute": name, "recode": strays}
-    recode = {cell: _SEXES.get(strays.get(cell, cell).lower()) for cell in (*column.distinct, *strays)}
-    if name in ("sex", "gender", "geschlecht", "sexe", "sexo") and any(recode.values()):
+    recode = {cell: SEXES.get(strays.get(cell, cell).lower()) for cell in (*column.distinct, *strays)}
+    if name in SEX_NAMES and any(recode.values()):
         spec = {"attribute": "sex", "recode": {old: new for old, new in recode.items() if new and old != new}}
     elif name in ("age", "age-group") and column.kind == "text":
         spec["attribute"] = "age-band"

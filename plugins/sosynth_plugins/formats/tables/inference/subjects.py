@@ -1,49 +1,19 @@
 """Which column says who a row is about."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
 
 from sosynth.plugin import MIN_GROUP_SIZE
-from sosynth_plugins.formats.tables.column_names import ID_WORDS, PERSON_WORDS, words_of
+from sosynth_plugins.formats.tables.column_names import NOT_PEOPLE, OTHER_ID, PERSON_ID, subject_rank
 from sosynth_plugins.formats.tables.inference.profile import MOST, ColumnProfile
 
-PERSON_ID, PLAIN_ID, PERSON_NAME, OTHER_ID = 4, 3, 2, 1
-"""How surely a column's name says that it holds subjects."""
-_WEAK_PERSON_WORDS = {"case", "record", "part", "sub", "pat", "pt", "member", "individual"}
-_QUALIFIERS = {"study", "unique", "anon", "anonymous", "random", "pseudo", "trial", "de", "deidentified", "redcap"}
-_JOINED = re.compile(r"u?subj(ect)?(id|no|num)|(p|pt|pat|part|s|u|r|e)id|pp?n|vp(nr)?|seqn|mrn|pseudonym")
-_NOT_PEOPLE = re.compile(
-    r"visit|site|cent(er|re)|row|sample|session|event|item|test|arm|group|log|entry|obs|measure|concept|type|lab|"
-    r"wave|week|day|trial|encounter|clinic|hospital|cohort|question|response|seq|index|line|zip|post|status|variable|"
-    r"metric|param|sensor|signal|activity|label"
-)
 _CODE_CELL = r"[A-Za-z]{1,12}[-_ ]?\d+|[0-9a-f-]{16,}"
 
 
 class AmbiguousError(Exception):
     """The table allows several readings. The text names the choice, as what a mapping must say."""
-
-
-def subject_rank(name: str) -> int:
-    words = set(words_of(name)) - _QUALIFIERS
-    joined = "".join(words_of(name))
-    stem = re.sub(f"({'|'.join(ID_WORDS)})$", "", joined)
-    people = (words & PERSON_WORDS) or ({stem} & PERSON_WORDS if stem != joined else set())
-    if _JOINED.fullmatch(joined):
-        return PERSON_ID if "subj" in joined else PLAIN_ID
-    if people and (words <= PERSON_WORDS | ID_WORDS or stem in PERSON_WORDS):
-        if people - _WEAK_PERSON_WORDS:
-            return PERSON_ID
-        return PLAIN_ID if stem != joined else OTHER_ID
-    if words and words <= {"id", "identifier", "uuid"}:
-        return PLAIN_ID
-    if joined in ("name", "who", "fullname") or (people and words - people == {"name"}):
-        return PERSON_NAME
-    is_id = words & ID_WORDS or re.fullmatch(r"[a-z]{2,}(?<!val|flu|.ac|lip|cov|.gr|.pa|ero|yro|rap|iqu)id", joined)
-    return OTHER_ID if is_id and not _NOT_PEOPLE.search(joined) else 0
 
 
 def group_codes(*columns: np.ndarray) -> np.ndarray:
@@ -74,7 +44,7 @@ def find_subject(columns: Sequence[ColumnProfile], files: np.ndarray, times: np.
         return _the_one([each for each in ranked if subject_rank(each.name) == best])
     if times is None:
         return None
-    found = _by_structure([each for each in usable if not _NOT_PEOPLE.search(each.name.lower())], files, times)
+    found = _by_structure([each for each in usable if not NOT_PEOPLE.search(each.name.lower())], files, times)
     # In a table of people, what looked like times is one more fact about them.
     listed = (each for each in ranked if each.kind == "text" and len(each.levels) == len(files))
     return found or next(listed, None)

@@ -14,10 +14,10 @@ from sosynth_plugins.formats.tables.column_names import is_identifier_name, word
 from sosynth_plugins.formats.tables.dates import parse_times
 from sosynth_plugins.formats.tables.inference.profile import CODED_LEVELS, MOST, ColumnProfile
 from sosynth_plugins.formats.tables.inference.subjects import count_groups
-from sosynth_plugins.formats.tables.inference.visits import UNIT_DAYS, VISIT_DAYS, schedule
 from sosynth_plugins.formats.tables.mapping import MAX_STUDY_DAYS
 from sosynth_plugins.formats.tables.numbers import NumberFormat, clock_minutes
 from sosynth_plugins.formats.tables.timing import DAY_SECONDS, ORIGIN, UNIT_SECONDS, after
+from sosynth_plugins.formats.tables.visits import UNIT_DAYS, VISIT_DAYS, schedule
 
 LONGEST_SCHEDULE = 60
 """Times with up to this many levels are a schedule, and a `source` export has no others."""
@@ -39,6 +39,7 @@ _FILLER_WORDS = {
 }  # fmt: skip
 _JOINED = re.compile(r"a?visit(n|num|no|id)?|viscode\d?|(?P<day>studyday|a?dy|[a-z]{2}dy)")
 _CALENDAR_WORDS = {"date", "datetime", "timestamp", "datum", "fecha", "when"}
+_MOMENT_WORDS = _CALENDAR_WORDS | {"time", "at"}
 _CLOCK_NAME = re.compile(
     r"(visit|start|local|clock|sample|measurement|reading|obs|event|record|collection|survey|prompt)?"
     r"(time|clock|zeit|uhrzeit|heure|hora|hour|timeofday|hourofday|tm)(local|hhmm(ss)?)?"
@@ -87,6 +88,30 @@ def is_time_name(name: str) -> bool:
 def _unit_of(name: str) -> str | None:
     found = _JOINED.fullmatch("".join(words_of(name)))
     return "day" if found and found["day"] else next((_UNITS[word] for word in words_of(name) if word in _UNITS), None)
+
+
+def time_by_names(names: Sequence[str]) -> dict[str, Any]:
+    """The keys of a mapping that say when a row is from, as far as the header shows. With a `time_unit`, the cells
+    may be counts or dates."""
+    words = {name: set(words_of(name)) for name in names if not is_identifier_name(name)}
+    joined = {"".join(words_of(name)): name for name in words}
+    lasting = [
+        name for name, own in words.items() if not (own & _BOOKKEEPING_WORDS or ONE_OFF_DATE.search(name.lower()))
+    ]
+    ends = [name for name in lasting if words[name] & _END_WORDS and words[name] <= _END_WORDS | _MOMENT_WORDS]
+    dated = [
+        name for name in lasting if name not in ends and (words[name] & _CALENDAR_WORDS or words[name] == {"start"})
+    ]
+    clocks = [name for key, name in joined.items() if _CLOCK_NAME.fullmatch(key) and name not in dated]
+    counted = sorted(filter(is_counted_name, words), key=lambda name: (name in clocks, not _unit_of(name)))
+    if {"year", "month", "day"} <= joined.keys() and not dated:
+        return {"time": [joined[part] for part in ("year", "month", "day")]}
+    dated.sort(key=lambda name: not words[name] & {"datetime", "timestamp", "time"})
+    stamps = [name for name in words if "at" in words[name] or words[name] & {"ts", "dt", "dtc", "time"}]
+    if not (first := next(iter([*dated, *counted, *clocks, *stamps]), None)):
+        return {}
+    keys: dict[str, Any] = {"time": [first, *[name for name in clocks if name != first][:1]], "end": ends[:1]}
+    return keys if dated else keys | {"time_unit": _unit_of(first) or "day"}
 
 
 def find_time(columns: Sequence[ColumnProfile], subjects: np.ndarray, rows_repeat: bool = True) -> TimeChoice | None:

@@ -54,6 +54,16 @@ def schedule(labels: Sequence[str]) -> dict[str, int]:
     }
 
 
+def day_of(label: str) -> float | None:
+    """The study day of one label, with no other to compare it with."""
+    phase, number, unit = _parse(label)
+    if (day := _day(phase, number, unit)) is not None:
+        return day
+    if number is not None:
+        return number * VISIT_DAYS if re.fullmatch(_LABEL, label, re.IGNORECASE) else None
+    return None if phase == _NUMBERED else phase * VISIT_DAYS
+
+
 def _parse(label: str) -> tuple[int, float | None, float | None]:
     """Its phase, its number and the days in that number's unit. REDCap ends each label with its arm."""
     text = re.sub(r"(?i)[_ (]+arm[_ ]\d+.*", "", label)
