@@ -169,6 +169,15 @@ def test_a_value_that_one_in_ten_has_gets_through_in_the_second_selection():
     assert "site=small" not in forecast(list(people_in(frame, attributes)), Budget(4), {"mood"}).left_out
 
 
+def test_the_forecast_expects_a_larger_error_where_few_people_have_a_series(real):
+    frame, attributes = real
+    is_lost = (frame["property"] == "balance") & ~frame["subject"].str.endswith(("0", "5"))
+    whole, thinned = (
+        forecast(list(people_in(each, attributes)), Budget(10, 1e-5), {"mood"}) for each in (frame, frame[~is_lost])
+    )
+    assert "balance" not in thinned.left_out and thinned.accuracy.mean > 1.3 * whole.accuracy.mean
+
+
 def test_the_forecast_agrees_with_the_release_and_advises_where_it_would_be_noise(real, release):
     batches = list(people_in(*real))
     ample = forecast(batches, Budget(20, 1e-5), {"mood"})

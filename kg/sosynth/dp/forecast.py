@@ -3,15 +3,18 @@
 It draws no noise, and nothing that the mechanism does depends on it.
 """
 
+from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
+
+import numpy as np
 
 from sosynth.dp import allocation
 from sosynth.dp.accuracy import Accuracy, expected_accuracy
 from sosynth.dp.budget import MAX_EPSILON, Budget
 from sosynth.dp.curator import UNIT, KeyQuery, key_weights, noise_deviation, selection_threshold
-from sosynth.dp.people import People
+from sosynth.dp.people import People, Series
 from sosynth.dp.schema import Schema, keys_of, rarer_keys_of, schema_from, with_rarer
 from sosynth.observations.frame import series_name
 
@@ -49,7 +52,9 @@ class Forecast:
             yield f"Probably left out, as too rare: {', '.join(self.left_out[:_MOST_NAMED])}{more}."
         if self.is_noise:
             remedies = [f"--epsilon {self.better_epsilon:g}"] if self.better_epsilon else []
-            remedies += [f"only {self.fewer_series} series, chosen with --property"] if self.fewer_series else []
+            remedies += (
+                [f"only {self.fewer_series} series, the commonest, chosen with --property"] if self.fewer_series else []
+            )
             remedy = f"It would be usable with {', or with '.join(remedies)}." if remedies else "It needs more people."
             yield f"The result would be largely noise. {remedy}"
         if self.budget.delta * self.people > _RISKY_DELTA:
@@ -59,6 +64,9 @@ class Forecast:
 def forecast(batches: Sequence[People], budget: Budget, state_properties: Collection[str]) -> Forecast:
     people = sum(map(len, batches))
     weights = {key: weight / UNIT for key, weight in key_weights(keys_of, batches).items()}
+    holders: Counter[Series] = Counter()
+    for batch in batches:
+        holders.update({series: len(np.unique(readings.person)) for series, readings in batch.series.items()})
 
     def outlook(budget: Budget, most_series: int | None = None) -> tuple[Schema, Accuracy | None]:
         share, second = allocation.selection_share(budget, people), allocation.rarer_share(budget, people)
@@ -67,12 +75,12 @@ def forecast(batches: Sequence[People], budget: Budget, state_properties: Collec
         if schema.series and second:
             rarer = _likely(partial(rarer_keys_of, selected, schema), batches, budget, second)
             schema = schema_from(with_rarer(selected, rarer), state_properties)
-        schema = Schema(dict(list(schema.series.items())[:most_series]), schema.categories, schema.numeric_attributes)
+        commonest = sorted(schema.series, key=lambda each: -holders[each])[:most_series]
+        schema = replace(schema, series={each: schema.series[each] for each in sorted(commonest)})
         if not schema.series:
             return schema, None
-        return schema, expected_accuracy(
-            budget, allocation.later_shares(budget, share + second, people, schema), schema, people
-        )
+        shares = allocation.later_shares(budget, share + second, people, schema)
+        return schema, expected_accuracy(budget, shares, schema, people, [holders[each] for each in commonest])
 
     def is_usable(budget: Budget, most_series: int | None = None) -> bool:
         accuracy = outlook(budget, most_series)[1]

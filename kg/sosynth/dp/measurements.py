@@ -36,6 +36,8 @@ class Measured:
     channels: dict[str, Channel]
     schedules: dict[str, Schedule]
     hidden: list[str]
+    holders: list[float]
+    """How many people have each channel, with noise."""
 
 
 def measure_series(
@@ -61,6 +63,7 @@ def measure_series(
         channels,
         timed,
         hidden,
+        [known[name] for name in channels],
     )
 
 

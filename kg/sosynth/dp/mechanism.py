@@ -72,7 +72,7 @@ def make_release(curator: Curator, properties: Mapping[str, Property], min_group
         delta=budget.delta,
         expenses=curator.expenses,
         people=round(people),
-        accuracy=expected_accuracy(budget, shares, schema, people),
+        accuracy=expected_accuracy(budget, shares, schema, people, [min(each, people) for each in measured.holders]),
         declared=_declarations(properties, {each.property for each in measured.channels.values()}),
         hidden=measured.hidden,
         schedules=measured.schedules,
