@@ -18,7 +18,7 @@ HOSTILE = [
     *("7:30", "120/80", "13/02/2024", "02/13/2024", "01/02/2024", "0000-01-01", "9999-12-31 23:59", "202403041200"),
     *("2024-03-04T10:00:00+02:00", "2024-03-04 07:15", "1709510400", "45355", "Week 4", "baseline", "total"),
     *("kg", "mmol/L", "mi", "furlong", "steps", "crp", "c-r-p", "crp-as-text", "glucose", "sensor-state"),
-    *("a;b\tc|d", 'say "no"', "x" * 2_000),
+    *("a;b\tc|d", 'say "no"', "x" * 2_000, "File Created By ActiGraph"),
     *("\n\nsubject,property,time,value\n", "subject;property;time;value", "\0\0", "ÿ", "日本"),
 ]  # fmt: skip
 
@@ -85,6 +85,10 @@ TABLES = {
     "tidy": (tidy, {}),
     "long": (laboratory, {}),
     "fitabase": (fitabase, {}),
+    "unusual subject": (
+        lambda: diary().rename(columns={"participant": "mouse"}),
+        {"mapping": MAPPING | {"subject": "mouse"}},
+    ),
     "mapped": (pedometer, {"mapping": MAPPING, "timezone": "Europe/Oslo"}),
 }
 
@@ -188,6 +192,7 @@ def test_one_persons_broken_file_is_left_out(content, tmp_path):
         ("date,steps\n2024-03-04,1\n", "--subject-pattern"),
         ("patient,subject,date,steps\na,b,2024-03-04,1\n", "in patient or in subject"),
         ('{"resourceType": "Patient"}', "the fhir importer"),
+        ("person_id,gender_concept_id,year_of_birth\n1,8507,1970\n", "OMOP"),
     ],
 )
 def test_what_the_header_cannot_settle_is_refused(content, message, tmp_path):

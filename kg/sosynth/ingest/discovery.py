@@ -71,12 +71,12 @@ def _discover_each(
 
     def importer_for(source: Source, named: bool) -> str | None:
         chosen = format if named else None
-        for among, fallback in ((suited, False), (result, False), (suited, True)):
+        for among, fallback in ((suited, False), (suited, True), (result, False)):
             chosen = chosen or _recognise(source, among, settings, fallback)
         if chosen and chosen not in suited.importers:
             raise InputError(
-                f"{source.name}: the {chosen} importer lets one person's records decide how others are read, so it "
-                "cannot feed a private release; give the readings as a table"
+                f"{source.name}: the {chosen} importer cannot read each person apart, as --epsilon needs; give daily "
+                "records or timed series as a table, since homes and gait have no private release"
             )
         if named and not chosen:
             raise _unknown(source, result, settings)

@@ -61,7 +61,9 @@ class ActiGraph(TableImporter):
     )
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
-        return is_agd(source) or b"File Created By ActiGraph" in source.head[:100].replace(b"\0", b"")
+        return is_agd(source) or b"File Created By ActiGraph" in source.head[:100].partition(b"\n")[0].replace(
+            b"\0", b""
+        )
 
     def tables(self, source: Source, settings: ImportSettings) -> list[MappedTable]:
         if is_agd(source):

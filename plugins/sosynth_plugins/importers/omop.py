@@ -26,10 +26,17 @@ _SEPARATOR = "\x1f"
 class Omop(Importer):
     """The MEASUREMENT, OBSERVATION, PERSON and CONCEPT tables of an OMOP CDM, as delimited text, xlsx or Parquet."""
 
+    reads_per_person = True  # To refuse by name what would otherwise pass for ordinary tables.
+
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
         return bool(_cdm_tables(source, settings))
 
     def read(self, sources: Sequence[Source], settings: ImportSettings) -> Iterator[Batch]:
+        if settings.per_person:
+            raise InputError(
+                f"{sources[0].name}: in an OMOP CDM the first rows of a concept decide its property, so it cannot be "
+                "read for each person apart, as --epsilon needs; give the readings as a table"
+            )
         tables = [each for source in sources for each in _cdm_tables(source, settings, required=True)]
         concept_rows = (rows for name, _, table in tables if name == "concept" for rows in table.batches())
         reader = _FactReader(ConceptResolver(settings, concept_rows), settings)
@@ -86,7 +93,7 @@ class _FactReader:
         # Of several concepts that are one property, the most frequent comes last and stays.
         ascending = reversed(self._counts.most_common())
         layout = {"omop": {fact.property: fact.concept._asdict() for fact, _ in ascending if fact.concept}}
-        return Batch(source, notes=notes, layout=layout)
+        return Batch(source, notes=notes, layout=layout, is_pooled=True)
 
     def _fill(self, batch: Batch, name: str, rows: RowBatch, dates: DateParser, numbers: NumberParser) -> None:
         values, is_text = numbers.parse(rows.cells("value_as_number"), rows.lines, NumberFormat())

@@ -311,12 +311,11 @@ def _readers(
         sheets = _sheets(source) if is_workbook else []
         return [(per_person and _down_to_header([sheet])) or [sheet] for sheet in sheets]
     head = source.head.decode(encoding or "utf-8-sig", errors="replace")
-    may_be_keyed = per_person and not _NOT_A_TABLE.match(head.partition("\n")[0])
-    lenient = [CsvReader(source, encoding, separator, is_lenient=True) for separator in SEPARATORS]
-    if may_be_keyed and (keyed := _down_to_header(lenient)):
-        return [keyed]
-    if _NOT_A_TABLE.match(head):
+    if _NOT_A_TABLE.match(head.partition("\n")[0] if per_person else head):
         return []
+    lenient = [CsvReader(source, encoding, separator, is_lenient=True) for separator in SEPARATORS]
+    if per_person and (keyed := _down_to_header(lenient)):
+        return [keyed]
     separators = [each for each in SEPARATORS if each in head] or [","]
     with _lenient_text(source, encoding) as stream:
         sections = find_sections(stream)
@@ -332,20 +331,22 @@ def _readers(
 
 
 def _down_to_header(readers: Sequence[CsvReader | SheetReader]) -> list[FileReader]:
-    """The reader that first meets a header with a column of subjects, made to show nobody's cells in its `top`.
+    """If there is a header with a column of subjects: its reader, made to show nobody's cells in its `top`.
 
-    Formats, separators and headers are recognised from `top`, so no person under that header can change them.
+    Formats and headers are recognised from `top`, so no person under that header can change them. The first row of
+    names gives the separator.
     """
-    headers = [
+    named = [
         (row, -len(cells), position)
         for position, reader in enumerate(readers)
         for row, cells in enumerate(reader.top)
-        if is_header_like(cells) and any(map(subject_rank, cells)) and not cells[0].rstrip().endswith(":")
+        if is_header_like(cells)
     ]
-    if not headers:
-        return []
-    row, _, position = min(headers)
-    return [replace(readers[position], top_rows=row + 1)]
+    reader = readers[min(named, default=(0, 0, 0))[2]]
+    for row, cells in enumerate(reader.top):
+        if is_header_like(cells) and any(map(subject_rank, cells)) and not cells[0].rstrip().endswith(":"):
+            return [replace(reader, top_rows=row + 1)]
+    return []
 
 
 @contextmanager

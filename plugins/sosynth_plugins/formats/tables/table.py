@@ -160,8 +160,13 @@ def possible_tables(reader: FileReader) -> list[InputTable]:
 
 def find_tables(source: Source, settings: ImportSettings, fits: Callable[[InputTable], object]) -> list[InputTable]:
     """The tables whose header `fits` accepts: at most one for each section of a text file or sheet of a workbook."""
+
+    def first(reader: FileReader) -> InputTable | None:
+        return next(filter(fits, possible_tables(reader)), None)
+
+    # The topmost, since under another separator a row of data may look like the header.
     found = (
-        next((table for reader in readers for table in possible_tables(reader) if fits(table)), None)
+        min(filter(None, map(first, readers)), key=lambda table: table.header_row, default=None)
         for readers in candidate_readers(source, settings)
     )
     return [table for table in found if table]

@@ -99,13 +99,13 @@ class ValueParser:
         self.formats: dict[str, NumberFormat] = defaultdict(NumberFormat)
         self.censored: dict[str, None] = {}
         """What to tell the user of readings beyond a sensor's range."""
-        self._decimal = decimal
+        self._decimal, self._has_unstated_limits = decimal, False
         self._recoders: dict[str, Recoder] = {}
         self._found: dict[str, dict[str, Any]] = defaultdict(dict)
 
     @property
     def is_pooled(self) -> bool:
-        return self.numbers.is_pooled or any("above" in each for each in self._found.values())
+        return self.numbers.is_pooled or self._has_unstated_limits
 
     def as_seen(self, channel: Channel) -> dict[str, Any]:
         """The keys of the channel's mapping that its cells completed."""
@@ -174,11 +174,12 @@ class ValueParser:
     def _limits(self, channel: Channel, observed: Property, texts: list[str], unit: str) -> dict[str, float]:
         spec, found = channel.spec, self._found[channel.key]
         is_default = observed.name == "glucose" and not (spec.above or spec.below)
+        self._has_unstated_limits |= is_default and any(map(BEYOND_RANGE.fullmatch, texts))
         if is_default and self._per_person:
             found = {}
             with suppress(UnitError):
                 found = beyond_glucose_range(unit, observed)
-        elif is_default and "above" not in found and {"high", "low"} & {*map(str.casefold, texts)}:
+        elif is_default and "above" not in found and {"High", "Low", "HIGH", "LOW"} & {*texts}:
             found |= beyond_glucose_range(unit, observed, self._highest(channel))
         limits = spec.above | spec.below | found.get("above", {}) | found.get("below", {})
         return {cell.casefold(): limit for cell, limit in limits.items()}
