@@ -1,13 +1,16 @@
 """DuckDB's confinement, the fallback, and what stops a query."""
 
 import threading
+from collections import defaultdict
 
 import duckdb
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 from rewriter.generated import NAMES, staged_parts
 from rewriter.oracle import assert_same, rows_of
 
-from sosynth.rewriter import execution
+from sosynth.rewriter import connections, execution
 from sosynth.sparql import results
 from sosynth.sparql.control import QueryCancelled, QueryControl
 from sosynth.sparql.guard import QueryError, QueryTimeout
@@ -34,10 +37,13 @@ def ask(folder):
     return lambda query, control=None: store.query(query, Scope(names, names), control)
 
 
-def test_duckdb_reads_only_the_querys_files_and_cannot_be_reconfigured(tmp_path):
+@pytest.mark.parametrize("is_reused", [False, True])
+def test_duckdb_reads_only_the_querys_files_and_cannot_be_reconfigured(is_reused, tmp_path):
     for name in ("allowed", "other"):
         (tmp_path / f"{name}.csv").write_text("a\n1\n")
-    with execution.connect([tmp_path / "allowed.csv"], tmp_path / "spill") as connection:
+    with connections.reuse(frozenset({tmp_path / "other.csv"})):
+        allowed = frozenset({tmp_path / "allowed.csv"})
+    with connections.reuse(allowed) if is_reused else connections.connect(allowed, tmp_path / "spill") as connection:
         assert connection.sql(f"FROM read_csv('{tmp_path}/allowed.csv')").fetchall() == [(1,)]
         for statement in (
             f"FROM read_csv('{tmp_path}/other.csv')",
@@ -69,12 +75,36 @@ def test_a_querys_text_reaches_sql_only_as_values(ask, monkeypatch):
 
 
 def test_a_large_job_spills_into_the_folder_that_it_is_given(tmp_path, monkeypatch):
-    monkeypatch.setattr(execution, "MEMORY_LIMIT", "100MiB")
+    monkeypatch.setattr(connections, "MEMORY_LIMIT", "100MiB")
     monkeypatch.chdir(tmp_path)
-    with execution.connect([], tmp_path / "spill") as connection:
+    with connections.connect([], tmp_path / "spill") as connection:
         connection.execute("CREATE TABLE rows AS SELECT repeat(range::VARCHAR, 30) FROM range(1000000)")
         assert {each.parent.name for each in tmp_path.rglob("*.tmp")} == {"spill"}
     assert not list(tmp_path.iterdir())
+
+
+def test_a_used_duckdb_keeps_no_view_caches_no_file_and_serves_one_query_at_a_time(tmp_path):
+    file, databases = tmp_path / "rows.parquet", []
+    for number in range(2):
+        parquet.write_table(pa.table({"n": [number]}), file)
+        with connections.reuse(frozenset({file})) as connection:
+            assert connection.sql(f"FROM '{file}'").fetchall() == [(number,)]
+            assert connection.sql("FROM duckdb_views() WHERE NOT internal").fetchall() == []
+            connection.register("given", pa.table({"n": [1]}))
+            connection.execute("CREATE TABLE IF NOT EXISTS mark (n INTEGER)")
+            with connections.reuse(frozenset({file})) as beside:
+                assert beside.sql("SHOW TABLES").fetchall() == []
+        with connections.reuse(frozenset({file})) as connection:
+            databases.append(connection.sql("SHOW TABLES").fetchall())
+    assert databases == [[("mark",)]] * 2
+
+
+def test_a_query_that_outgrows_a_used_duckdb_gets_its_own(ask, monkeypatch):
+    query = "SELECT ?o { ?s sosa:hasSimpleResult ?o } ORDER BY ?s"
+    wanted = rows_of(ask(query))
+    monkeypatch.setattr(connections, "_idle", defaultdict(list))
+    monkeypatch.setattr(connections, "REUSED_MEMORY_LIMIT", "64KiB")
+    assert rows_of(ask(query)) == wanted and not any(connections._idle.values())
 
 
 @pytest.mark.parametrize("on_disk", [False, True])

@@ -17,7 +17,8 @@ An error or an unbound variable is NULL. The modules, each of which uses only th
     aggregates   GROUP BY
     translation  each operator of the algebra
     results      DuckDB's typed columns as a query's result
-    execution    DuckDB, locked down, and the way to stop it
+    connections  DuckDB, locked down
+    execution    runs the SQL, and stops it
 
 What is not covered raises `UnsupportedError`, and the store then runs the whole query on Oxigraph.
 """

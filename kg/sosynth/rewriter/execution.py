@@ -1,8 +1,8 @@
-"""Runs a rewritten query in a DuckDB of its own, which can read the query's tables and nothing else."""
+"""Runs a rewritten query in a DuckDB that can read the tables of the query's graphs and nothing else."""
 
 import re
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,10 +10,11 @@ import duckdb
 import pyarrow as pa
 
 from sosynth.mapping import kinds
+from sosynth.rewriter import connections
 from sosynth.rewriter.dataset import RdfDataset
 from sosynth.rewriter.relations import Relation, sealed
 from sosynth.rewriter.results import TypedColumn, instantiate
-from sosynth.rewriter.statement import SqlStatement, literal_glob
+from sosynth.rewriter.statement import SqlStatement
 from sosynth.rewriter.terms import is_null
 from sosynth.rewriter.translation import Translator
 from sosynth.sparql.algebra import Query, Slice, UnsupportedError, variables_in
@@ -22,18 +23,10 @@ from sosynth.sparql.control import QueryControl
 from sosynth.sparql.guard import QueryError
 from sosynth.sparql.results import check_size
 
-MEMORY_LIMIT = "1500MiB"
-"""Past it, sorts, joins and groups spill to disk."""
 _BATCH_ROWS = 500_000
-_LOCKED_DOWN = {
-    "autoinstall_known_extensions": False,
-    "autoload_known_extensions": False,
-    "allow_community_extensions": False,
-    "allow_persistent_secrets": False,
-    "python_enable_replacements": False,
-    "enable_external_file_cache": False,
-    "arrow_large_buffer_size": True,
-}
+_FAILURES = (duckdb.Error, OSError, pa.ArrowException)
+_SMALL_ROWS = 200_000
+"""With at most this many in its tables, a query tries a DuckDB that is already running."""
 
 
 def execute(
@@ -64,17 +57,6 @@ def execute(
     return triples
 
 
-@contextmanager
-def connect(readable: Sequence[Path], spill_folder: Path) -> Iterator[duckdb.DuckDBPyConnection]:
-    settings = {**_LOCKED_DOWN, "memory_limit": MEMORY_LIMIT, "temp_directory": str(spill_folder)}
-    settings["threads"] = pa.cpu_count()  # It heeds OMP_NUM_THREADS.
-    with duckdb.connect(config=settings) as connection:  # type: ignore[arg-type]
-        connection.execute("SET enable_progress_bar = false")
-        connection.execute("SET allowed_paths = ?", [[*map(str, readable), *map(literal_glob, readable)]])
-        connection.execute("SET enable_external_access = false; SET lock_configuration = true")
-        yield connection
-
-
 def _fetch(statement: SqlStatement, relation: Relation, spill_folder: Path, control: QueryControl) -> pa.Table:
     columns = dict.fromkeys(each for term in relation.bindings.values() for each in term.columns if not is_null(each))
     sql = relation.select(columns, relation.order_by())[1:-1]
@@ -83,10 +65,11 @@ def _fetch(statement: SqlStatement, relation: Relation, spill_folder: Path, cont
     files = {file.path: file for name, own in statement.files.items() if name in used for file in own}
     for file in files.values():
         file.verify()
-    with connect([*files], spill_folder) as connection:
+
+    def run(connection: duckdb.DuckDBPyConnection) -> pa.Table:
         for name in used & statement.tables.keys():
             connection.register(name, statement.tables[name])
-        for name in used & statement.functions.keys():
+        for name in functions:
             call, parameter, result = statement.functions[name]
             connection.create_function(name, call, [parameter], result, type="arrow", null_handling="special")  # type: ignore[call-overload]
 
@@ -101,9 +84,20 @@ def _fetch(statement: SqlStatement, relation: Relation, spill_folder: Path, cont
                 control.check_bytes(size)
             return pa.Table.from_batches(batches, reader.schema)
 
+        return control.run(read, connection.interrupt)
+
+    table, functions = None, used & statement.functions.keys()
+    # Functions would stay in the database.
+    if not functions and sum(file.rows for file in files.values()) <= _SMALL_ROWS:
+        graphs = statement.dataset.table_graphs.values()
+        in_scope = frozenset(file.path for graph in graphs for own in graph.tables.values() for file in own)
+        with suppress(*_FAILURES), connections.reuse(in_scope) as connection:  # Such as for want of memory.
+            table = run(connection)
+    if table is None:
         try:
-            table = control.run(read, connection.interrupt)
-        except (duckdb.Error, OSError, pa.ArrowException) as error:
+            with connections.connect(files, spill_folder) as connection:
+                table = run(connection)
+        except _FAILURES as error:
             raise statement.failure or _explained(error) from error
     if statement.failure:
         raise statement.failure
