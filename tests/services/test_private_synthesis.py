@@ -139,6 +139,17 @@ def test_a_dataframe_comes_back_in_its_columns_with_nothing_that_was_read_from_i
     assert not re.search("plausibleMinimum|CountProperty", contents(tmp_path / "out")["synthetic-turtle.ttl"])
 
 
+def test_a_table_with_no_mapping_comes_back_in_no_spelling_of_its_cells():
+    person, day = np.repeat(np.arange(200), 5), np.tile(np.arange(5), 200)
+    wide = pd.DataFrame({"patient": person, "date": [f"{14 + each}.03.2024" for each in day], "sex": "F"})
+    wide["crp (mg/L)"] = np.random.default_rng(0).lognormal(1, 0.5, len(wide)).round(1)
+    for table in (wide, wide.melt(["patient", "date", "sex"], var_name="test")):
+        data = sosynth.synthesize(table, epsilon=20).data
+        assert data["date"].str.fullmatch(r"\d{4}-\d\d-\d\d").all() and set(data["sex"].dropna()) == {"female"}
+        assert data.iloc[:, -1].median() == pytest.approx(np.e, rel=0.3)
+    assert set(data["test"]) == {"crp"}
+
+
 def test_one_persons_unit_and_unreadable_value_neither_show_nor_refuse():
     rows = cohorts.trial(100).astype({"value": object}).assign(unit="kg")
     rows.loc[:3, ["value", "unit"]] = [[200, "lbs"], ["heavy", "lbs"], [1, "furlong"], [201, "lbs"]]

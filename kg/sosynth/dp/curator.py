@@ -64,7 +64,7 @@ class Curator:
         sigma, threshold = noise_deviation(self.budget, share), selection_threshold(self.budget, share)
         weights = _transformation(partial(key_weights, query), _key_space(), _key_sensitivity)
         found = self._answer(purpose, weights >> _thresholded(sigma, threshold), sigma)
-        # OpenDP also keeps a key that lands on the threshold, while its delta bounds the chance of landing above.
+        # OpenDP may keep a key that lands on the threshold, while its delta bounds the chance of landing above.
         return {key: found[key] / UNIT for key in sorted(found) if found[key] > threshold}
 
     def _answer(self, purpose: str, measurement: mod.Measurement, sigma: float) -> Any:

@@ -20,7 +20,7 @@ def import_files(
     origin: Origin | None,
     skip_invalid: bool,
     append: bool,
-    per_person: bool,
+    per_person: bool = False,
     **options: Unpack[ReadOptions],
 ) -> ImportSummary:
     if origin not in (None, "real", "synthetic"):

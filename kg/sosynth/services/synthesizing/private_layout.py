@@ -8,6 +8,8 @@ import pandas as pd
 from sosynth.dp.release import Release
 from sosynth.observations.untyped import untyped_stem
 
+_ISO_DATE = ["{Y:04}-{m:02}-{d:02}", ""]
+
 
 def private_layout(stated: str, release: Release, table: pd.DataFrame) -> dict[str, Any]:
     """`stated` is the part of the import's layout that holds whatever the cells are."""
@@ -40,5 +42,6 @@ def private_layout(stated: str, release: Release, table: pd.DataFrame) -> dict[s
         about["recode"] = {old: new for old, new in about.get("recode", {}).items() if meanings.count(new) == 1}
     if "time" in mapping and table.dtypes.iloc[layout["columns"].index(mapping["time"][0])].kind not in "iufm":
         mapping.pop("time_unit", None)
+    spellings = {"time": _ISO_DATE} if set(periods.values()) == {"day"} else {}
     units = {name: vocabulary[name].unit or "" for name in periods}
-    return {**layout, "separator": ",", "decimal": ".", "spellings": {}, "first_day": 0, "units": units}
+    return {**layout, "separator": ",", "decimal": ".", "spellings": spellings, "first_day": 0, "units": units}

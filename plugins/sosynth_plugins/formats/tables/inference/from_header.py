@@ -123,7 +123,7 @@ def _add_columns(keys: dict[str, Any], names: Sequence[str], vocabulary: Vocabul
 
 def _measure(name: str, vocabulary: Vocabulary, taken: set[str], unit_column: str | None = None) -> dict[str, Any]:
     if name_key(name) in _PRESSURES:
-        return {"property": "systolic-pressure"}
+        return {"property": "systolic-pressure", "pair": "diastolic-pressure"}
     observed, unit = property_by_name(name, "", vocabulary)
     if not (untyped_stem(observed.name) or unit_column):
         return {"property": observed.name, "unit": unit}
