@@ -1,4 +1,5 @@
 import csv
+import gc
 import itertools
 import os
 import shutil
@@ -19,6 +20,12 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=50, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Or a tenth of the time goes to searching the loaded libraries for garbage."""
+    gc.freeze()
+    gc.set_threshold(20_000)
 
 
 @pytest.fixture

@@ -120,6 +120,7 @@ def warm_up(file):
         __import__(module.name)
     for module in ("repository.migration", "store.embedded.querying"):
         __import__(f"sosynth.{module}")
+    __import__("sklearn.tree")
     registry.entry("generator", DEFAULT_GENERATOR).load()
     read_and_check(Workspace(Path(file).with_name("none"))._backend, file, False)
 

@@ -92,3 +92,15 @@ def test_an_export_by_batches_is_the_same_file(workspace, small_batches, tmp_pat
     whole = {format: exported(format) for format in ("tidy", "parquet", "wide", "fhir")}
     small_batches(len(rows) - 10)
     assert {format: exported(format) for format in whole} == whole
+
+
+def test_a_subjects_name_stays_a_value_in_the_query_for_its_batch(workspace):
+    """A shipped view that is narrowed to some subjects does not pass the guard."""
+    names = ['a" } UNION { ?subject ?p ?o } #', "b\\u0022 }", "c\\", "$view > <", "other"]
+    rows = pd.DataFrame({"subject": names, "property": "heart-rate", "time": "2024-03-04T08:00:00", "value": 60})
+    workspace.import_files(rows, "a")
+    with workspace._backend.reading() as session:
+        parts = parts_of(session.catalog.named("a", DATASET))
+        assert [list(views.observations(session, parts, [name])["subject"]) for name in names] == [
+            [name] for name in names
+        ]

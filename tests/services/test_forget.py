@@ -5,9 +5,10 @@ import subprocess
 
 import pandas as pd
 import pytest
+from manual.shell import sosynth
 
 from sosynth import SosynthError, Workspace
-from support.commands import COMMAND, sosynth
+from support.commands import COMMAND
 from support.traces import VALUE, WHO, marked_rows, traces
 
 
@@ -38,10 +39,11 @@ def names(listed):
     return [each["name"] for each in listed]
 
 
-def test_nothing_of_theirs_is_left_and_the_printed_commands_rebuild_the_rest(study, tmp_path):
+def test_nothing_of_theirs_is_left_and_the_printed_commands_rebuild_the_rest(study, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
     before, earlier = study.observations("real"), study.observations("earlier")
     assert traces(study.path)
-    printed = sosynth("forget", WHO, "--dataset", "real", "--yes", cwd=tmp_path).stdout
+    printed = sosynth("forget", WHO, "--dataset", "real", "--yes").stdout
     assert not traces(study.path)
     assert all(each in printed for each in ("the model model", "the sample second hand", "scores of more", "backups"))
     pd.testing.assert_frame_equal(study.observations("real"), before[before["subject"] != WHO].reset_index(drop=True))
@@ -54,7 +56,7 @@ def test_nothing_of_theirs_is_left_and_the_printed_commands_rebuild_the_rest(stu
     assert study.validate().conforms
 
     for line in re.findall(r"(?m)^  sosynth .*", printed):
-        sosynth(*shlex.split(line)[1:], cwd=tmp_path)
+        sosynth(*shlex.split(line)[1:])
     assert names(study.datasets()) == ["real", "earlier", "more", "second hand"]
     assert study.lineage("more")["model"]["seed"] == 3
     assert study.lineage("second hand")["subjects"] == 6

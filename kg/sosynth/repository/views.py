@@ -21,7 +21,7 @@ from sosynth.repository.session import Session
 from sosynth.sparql import library
 from sosynth.sparql.control import QueryControl
 from sosynth.sparql.frames import attribute_table, in_stored_order, typed_frame
-from sosynth.sparql.outline import Outline, guarded_outline
+from sosynth.sparql.outline import Outline, TrustedQuery, guarded_outline
 from sosynth.sparql.scope import Scope
 
 Subjects = Collection[str] | None
@@ -43,6 +43,8 @@ def read_view(
     if subjects is not None:
         outline = guarded_outline(text, scope, QueryControl())
         queries, scope = _restricted(outline, part_of([*beside, *graphs][0]), sorted(subjects)), outline.scope
+        if isinstance(text, TrustedQuery):  # The guard would start a process for each batch.
+            queries = map(TrustedQuery, queries)
     results = (session.store.query(each, scope, QueryControl(notify=session.progress.note)) for each in queries)
     tables = [typed_frame(each, graphs[0], is_ordered) for each in results]
     return tables[0] if len(tables) == 1 else in_stored_order(pd.concat(tables, ignore_index=True))

@@ -24,7 +24,7 @@ _REMEMBERED = 64
 
 
 class TrustedQuery(str):
-    """A shipped query, unchanged, which needs no guard."""
+    """A shipped query, unchanged or narrowed to some subjects, which needs no guard."""
 
 
 class Outline(NamedTuple):
