@@ -1,7 +1,8 @@
 """DuckDB's confinement, the fallback, and what stops a query."""
 
+import subprocess
+import sys
 import threading
-from collections import defaultdict
 
 import duckdb
 import pyarrow as pa
@@ -102,9 +103,26 @@ def test_a_used_duckdb_keeps_no_view_caches_no_file_and_serves_one_query_at_a_ti
 def test_a_query_that_outgrows_a_used_duckdb_gets_its_own(ask, monkeypatch):
     query = "SELECT ?o { ?s sosa:hasSimpleResult ?o } ORDER BY ?s"
     wanted = rows_of(ask(query))
-    monkeypatch.setattr(connections, "_idle", defaultdict(list))
+    monkeypatch.setattr(connections, "_idle", [])
     monkeypatch.setattr(connections, "REUSED_MEMORY_LIMIT", "64KiB")
-    assert rows_of(ask(query)) == wanted and not any(connections._idle.values())
+    assert rows_of(ask(query)) == wanted and not connections._idle
+
+
+def test_a_child_that_is_forked_after_a_query_can_exit():
+    program = """
+import os, signal, pyarrow
+from sosynth.rewriter import connections
+pyarrow.set_cpu_count(4)
+with connections.reuse(frozenset()) as connection:
+    connection.execute("SELECT 1")
+if os.fork():
+    print(os.wait()[1])
+else:
+    signal.alarm(10)
+    with connections.reuse(frozenset()) as connection:
+        connection.execute("SELECT 1")
+"""
+    assert subprocess.run([sys.executable, "-c", program], capture_output=True, text=True, check=True).stdout == "0\n"
 
 
 @pytest.mark.parametrize("on_disk", [False, True])

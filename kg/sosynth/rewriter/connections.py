@@ -2,7 +2,6 @@
 
 import os
 import threading
-from collections import defaultdict
 from collections.abc import Collection, Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -27,9 +26,19 @@ _LOCKED_DOWN = {
     "arrow_large_buffer_size": True,
 }
 
-_idle: dict[int, list[tuple[frozenset[Path], duckdb.DuckDBPyConnection]]] = defaultdict(list)
-"""By process, since a fork has none of its parent's threads, and can neither use nor close its databases."""
+_idle: list[tuple[frozenset[Path], duckdb.DuckDBPyConnection]] = []
 _idle_lock = threading.Lock()
+
+
+def _before_fork() -> None:
+    """A child has none of its parent's threads, so it would wait for ever to close their databases when it exits."""
+    _idle_lock.acquire()
+    while _idle:
+        _idle.pop()[1].close()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(before=_before_fork, after_in_parent=_idle_lock.release, after_in_child=_idle_lock.release)
 
 
 def connect(readable: Collection[Path], spill_folder: Path) -> duckdb.DuckDBPyConnection:
@@ -44,9 +53,8 @@ def reuse(readable: frozenset[Path]) -> Iterator[duckdb.DuckDBPyConnection]:
     Views go with the connection, and no file is cached. After any failure the database goes too.
     """
     with _idle_lock:
-        idle = _idle[os.getpid()]
-        position = next((position for position, (files, _) in enumerate(idle) if files == readable), None)
-        found = None if position is None else idle.pop(position)[1]
+        position = next((position for position, (files, _) in enumerate(_idle) if files == readable), None)
+        found = None if position is None else _idle.pop(position)[1]
     database = found or _database(readable, REUSED_MEMORY_LIMIT, "")
     try:
         with database.cursor() as connection:
@@ -55,8 +63,8 @@ def reuse(readable: frozenset[Path]) -> Iterator[duckdb.DuckDBPyConnection]:
         database.close()
         raise
     with _idle_lock:
-        idle.insert(0, (readable, database))
-        del idle[_MOST_IDLE:]
+        _idle.insert(0, (readable, database))
+        del _idle[_MOST_IDLE:]
 
 
 def _database(readable: Collection[Path], memory_limit: str, spill_folder: str) -> duckdb.DuckDBPyConnection:
