@@ -191,8 +191,7 @@ def test_one_persons_broken_file_is_left_out(content, tmp_path):
     [
         ("date,steps\n2024-03-04,1\n", "--subject-pattern"),
         ("patient,subject,date,steps\na,b,2024-03-04,1\n", "in patient or in subject"),
-        ('{"resourceType": "Patient"}', "the fhir importer"),
-        ("person_id,gender_concept_id,year_of_birth\n1,8507,1970\n", "OMOP"),
+        ("2011-06-15 03:38:23.271939 M021 ON\n" * 9, "the casas importer"),
     ],
 )
 def test_what_the_header_cannot_settle_is_refused(content, message, tmp_path):

@@ -75,8 +75,8 @@ def _discover_each(
             chosen = chosen or _recognise(source, among, settings, fallback)
         if chosen and chosen not in suited.importers:
             raise InputError(
-                f"{source.name}: the {chosen} importer cannot read each person apart, as --epsilon needs; give daily "
-                "records or timed series as a table, since homes and gait have no private release"
+                f"{source.name}: the {chosen} importer cannot read each person apart, as --epsilon needs. Homes and gait "
+                "have no private release; give other data as a table, FHIR or OMOP"
             )
         if named and not chosen:
             raise _unknown(source, result, settings)
@@ -113,8 +113,11 @@ def batches(
     for name, sources in files.sources.items():
         importer = files.importers[name]
         if settings.per_person:
-            for source in sources:
-                yield from _read_alone(name, importer, settings, source, is_own_file(source.path))
+            own = [source for source in sources if is_own_file(source.path)]
+            if shared := [source for source in sources if not is_own_file(source.path)]:
+                yield from _read(name, importer, settings, shared)
+            for source in own:
+                yield from _read_own_file(name, importer, settings, source)
             continue
         settings = replace(settings, has_other_formats=len(files.sources) > 1)
         if not (executor.scheduler and importer.independent_files):
@@ -140,14 +143,10 @@ def _read(name: str, importer: Importer, settings: ImportSettings, sources: list
         ) from error
 
 
-def _read_alone(
-    name: str, importer: Importer, settings: ImportSettings, source: Source, is_own: bool
-) -> Iterator[Batch]:
+def _read_own_file(name: str, importer: Importer, settings: ImportSettings, source: Source) -> Iterator[Batch]:
     try:
         yield from _read(name, importer, settings, [source])
     except SosynthError as error:
-        if not is_own:
-            raise
         yield Batch(source, problems=[Problem(source.name, f"the rest of it is left out ({error})")])
 
 

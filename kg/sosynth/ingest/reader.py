@@ -200,6 +200,8 @@ def _describe(parsed: ParsedInput, contents: list[_FileContent], resolver: Subje
     parsed.sole_subjects = {position: min(own) for position, own in enumerate(subjects) if len(own) == 1}
     parsed.nominal = {name for content, own in zip(contents, subjects, strict=True) if content.nominal for name in own}
     facts["subject"] = facts["subject"].mask(facts["subject"] == "", facts["source"].map(named))
+    if resolver.per_person:
+        facts = facts[facts["attribute"].map(_attribute_name) != ""]
     parsed.attributes = _attributes(facts[facts["subject"].isin(set().union(*subjects))])
     files = [
         FileLayout(*each, own) for content, own in zip(contents, subjects, strict=True) for each in content.layouts
@@ -219,12 +221,16 @@ def _attribute_rows(contents: list[_FileContent]) -> pd.DataFrame:
     )
 
 
+def _attribute_name(written: str) -> str:
+    return re.sub(r"[^a-z0-9]+", "-", written.casefold()).strip("-")
+
+
 def _attributes(facts: pd.DataFrame) -> pd.DataFrame:
     """A row for each subject. Where values differ, as an age band can, the first counts."""
     facts = facts[facts["value"] != ""]
     if facts.empty:
         return pd.DataFrame()
-    names = {name: re.sub(r"[^a-z0-9]+", "-", name.casefold()).strip("-") for name in facts["attribute"].unique()}
+    names = {name: _attribute_name(name) for name in facts["attribute"].unique()}
     if "" in names.values():
         raise InputError("an attribute's name has no letters or digits from a to z and 0 to 9; rename it")
     first = facts.assign(attribute=facts["attribute"].map(names)).drop_duplicates(["subject", "attribute"])

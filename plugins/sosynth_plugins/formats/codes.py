@@ -2,11 +2,14 @@
 
 from collections import Counter
 
-from sosynth.plugin import ImportSettings, Property
+from sosynth.plugin import ImportSettings, Property, ucum, untyped_property
+from sosynth_plugins.formats.declarations import hyphenated
 from sosynth_plugins.formats.tables.mapping import CodeMapping
 from sosynth_plugins.formats.tables.mapping_file import check_properties, load_mapping
+from sosynth_plugins.formats.tables.measure_names import slug
 
 _LISTED = 40
+_UNIT_CHARACTERS = 60
 _SHOWN_CHARACTERS = 120
 
 
@@ -15,6 +18,15 @@ def mapped_codes(settings: ImportSettings) -> tuple[dict[str, CodeMapping], list
     mapping = load_mapping(settings.mapping)
     check_properties(mapping.codes.items(), settings.vocabulary.extended(mapping.declared), settings.mapping)
     return mapping.codes, mapping.declared
+
+
+def untyped_for_code(code: str, display: str, unit: str | None) -> Property:
+    """For a private release, the property of a code that nothing declares: as `ferritin-2276-4-as-ng-per-ml`.
+
+    It follows from one value's own coding. `unit` is `None` for text.
+    """
+    stem = "-".join(filter(None, [slug(display), hyphenated(code)])) if display else slug(code)
+    return untyped_property(stem, unit if unit is None else ucum(unit[:_UNIT_CHARACTERS]) or "1")
 
 
 def unmatched_note(counts: Counter[tuple[str, str, str]]) -> str:

@@ -61,9 +61,8 @@ class ActiGraph(TableImporter):
     )
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
-        return is_agd(source) or b"File Created By ActiGraph" in source.head[:100].partition(b"\n")[0].replace(
-            b"\0", b""
-        )
+        title = source.head[:100].partition(b"\n")[0].replace(b"\0", b"")
+        return is_agd(source) or (b"File Created By ActiGraph" in title and b"{" not in title)  # Or it is JSON.
 
     def tables(self, source: Source, settings: ImportSettings) -> list[MappedTable]:
         if is_agd(source):

@@ -14,9 +14,13 @@ _START = re.compile(rb"(\xef\xbb\xbf|\xff\xfe|\xfe\xff)?(\s*(//|/\*|```).*\n){0,
 class Fhir(Importer):
     """FHIR R4 JSON: single resources, Bundles and bulk NDJSON."""
 
+    reads_per_person = True
+
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
         head = source.head.replace(b"\0", b"")  # UTF-16 is recognised too, so that the user hears of --encoding.
-        return bool(_START.match(head)) and b"resourceType" in head
+        # One person's long first record must not hide the others.
+        is_bulk = settings.per_person and ".ndjson" in source.path.suffixes
+        return bool(_START.match(head)) and (b"resourceType" in head or is_bulk)
 
     def read(self, sources: Sequence[Source], settings: ImportSettings) -> Iterator[Batch]:
         reader = FhirReader(settings)

@@ -20,24 +20,23 @@ from sosynth_plugins.formats.tables.table import find_tables
 
 _NULLS = pa.array(["NA", "NULL", "null", "\\N", "NaN", "nan"])
 """As R, databases and pandas write an empty cell."""
-_SEPARATOR = "\x1f"
 
 
 class Omop(Importer):
     """The MEASUREMENT, OBSERVATION, PERSON and CONCEPT tables of an OMOP CDM, as delimited text, xlsx or Parquet."""
 
-    reads_per_person = True  # To refuse by name what would otherwise pass for ordinary tables.
+    reads_per_person = True
 
     def recognises(self, source: Source, settings: ImportSettings) -> bool:
-        return bool(_cdm_tables(source, settings))
+        return bool(_cdm_tables(source, settings)) or _is_other_table(source, settings)
 
     def read(self, sources: Sequence[Source], settings: ImportSettings) -> Iterator[Batch]:
-        if settings.per_person:
-            raise InputError(
-                f"{sources[0].name}: in an OMOP CDM the first rows of a concept decide its property, so it cannot be "
-                "read for each person apart, as --epsilon needs; give the readings as a table"
-            )
-        tables = [each for source in sources for each in _cdm_tables(source, settings, required=True)]
+        others = [source for source in sources if _is_other_table(source, settings)]
+        if others:
+            names = ", ".join(source.path.name for source in others)
+            yield Batch(others[0], notes=[f"these tables of the OMOP CDM are not read: {names}"])
+        wanted = [source for source in sources if source not in others]
+        tables = [each for source in wanted for each in _cdm_tables(source, settings, required=True)]
         concept_rows = (rows for name, _, table in tables if name == "concept" for rows in table.batches())
         reader = _FactReader(ConceptResolver(settings, concept_rows), settings)
         for name, source, table in tables:
@@ -53,6 +52,16 @@ class Omop(Importer):
 def _table_name(table: InputTable) -> str | None:
     required = cdm.REQUIRED_COLUMNS.items()
     return next((name for name, columns in required if all(column in table for column in columns)), None)
+
+
+def _is_other_table(source: Source, settings: ImportSettings) -> bool:
+    """A private release reads every ordinary table with people and dates, and would take its IDs for readings."""
+
+    def has_cdm_column(table: InputTable) -> bool:
+        return any(cdm.OTHER_COLUMNS.fullmatch(name.lower()) for name in table.header)
+
+    is_named_so = cdm.OTHER_TABLES.fullmatch(source.path.name.partition(".")[0].lower())
+    return bool(settings.per_person and is_named_so and find_tables(source, settings, has_cdm_column))
 
 
 def _cdm_tables(
@@ -78,7 +87,8 @@ class _FactReader:
     def batches(self, name: str, source: Source, table: InputTable) -> Iterator[Batch]:
         times = [[column] for column in (f"{name}_datetime", f"{name}_date") if column in table]
         dates = DateParser(table, times, self._settings.date_order, None)
-        numbers = NumberParser(table, lambda rows: [rows.cells("value_as_number")], self._settings.decimal)
+        decimal, per_person = self._settings.decimal, self._settings.per_person
+        numbers = NumberParser(table, lambda rows: [rows.cells("value_as_number")], decimal, per_person)
         for rows in table.batches():
             batch = Batch(source, problems=list(rows.problems), needs_subject=True)
             if len(rows):
@@ -93,7 +103,7 @@ class _FactReader:
         # Of several concepts that are one property, the most frequent comes last and stays.
         ascending = reversed(self._counts.most_common())
         layout = {"omop": {fact.property: fact.concept._asdict() for fact, _ in ascending if fact.concept}}
-        return Batch(source, notes=notes, layout=layout, is_pooled=True)
+        return Batch(source, notes=notes, layout=layout, is_pooled=not self._settings.per_person)
 
     def _fill(self, batch: Batch, name: str, rows: RowBatch, dates: DateParser, numbers: NumberParser) -> None:
         values, is_text = numbers.parse(rows.cells("value_as_number"), rows.lines, NumberFormat())
@@ -133,7 +143,10 @@ class _FactReader:
         stamps = _cells(rows, f"{name}_datetime")
         is_date = np.asarray(pc.equal(stamps, ""))
         stamps = pc.if_else(is_date, _cells(rows, f"{name}_date"), stamps)
-        time, offset = dates.parse(stamps)
+        if self._settings.per_person:
+            time, offset = dates.parse_by_person(stamps, rows["person_id"].rename("person_id"))
+        else:
+            time, offset = dates.parse(stamps)
         refuse(np.isnat(time), stamps, "is not a time")
         whole_day = is_date | np.array([fact.daily for fact in facts])[codes]
         time = np.where(whole_day, time.astype("datetime64[D]"), time)
@@ -172,9 +185,10 @@ def _codings(table: str, rows: RowBatch, is_number: np.ndarray) -> tuple[np.ndar
         _cells(rows, "unit_source_value"),
         _ids(rows, f"{table}_type_concept_id"),
     ]
-    keys = pc.binary_join_element_wise(*columns, pc.if_else(is_number, "1", ""), _SEPARATOR).dictionary_encode()
-    codes = np.asarray(keys.indices)
-    first = np.empty(len(keys.dictionary), np.intp)
+    codes = is_number.astype(np.int64)
+    for column in columns:
+        codes = pd.factorize(codes * len(rows) + np.asarray(column.dictionary_encode().indices))[0]
+    first = np.empty(codes.max() + 1, np.intp)
     first[codes[::-1]] = np.arange(len(codes))[::-1]
     cells = zip(*(each.take(first).to_pylist() for each in columns), strict=True)
     return codes, [(FactCoding(*row), bool(is_number[position])) for row, position in zip(cells, first, strict=True)]

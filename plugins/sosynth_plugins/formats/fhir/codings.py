@@ -5,6 +5,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from sosynth.plugin import Property, Vocabulary
+from sosynth_plugins.formats.codes import untyped_for_code
 from sosynth_plugins.formats.fhir.terms import LABEL, LOINC, PROPERTIES, JsonObject, text
 
 if TYPE_CHECKING:
@@ -68,6 +69,15 @@ class CodeResolver:
             observed = self._vocabulary[found.property]
             return CodedProperty(found.property, observed, _BY_MAPPING, found.period, found.unit)
         return None
+
+
+def untyped_code(concept: JsonObject | None, unit: str | None, own: CodedProperty | None) -> CodedProperty | None:
+    """The untyped property for a concept that nothing declares. `own` is its code in our own system, if it has one."""
+    key, display = (own.name, "") if own else describe(concept)
+    if not key:
+        return None
+    observed = untyped_for_code(key.rpartition("|")[2], display, unit)
+    return CodedProperty(observed.name, observed, _BY_CODE, own and own.period)
 
 
 def describe(concept: JsonObject | None) -> tuple[str, str]:

@@ -47,6 +47,10 @@ class PatientAttributes:
         for subject, day in days.sort_values("day").drop_duplicates("subject")[["subject", "day"]].to_numpy():
             self._first_days[subject] = min(day, self._first_days.get(subject, day))
 
+    def count_unlinked(self, name: Callable[[str], str]) -> int:
+        """The observed subjects who have no Patient, where there are Patients."""
+        return len(self._first_days.keys() - {"", *map(name, self._attributes)}) if self._attributes else 0
+
     def attributes(self, name: Callable[[str], str]) -> pd.DataFrame:
         """As in a batch. A patient with several diagnoses has no single one, so gets none."""
         diagnoses: dict[str, set[str]] = defaultdict(set)

@@ -7,13 +7,13 @@ from typing import Any
 
 import pandas as pd
 
-from sosynth.plugin import TEXT, Batch, ImportSettings, Problem, Property, SosynthError, Source
+from sosynth.plugin import TEXT, Batch, ImportSettings, InputError, Problem, Property, SosynthError, Source
 from sosynth_plugins.formats.codes import mapped_codes, unmatched_note
 from sosynth_plugins.formats.fhir.codings import label_of
 from sosynth_plugins.formats.fhir.gatekeeper import GatekeeperAdapter, is_gatekeeper
 from sosynth_plugins.formats.fhir.json_stream import ResourceEntry
 from sosynth_plugins.formats.fhir.patients import PatientAttributes
-from sosynth_plugins.formats.fhir.references import ReferenceIndex, ResolvedReference, base_of, key_of, own_key
+from sosynth_plugins.formats.fhir.references import LiteralIndex, ReferenceIndex, ResolvedReference, base_of, key_of, own_key
 from sosynth_plugins.formats.fhir.terms import PROPERTIES, JsonObject, from_concept, text
 from sosynth_plugins.formats.fhir.values import ObservationParser, withdraws
 from sosynth_plugins.formats.fhir.versions import version_of
@@ -23,6 +23,10 @@ _VALUE_COLUMNS = ("property", "time", "end", "value", "unit")
 _COLUMNS = (*_VALUE_COLUMNS, "subject", "episode", "sensor", "label", "line", "record", "version")
 _REVISION_COLUMNS = ["subject", "record", "version", "withdraws", "property", "time"]
 _REFERENCES = {"subject": "Patient", "episode": "Encounter", "sensor": "Device"}
+_UNLINKED = (
+    "{:,} subjects have no Patient with that fullUrl or, where it has none, that id. A private release follows no other "
+    "alias, so they have no attributes, and a person who is referred to in two ways is protected only as a group of two"
+)
 _MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
 """What reading raises where an element is not of the type that FHIR gives it."""
 
@@ -39,29 +43,33 @@ class FhirReader:
     """Reads the resources of one import, in any order: call `read` for each file, then `finish`.
 
     Rows are handed on as they are read, unless they refer by alias to a resource that has not come yet.
+    With `per_person` no resource declares a property or an alias, and one that names no subject changes nothing.
     """
 
     def __init__(self, settings: ImportSettings) -> None:
         self._mapped, declared = mapped_codes(settings)
         self._vocabulary, self._zone = settings.vocabulary, settings.timezone
+        self._per_person = settings.per_person
         self._declared: list[Property] = []
         self._unmatched: Counter[tuple[str, str, str]] = Counter()
         self._declare(declared)
-        self._gatekeeper = GatekeeperAdapter(self._declare_if_new)
+        self._gatekeepers: dict[str, GatekeeperAdapter] = defaultdict(lambda: GatekeeperAdapter(self._declare_if_new))
         self._revisions: dict[Source, list[tuple[Any, ...]]] = defaultdict(list)
-        self._indexes = {kind: ReferenceIndex() for kind in _REFERENCES.values()}
+        self._indexes = {kind: LiteralIndex() if self._per_person else ReferenceIndex() for kind in _REFERENCES.values()}
         self._patients = PatientAttributes()
         self._pending: deque[Batch] = deque()
         self._last: Source | None = None
 
     def read(self, source: Source, entries: Iterable[ResourceEntry | Problem]) -> Iterator[Batch]:
-        self._last, self._gatekeeper = source, GatekeeperAdapter(self._declare_if_new)
+        self._last = source
+        self._gatekeepers.clear()
         builders = [_BatchBuilder(Batch(source, origin=origin, needs_subject=True)) for origin in (None, "synthetic")]
         for entry in entries:
             if isinstance(entry, Problem):
                 builders[0].batch.problems.append(entry)
                 continue
-            builder = builders[entry.synthetic]
+            # A tag on one person's record must not decide whether the data set counts as real.
+            builder = builders[entry.synthetic and not self._per_person]
             try:
                 for each in self._resource(entry.resource, text(entry.url), entry.line, source):
                     if isinstance(each, str):
@@ -87,7 +95,10 @@ class FhirReader:
             yield Batch(source, revisions=pd.DataFrame(named, columns=_REVISION_COLUMNS))
         if self._last:
             notes = [unmatched_note(self._unmatched)] if self._unmatched else []
-            yield Batch(self._last, attributes=self._patients.attributes(name), notes=notes)
+            if self._per_person and (count := self._patients.count_unlinked(name)):
+                notes.append(_UNLINKED.format(count))
+            attributes = self._patients.attributes(name)
+            yield Batch(self._last, attributes=attributes, notes=notes, is_pooled=not self._per_person)
 
     def _resource(
         self,
@@ -102,42 +113,52 @@ class FhirReader:
         if contained := resource.get("contained"):
             owner = text(resource.get("id")) or f"{source.path.name}-{line}"
             local = {f"#{each.get('id')}": (each["resourceType"], self._contained(each, owner)) for each in contained}
-            local["#"] = kind, own_key(resource, url) if kind in self._indexes else ""
+            local["#"] = kind, self._indexes[kind].add(resource, url) if kind in self._indexes else ""
             for each in contained:
                 if each["resourceType"] == "Observation":
                     yield from self._resource(each | {"id": None}, url, line, source, local)
         if kind == "Observation":
-            if "identifier" in resource and is_gatekeeper(resource):
-                self._gatekeeper.rewrite(resource)
             subject_type, subject = _resolve(resource.get("subject"), base, local)
+            if "identifier" in resource and is_gatekeeper(resource):
+                self._gatekeepers[subject if self._per_person else ""].rewrite(resource)
             episode, sensor = _resolve(resource.get("encounter"), base, local)[1], ""
             if device := resource.get("device"):
                 sensor = _resolve(device, base, local)[1] or f"|{text(device.get('display'))}"
             record, (version, revises) = _record_id(resource), version_of(resource)
             if record and revises:
+                if self._per_person and not self._indexes["Patient"].name(subject).strip():
+                    raise InputError(
+                        "this deletion or correction names no subject, so a private release cannot apply it; "
+                        "export only the current versions"
+                    )
                 revised = self._parser.revised_values(resource)
                 self._revisions[source] += [(subject, record, version, withdraws(resource), *each) for each in revised]
             shared = (subject, episode, sensor, label_of(resource), line, record, version)
             skip_reason = "" if subject_type in ("", "Patient") else "not about a patient"
             for value in self._parser.values(resource):
-                yield value if isinstance(value, str) else skip_reason or value + shared
+                if isinstance(value, str) or skip_reason:
+                    yield value if isinstance(value, str) else skip_reason
+                elif self._per_person:  # Or others' text in the batch would decide how a number is spelt as a state.
+                    yield (*value[:3], str(value[3]), value[4], *shared)
+                else:
+                    yield value + shared
         elif kind in self._indexes:
             key = self._indexes[kind].add(resource, url)
             if kind == "Patient":
                 self._patients.add(key, resource)
         elif kind == "Condition":
             self._patients.add_condition(_resolve(resource.get("subject"), base, local)[1], resource)
-        elif kind == "CodeSystem" and resource.get("url") == PROPERTIES:
+        elif kind == "CodeSystem" and resource.get("url") == PROPERTIES and not self._per_person:
             self._declare([from_concept(each) for each in resource.get("concept", ())])
 
     def _declare(self, properties: list[Property]) -> None:
         self._vocabulary = self._vocabulary.extended(properties)
         self._declared += properties
-        self._parser = ObservationParser(self._vocabulary, self._mapped, self._zone)
+        self._parser = ObservationParser(self._vocabulary, self._mapped, self._zone, self._per_person)
         self._parser.unmatched = self._unmatched
 
     def _declare_if_new(self, observed: Property) -> None:
-        if observed.name not in self._vocabulary:
+        if observed.name not in self._vocabulary and not self._per_person:
             self._declare([observed])
 
     def _contained(self, resource: JsonObject, owner: str) -> str:
@@ -148,6 +169,8 @@ class FhirReader:
         if resource["resourceType"] == "Device":
             names = [text(each.get("name")) for each in resource.get("deviceName", ())]
             return key or f"|{next(iter(names), given)}"
+        if not key and self._per_person:  # Each of one person's records would pass for another person.
+            return ""
         key = key or f"|{owner}-{given}"
         if resource["resourceType"] == "Patient":
             self._patients.add(key, resource)
@@ -160,9 +183,9 @@ class FhirReader:
         builder.records = []
 
     def _ready(self, force: bool = False) -> Iterator[Batch]:
-        while self._pending and (force or not self._is_blocked(self._pending[0])):
+        while self._pending and (force or self._per_person or not self._is_blocked(self._pending[0])):
             batch = self._pending.popleft()
-            batch.declared = tuple(self._declared)
+            batch.declared = (*self._declared, *self._parser.untyped.values())
             if len(rows := batch.rows):
                 for column, kind in _REFERENCES.items():
                     codes, keys = rows[column].factorize()

@@ -13,6 +13,7 @@ from sosynth_plugins.formats.fhir.terms import NAME, JsonObject, text
 _RESTFUL = re.compile(r"(?P<base>https?://[^|]*/)?(?P<type>[A-Z][A-Za-z]+)/(?P<id>[^/]+)(/_history/[^/]+)?")
 _SEARCH = re.compile(r"(?P<type>[A-Z][A-Za-z]+)\?identifier=((?P<system>[^|]*)\|)?(?P<value>.+)")
 _ALIAS = "?"
+_UNSCOPED = ("", NAME, f"{_ALIAS}urn:uuid:")
 
 ResolvedReference = tuple[str, str]
 """The type of a reference's target, where it shows, and its key."""
@@ -68,7 +69,7 @@ def _aliases(resource: JsonObject, url: str) -> list[str]:
 
 
 class ReferenceIndex:
-    """The names for one type of resource."""
+    """The names for one type of resource. Each resource adds its aliases, which may rename what others refer to."""
 
     def __init__(self) -> None:
         self._targets: dict[str, str] = {}
@@ -86,6 +87,23 @@ class ReferenceIndex:
     def name(self, key: str) -> str:
         """The id. Where two servers or systems use one id for different things, the second keeps its scope."""
         scope, _, short = self._targets.get(key, key).partition("|")
-        if scope in ("", NAME, f"{_ALIAS}urn:uuid:") or self._scopes.setdefault(short, scope) == scope:
+        if scope in _UNSCOPED or self._scopes.setdefault(short, scope) == scope:
             return short
-        return f"{scope.removeprefix(_ALIAS).rstrip('/')}/{short}"
+        return _scoped(scope, short)
+
+
+class LiteralIndex(ReferenceIndex):
+    """For a private release: a name follows from the reference alone, so each resource is one subject's."""
+
+    def add(self, resource: JsonObject, url: str) -> str:
+        """In a Bundle, others refer to a resource by its `fullUrl`."""
+        key = own_key(resource, url)
+        return key if key.startswith(f"{NAME}|") else _literal_key(url, "")[1] or key
+
+    def name(self, key: str) -> str:
+        scope, _, short = key.partition("|")
+        return short if scope in _UNSCOPED else _scoped(scope, short)
+
+
+def _scoped(scope: str, short: str) -> str:
+    return f"{scope.removeprefix(_ALIAS).rstrip('/')}/{short}"

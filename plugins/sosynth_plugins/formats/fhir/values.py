@@ -7,8 +7,8 @@ from datetime import timedelta
 from typing import TYPE_CHECKING
 from zoneinfo import ZoneInfo
 
-from sosynth.plugin import Vocabulary, period_length, unit_is_implied
-from sosynth_plugins.formats.fhir.codings import CodedProperty, CodeResolver, describe
+from sosynth.plugin import Property, Vocabulary, period_length, unit_is_implied
+from sosynth_plugins.formats.fhir.codings import CodedProperty, CodeResolver, describe, untyped_code
 from sosynth_plugins.formats.fhir.terms import DELETED, UCUM, JsonObject, status_of, text
 from sosynth_plugins.formats.health_records import (
     ABSENT,
@@ -40,9 +40,15 @@ class ObservationParser:
     """Reads Observations against one vocabulary, the user's mapped codes, and the zone that the user named."""
 
     def __init__(
-        self, vocabulary: Vocabulary, mapped: Mapping[str, "CodeMapping"] | None = None, zone: ZoneInfo | None = None
+        self,
+        vocabulary: Vocabulary,
+        mapped: Mapping[str, "CodeMapping"] | None = None,
+        zone: ZoneInfo | None = None,
+        per_person: bool = False,
     ) -> None:
-        self._codes, self._zone = CodeResolver(vocabulary, mapped or {}), zone
+        self._codes, self._zone, self._per_person = CodeResolver(vocabulary, mapped or {}), zone, per_person
+        self.untyped: dict[str, Property] = {}
+        """With `per_person`, the properties of codes that nothing declares."""
         self.unmatched: Counter[tuple[str, str, str]] = Counter()
         """Values of no known property, by code, display text and unit."""
 
@@ -50,7 +56,7 @@ class ObservationParser:
         """Each value of the Observation and its components, or the reason why it is left out."""
         void, span = _void_reason(observation), None
         for part in _parts(observation):
-            code, sampled = self._codes.resolve(part.get("code")), part.get("valueSampledData")
+            code, sampled = self._code(part), part.get("valueSampledData")
             if void or not code:
                 yield from (void or self._unmatched(part) for _ in (_points(sampled) if sampled else [part]))
                 continue
@@ -63,16 +69,31 @@ class ObservationParser:
     def revised_values(self, observation: JsonObject) -> list[tuple[str, str]]:
         """The property and time of each value, whatever the status. Both are empty where there is none."""
         span = _effective(observation)
-        codes = filter(None, (self._codes.resolve(part.get("code")) for part in _parts(observation)))
+        codes = filter(None, map(self._code, _parts(observation)))
         if isinstance(span, str):
             return [("", "")]
         starts = [(code.name, self._with_period(span, code.period)[0]) for code in codes]
         return starts or [("", "")]
 
+    def _code(self, part: JsonObject) -> CodedProperty | None:
+        code = self._codes.resolve(part.get("code"))
+        if not self._per_person or (code and code.observed):
+            return code
+        key = _value_key(part)
+        if key in ("valueString", "valueCodeableConcept"):
+            code = untyped_code(part.get("code"), None, code)
+        elif key in ("valueQuantity", "valueInteger", "valueSampledData"):
+            code = untyped_code(part.get("code"), _unit(_quantity(part)), code)
+        else:
+            return None
+        if code and code.observed:
+            self.untyped[code.name] = code.observed
+        return code
+
     def _unmatched(self, part: JsonObject) -> str:
         if not _value_key(part):
             return NOT_MODELLED if "dataAbsentReason" in part else _NO_VALUE
-        quantity = part.get("valueQuantity") or part.get("valueSampledData", {}).get("origin", {})
+        quantity = _quantity(part)
         self.unmatched[*describe(part.get("code")), text(quantity.get("code") or quantity.get("unit"))] += 1
         return NOT_MODELLED
 
@@ -150,14 +171,23 @@ def _value_key(part: JsonObject) -> str:
     return next((key for key in part if key.startswith("value") and part[key] is not None), "")
 
 
+def _quantity(part: JsonObject) -> JsonObject:
+    quantity: JsonObject = part.get("valueQuantity") or part.get("valueSampledData", {}).get("origin", {})
+    return quantity
+
+
+def _unit(quantity: JsonObject) -> str:
+    coded = quantity.get("code") if quantity.get("system", UCUM) == UCUM else None
+    return text(coded or quantity.get("unit") or quantity.get("code"))
+
+
 def _amount(quantity: JsonObject, code: CodedProperty) -> tuple[float | str, str] | str:
     number = quantity.get("value")
     if number is None:
         return ABSENT
     if quantity.get("comparator"):
         return BOUND
-    coded = quantity.get("code") if quantity.get("system", UCUM) == UCUM else None
-    unit = text(coded or quantity.get("unit") or quantity.get("code")) or code.unit
+    unit = _unit(quantity) or code.unit
     if not unit and code.observed and not unit_is_implied(code.observed):
         return NO_UNIT
     return (float(number) if type(number) in (int, float) else text(number)), unit

@@ -1,5 +1,6 @@
 """The CDM's tables, and the concept ids that are known without its CONCEPT table."""
 
+import re
 from functools import cache
 from typing import Any, NamedTuple
 
@@ -46,6 +47,14 @@ REQUIRED_COLUMNS = {
     "concept": ["concept_id", "concept_name", "domain_id", "vocabulary_id", "concept_code"],
 }
 """What tells each table, in every version from 5.0."""
+OTHER_TABLES = re.compile(
+    "attribute_definition|care_site|cdm_source|cohort(_definition|_attribute)?|concept_(ancestor|class|relationship|"
+    "synonym)|condition_(era|occurrence)|cost|death|(device|drug)_exposure|domain|(dose|drug)_era|drug_strength|"
+    "episode(_event)?|fact_relationship|location|metadata|note(_nlp)?|payer_plan_period|procedure_occurrence|provider|"
+    "relationship|source_to_concept_map|specimen|visit_detail|vocabulary"
+)
+OTHER_COLUMNS = re.compile(r".*concept_id(_\d)?|location_id|cdm_source_name|cohort_definition_id")
+"""A file with one of those names and one of these columns is a table of the CDM that holds no readings."""
 
 
 class Concept(NamedTuple):

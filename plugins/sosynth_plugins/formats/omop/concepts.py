@@ -7,10 +7,10 @@ from typing import NamedTuple
 import pandas as pd
 
 from sosynth.plugin import SHORT_NAME, ImportSettings, Property, ucum, unit_is_implied
-from sosynth_plugins.formats.codes import mapped_codes
+from sosynth_plugins.formats.codes import mapped_codes, untyped_for_code
 from sosynth_plugins.formats.declarations import PropertyDeclarer, hyphenated
 from sosynth_plugins.formats.health_records import NO_UNIT, NOT_A_QUANTITY, NOT_MODELLED
-from sosynth_plugins.formats.omop.cdm import NO_CONCEPT, Concept, loinc_concepts, unit_codes
+from sosynth_plugins.formats.omop.cdm import ATTRIBUTE_PREFIX, NO_CONCEPT, Concept, loinc_concepts, unit_codes
 from sosynth_plugins.formats.tables import RowBatch
 
 _DOMAINS = ("Measurement", "Observation", "Unit")
@@ -36,12 +36,18 @@ class ResolvedFact(NamedTuple):
     concept: Concept | None = None
 
 
+def _plain(concept_name: str) -> str:
+    """Without LOINC's kind of quantity, as in `[Mass/volume]`."""
+    return re.sub(r"\[.*?\]", " ", concept_name).strip()
+
+
 class ConceptResolver:
     """A concept is a known property by its LOINC code or the user's mapping. Any other with numbers is declared."""
 
     def __init__(self, settings: ImportSettings, concept_rows: Iterable[RowBatch]) -> None:
         self._mapped, self.declared = mapped_codes(settings)
         self._vocabulary = settings.vocabulary.extended(self.declared)
+        self._per_person = settings.per_person
         self._declarer = PropertyDeclarer(self._vocabulary)
         self._loinc_codes = {each.id: code for code, each in loinc_concepts().items()}
         tables = [
@@ -61,6 +67,8 @@ class ConceptResolver:
         observed = self._vocabulary[mapped.property] if mapped else self._vocabulary.by_loinc.get(loinc)
         if not observed and not has_concept:
             observed = self._vocabulary.get(coding.source_value)
+        if observed is None and self._per_person:
+            return self._untyped(coding, name, unit if is_number else None)
         if not is_number:
             is_state = observed and observed.unit is None
             return ResolvedFact(observed.name) if observed and is_state else ResolvedFact(skip_reason=NOT_A_QUANTITY)
@@ -79,6 +87,19 @@ class ConceptResolver:
         unit_id = coding.unit_concept_id if ucum(unit) == observed.unit else ""
         concept = Concept(table, coding.concept_id, code, unit_id, coding.type_concept_id or NO_CONCEPT, daily)
         return ResolvedFact(observed.name, unit, daily, concept=concept if has_concept else None)
+
+    def _untyped(self, coding: FactCoding, concept_name: str, unit: str | None) -> ResolvedFact:
+        """A declaration by the first row of a concept would let one person choose everybody's unit."""
+        if coding.concept_id not in ("", NO_CONCEPT):
+            observed = untyped_for_code(coding.concept_id, _plain(concept_name) or "concept", unit)
+        elif coding.source_value and not coding.source_value.startswith(ATTRIBUTE_PREFIX):
+            observed = untyped_for_code(coding.source_value, "", unit)
+        else:
+            return ResolvedFact(skip_reason=NOT_MODELLED)
+        if observed.name not in self._declarer.known:
+            self._declarer.known[observed.name] = observed
+            self.declared = [*self.declared, observed]
+        return ResolvedFact(observed.name)
 
     def _describe(self, concept_id: str) -> tuple[str, str, str]:
         """Its name, vocabulary and code, as far as they are known."""
@@ -99,7 +120,7 @@ class ConceptResolver:
         known = self._declarer.known
         if earlier := next((each.name for each in known.values() if each.definition == definition), None):
             return earlier
-        name = hyphenated(re.sub(r"\[.*?\]", " ", concept_name)).lstrip("0123456789-")[:_NAME_LENGTH].rstrip("-")
+        name = hyphenated(_plain(concept_name)).lstrip("0123456789-")[:_NAME_LENGTH].rstrip("-")
         return name if name and name not in known else f"{name or 'concept'}-{hyphenated(concept_id) or 'unnamed'}"
 
     def _declare(self, name: str, unit: str, location: str, fields: dict[str, str]) -> Property:
