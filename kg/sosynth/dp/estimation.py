@@ -1,5 +1,6 @@
 """From noisy histograms back to distributions. All of it is post-processing."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import numpy as np
@@ -78,13 +79,15 @@ def _excess(counts: Array, total: float) -> float:
 
 @dataclass(frozen=True)
 class Curve:
-    """A normal curve."""
+    """The mean and the standard deviation of a distribution."""
 
     centre: float
     width: float
 
-    def shares(self, edges: Array) -> Array:
-        return _normal_shares(edges, np.array([self.centre]), np.array([self.width]))[0]
+
+def gumbel_cdf(scores: Array) -> Array:
+    """Of the logarithm of a Weibull variable, with mean 0 and variance 1. Its upper tail is far lighter than a normal one."""
+    return -np.expm1(-np.exp(np.minimum(scores * np.pi / np.sqrt(6) - np.euler_gamma, 10)))
 
 
 @dataclass(frozen=True)
@@ -96,15 +99,15 @@ class CurveFit:
 
 
 class CurveGrid:
-    """Normal curves of all centres and widths, each with the `ordinal_histogram` of one person who follows it."""
+    """Curves of one shape and all centres and widths, each with the `ordinal_histogram` of one person who follows it."""
 
-    def __init__(self, edges: Array) -> None:
+    def __init__(self, edges: Array, cdf: Callable[[Array], Array] = ndtr) -> None:
         extent = edges[-1] - edges[0]
         centres = np.linspace(edges[0], edges[-1], 2 * len(edges))
         widths = np.geomspace(extent / len(edges) / 6, extent / 4, 24)
-        self.edges = edges
+        self.edges, self._cdf = edges, cdf
         self.centres, self.widths = (each.ravel() for each in np.meshgrid(centres, widths))
-        self.shares = _normal_shares(edges, self.centres, self.widths)
+        self.shares = self._shares(self.centres, self.widths)
         self.templates = self.shares @ strategy(len(edges) - 1)
         self.norms = np.linalg.norm(self.templates, axis=1)
 
@@ -125,8 +128,9 @@ class CurveGrid:
 
     def quantiles(self, noisy: Noisy, fit: CurveFit, scores: Array = SCORES) -> Array:
         """At these normal scores. The tails reach no further than straight lines, so that noise makes no outliers."""
-        chosen, weights = self._mixture(noisy, fit.curve)
-        shares = weights @ self.shares[chosen] / weights.sum() if len(chosen) > 1 else fit.curve.shares(self.edges)
+        chosen, weights, _ = self._mixture(noisy, fit.curve)
+        single = self._shares(np.array([fit.curve.centre]), np.array([fit.curve.width]))[0]
+        shares = weights @ self.shares[chosen] / weights.sum() if len(chosen) > 1 else single
         limit = -ndtri(np.clip(noisy.sigma / fit.people, *_TAIL_RANGE))
 
         def inner(scores: Array) -> Array:
@@ -138,7 +142,15 @@ class CurveGrid:
         straight = inner(scores - beyond) + beyond * np.where(beyond < 0, low, high)
         return np.where(beyond < 0, np.maximum(straight, inner(scores)), np.minimum(straight, inner(scores)))
 
-    def _mixture(self, noisy: Noisy, single: Curve) -> tuple[list[int], Array]:
+    def misfit(self, noisy: Noisy, fit: CurveFit) -> float:
+        """What the best mixture leaves unexplained, plus the cost of its curves, in variances of the noise."""
+        return self._mixture(noisy, fit.curve)[2] / noisy.sigma**2
+
+    def _shares(self, centres: Array, widths: Array) -> Array:
+        below = self._cdf((self.edges[None, 1:-1] - centres[:, None]) / widths[:, None])
+        return np.diff(below, axis=1, prepend=0, append=1)
+
+    def _mixture(self, noisy: Noisy, single: Curve) -> tuple[list[int], Array, float]:
         """Forward selection with backfitting, for as long as a further curve stands out from the noise."""
         reach = (self.centres + [[-2], [2]] * self.widths).clip(self.edges[0], self.edges[-1]) - single.centre
         is_near = np.abs(reach).max(axis=0) <= _NEAR_REACH * single.width
@@ -153,7 +165,7 @@ class CurveGrid:
             if distance**2 + costs[larger].sum() >= loss:
                 break
             chosen, weights, loss = larger, fitted, distance**2 + costs[larger].sum()
-        return chosen, weights
+        return chosen, weights, loss
 
     def _best_addition(self, chosen: list[int], sums: Array, costs: Array) -> int:
         """The curve that best explains what the chosen ones leave, if none of them then needs a negative weight."""
@@ -163,8 +175,3 @@ class CurveGrid:
         added = self.templates @ (sums - weights @ self.templates[chosen]) / own
         is_allowed = (added > 0) & (weights >= overlaps * added[:, None]).all(axis=1)
         return int(np.argmax(is_allowed * added**2 * own - costs))
-
-
-def _normal_shares(edges: Array, centres: Array, widths: Array) -> Array:
-    below = ndtr((edges[None, 1:-1] - centres[:, None]) / widths[:, None])
-    return np.diff(below, axis=1, prepend=0, append=1)

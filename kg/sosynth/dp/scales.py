@@ -14,8 +14,10 @@ from sosynth.dp.estimation import (
     RANKS,
     SIGNIFICANT,
     Curve,
+    CurveFit,
     CurveGrid,
     Marginal,
+    gumbel_cdf,
 )
 from sosynth.dp.people import People
 from sosynth.dp.statistics import Noisy, Rows, Statistic, category_histogram, ordinal_histogram
@@ -26,6 +28,8 @@ _SMALLEST, _LARGEST = 1e-5, 1e10
 _SEARCH_BINS, _SHAPE_BINS = 128, 96
 _REACH = 5
 """Of the second round's bins, in widths of the first round's curve."""
+_WIDE = 1.0
+"""The standard deviation of logarithms from which a log-normal curve has half of its mean in its top sixth."""
 _MOST_DECIMALS = 4
 _DECIMALS_SHARE = 0.25
 """Of the values, which must need so many decimals."""
@@ -103,9 +107,7 @@ class Location:
         """With the number of people who have a value other than zero."""
         if self.zero_share == 1 and not self.signed:
             return Marginal(np.zeros(len(RANKS))), 0
-        prior = Curve(0, 1) if self.signed else self.magnitude
-        grid = CurveGrid(self._edges())
-        fit = grid.fit(noisy, prior, doubt=prior.width)
+        grid, fit = self._fitted(noisy)
         zero_share = 0 if self.signed else self.zero_share
         among_others = (RANKS - zero_share) / (1 - zero_share)
         scores = ndtri(among_others.clip(RANKS[0], RANKS[-1]))
@@ -114,6 +116,18 @@ class Location:
         lowest = -np.inf if self.signed else 0.51 * 10.0**-self.decimals
         quantiles = np.where(among_others > 0, np.maximum(quantiles, lowest), 0)
         return Marginal(quantiles.clip(self.quantity.minimum, self.quantity.maximum), self.decimals), fit.people
+
+    def _fitted(self, noisy: Noisy) -> tuple[CurveGrid, CurveFit]:
+        """The mean of a wide log-normal curve lies in a tail that the noise hides, so that shape has to be shown."""
+        prior = Curve(0, 1) if self.signed else self.magnitude
+        normal = CurveGrid(self._edges())
+        fit = normal.fit(noisy, prior, doubt=prior.width)
+        if self.signed or fit.curve.width < _WIDE:
+            return normal, fit
+        weibull = CurveGrid(self._edges(), gumbel_cdf)
+        other = weibull.fit(noisy, prior, doubt=prior.width)
+        is_shown = weibull.misfit(noisy, other) - normal.misfit(noisy, fit) > SIGNIFICANT**2
+        return (normal, fit) if is_shown else (weibull, other)
 
     def _edges(self) -> Array:
         """Halfway between the values that can be written, so that scores and counts get a bin each."""
