@@ -98,7 +98,7 @@ CLAIMS = [
     {"resourceType": "CodeSystem", "url": PROPERTIES, "concept": [{"code": "speed"}, {"code": "heart-rate"}]},
     {"resourceType": "Observation", "id": "0", "status": "entered-in-error", "meta": {"versionId": "9"}},
     {"resourceType": "Bundle", "entry": [{"request": {"method": "DELETE", "url": "Observation/0"}}]},
-    {"resourceType": "Patient", "id": "canary", "gender": "male", "identifier": [{"system": "urn:uuid:", "value": "P1"}]},
+    {"resourceType": "Patient", "id": "c", "gender": "male", "identifier": [{"system": "urn:uuid:", "value": "P1"}]},
     {"resourceType": "Bundle", "entry": [{"fullUrl": "http://a/Device/1", "resource": {"resourceType": "Device"}}]},
     {"note": "File Created By ActiGraph", "resourceType": "Patient", "identifier": [{"system": NAME, "value": "c"}]},
 ]  # fmt: skip
@@ -171,4 +171,4 @@ def test_what_each_fhir_resource_says(tmp_path):
     }
     assert first.loc["mood-as-text", "state"] == "low" and not parsed.problems
     assert parsed.attributes.loc["P1"].to_dict() == {"age-band": "50-59", "arm": "drug", "sex": "female"}
-    assert parsed.frame["subject"].nunique() == PEOPLE + 1 and "1 subjects have no Patient" in parsed.notes[0]
+    assert parsed.frame["subject"].nunique() == PEOPLE + 1 and "for 1 of the subjects no" in parsed.notes[0]

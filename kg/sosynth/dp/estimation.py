@@ -86,7 +86,7 @@ class Curve:
 
 
 def gumbel_cdf(scores: Array) -> Array:
-    """Of the logarithm of a Weibull variable, with mean 0 and variance 1. Its upper tail is far lighter than a normal one."""
+    """Of the logarithm of a Weibull variable, with mean 0 and variance 1. Its upper tail is light."""
     return -np.expm1(-np.exp(np.minimum(scores * np.pi / np.sqrt(6) - np.euler_gamma, 10)))
 
 
@@ -99,7 +99,7 @@ class CurveFit:
 
 
 class CurveGrid:
-    """Curves of one shape and all centres and widths, each with the `ordinal_histogram` of one person who follows it."""
+    """Curves of all centres and widths, each with the `ordinal_histogram` of one person who follows it."""
 
     def __init__(self, edges: Array, cdf: Callable[[Array], Array] = ndtr) -> None:
         extent = edges[-1] - edges[0]

@@ -45,7 +45,8 @@ class Forecast:
         return "\n  ".join(self._lines())
 
     def _lines(self) -> Iterator[str]:
-        yield f"Forecast for {self.people:,} people at {self.budget}. It reads the real data, so keep it to yourself."
+        people = "1 person" if self.people == 1 else f"{self.people:,} people"
+        yield f"Forecast for {people} at {self.budget}. It reads the real data, so keep it to yourself."
         yield str(self.accuracy or "Probably no series will stand out from the noise, and nothing will be released.")
         if self.left_out and self.accuracy:
             more = f" and {len(self.left_out) - _MOST_NAMED} more" if len(self.left_out) > _MOST_NAMED else ""

@@ -75,8 +75,8 @@ def _discover_each(
             chosen = chosen or _recognise(source, among, settings, fallback)
         if chosen and chosen not in suited.importers:
             raise InputError(
-                f"{source.name}: the {chosen} importer cannot read each person apart, as --epsilon needs. Homes and gait "
-                "have no private release; give other data as a table, FHIR or OMOP"
+                f"{source.name}: the {chosen} importer cannot read each person apart, as --epsilon needs. "
+                "Homes and gait have no private release; give other data as a table, FHIR or OMOP"
             )
         if named and not chosen:
             raise _unknown(source, result, settings)

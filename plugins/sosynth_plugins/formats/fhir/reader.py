@@ -13,7 +13,14 @@ from sosynth_plugins.formats.fhir.codings import label_of
 from sosynth_plugins.formats.fhir.gatekeeper import GatekeeperAdapter, is_gatekeeper
 from sosynth_plugins.formats.fhir.json_stream import ResourceEntry
 from sosynth_plugins.formats.fhir.patients import PatientAttributes
-from sosynth_plugins.formats.fhir.references import LiteralIndex, ReferenceIndex, ResolvedReference, base_of, key_of, own_key
+from sosynth_plugins.formats.fhir.references import (
+    LiteralIndex,
+    ReferenceIndex,
+    ResolvedReference,
+    base_of,
+    key_of,
+    own_key,
+)
 from sosynth_plugins.formats.fhir.terms import PROPERTIES, JsonObject, from_concept, text
 from sosynth_plugins.formats.fhir.values import ObservationParser, withdraws
 from sosynth_plugins.formats.fhir.versions import version_of
@@ -24,8 +31,9 @@ _COLUMNS = (*_VALUE_COLUMNS, "subject", "episode", "sensor", "label", "line", "r
 _REVISION_COLUMNS = ["subject", "record", "version", "withdraws", "property", "time"]
 _REFERENCES = {"subject": "Patient", "episode": "Encounter", "sensor": "Device"}
 _UNLINKED = (
-    "{:,} subjects have no Patient with that fullUrl or, where it has none, that id. A private release follows no other "
-    "alias, so they have no attributes, and a person who is referred to in two ways is protected only as a group of two"
+    "for {:,} of the subjects no Patient has that fullUrl or, failing one, that id. A private release follows no other "
+    "alias, so they have no attributes, and somebody who is named in two ways counts as two people; refer to each "
+    "Patient in that one way"
 )
 _MALFORMED = (AttributeError, TypeError, LookupError, ValueError, ArithmeticError)
 """What reading raises where an element is not of the type that FHIR gives it."""
@@ -55,7 +63,9 @@ class FhirReader:
         self._declare(declared)
         self._gatekeepers: dict[str, GatekeeperAdapter] = defaultdict(lambda: GatekeeperAdapter(self._declare_if_new))
         self._revisions: dict[Source, list[tuple[Any, ...]]] = defaultdict(list)
-        self._indexes = {kind: LiteralIndex() if self._per_person else ReferenceIndex() for kind in _REFERENCES.values()}
+        self._indexes = {
+            kind: LiteralIndex() if self._per_person else ReferenceIndex() for kind in _REFERENCES.values()
+        }
         self._patients = PatientAttributes()
         self._pending: deque[Batch] = deque()
         self._last: Source | None = None
