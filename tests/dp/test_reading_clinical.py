@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 from dp.test_reading import DAY, HOSTILE, PEOPLE, PERSON, reading, with_canary, write
 
-from sosynth import SosynthError, Workspace
+from sosynth import SosynthError, Workspace, synthesize
 from sosynth.ingest.reader import read_files
 from sosynth_plugins.formats.fhir.terms import ATTRIBUTE, HTEST, LOINC, NAME, PROPERTIES
 
@@ -69,6 +69,15 @@ def test_what_the_concepts_and_each_row_of_omop_say(tmp_path):
     assert set(parsed.frame["property"]) - set(highest) == {"mood-as-text"} and parsed.is_per_person
     assert parsed.attributes.loc["P0"].to_dict() == {"age-band": "50-59", "arm": "low", "sex": "female"}
     assert "not read: concept_relationship.csv, drug_exposure.csv" in parsed.notes[0]
+
+
+def test_a_dataframe_of_omop_comes_back_as_observations():
+    people = np.repeat(np.arange(400), 2)
+    table = pd.DataFrame({"measurement_id": 1, "person_id": people, "measurement_concept_id": 0})
+    table["measurement_date"] = np.tile(["2024-03-04", "2024-03-05"], 400)
+    table["value_as_number"] = np.random.default_rng(0).normal(50, 5, len(people)).round()
+    data = synthesize(table.assign(measurement_source_value="score"), epsilon=20).data
+    assert set(data["property"]) == {"score"} and 45 < data["value"].median() < 55
 
 
 def resources():

@@ -124,16 +124,16 @@ def _private_table(
     imported, _, stored = import_and_sample(backend, table, config, **options)
     sample = stored.with_plain_names()
     layouts = layouts_of(backend.catalog().named(imported.name, DATASET))
-    if isinstance(table, pd.DataFrame) and not is_observation_frame(table):
-        layout = private_layout(
-            next(each["stated"] for each in layouts if "stated" in each), stored.release, flattened(table)
-        )
+    stated = next((each["stated"] for each in layouts if "stated" in each), None)
+    if stated and isinstance(table, pd.DataFrame) and not is_observation_frame(table):
+        layout = private_layout(stated, stored.release, flattened(table))
         # The type of a column of objects is its cells' own, and so is not public.
         typed = table.astype(dict.fromkeys(table.columns[table.dtypes == "object"], TEXT))
         data = _in_shape_of(typed, replace(stored.export(with_rows=True), layouts=[layout]), is_private=True)
         data = data.round(dict.fromkeys(data.select_dtypes("floating"), _PRIVATE_DECIMALS))
     else:
-        data = _observations(sample.export(with_rows=True), table.columns if isinstance(table, pd.DataFrame) else None)
+        columns = table.columns if isinstance(table, pd.DataFrame) and is_observation_frame(table) else None
+        data = _observations(sample.export(with_rows=True), columns)
     write = partial(write_private_folder, sample, formats=formats, progress=backend.progress)
     evaluation, summary = private_evaluation(sample.release), replace(imported, mapping_file=None)
     return SyntheticTable(data, evaluation, summary, backend, formats, partial(private_report, sample), write, True)
