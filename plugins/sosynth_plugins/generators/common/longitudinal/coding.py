@@ -24,6 +24,10 @@ _RESTING_SHARE, _MIN_RETURNS, _MIN_STEPS = 1 / 8, 3, 20
 """Resting values make up this share of a column. Each recurs so often, and is too many steps from 0 to by chance."""
 _STABLE, _PROPORTIONAL = 1 / 3, 0.4
 """For linear scores: the most of the variance that lies within people, and its highest correlation with the level."""
+_SMOOTH, _MIN_CHANGES = 0.5, 200
+"""A series is smooth where its changes vary at most this much beside its values, and there are so many to tell by."""
+_BANDWIDTH = 0.4
+"""In normal scores, over which the size of the changes is averaged."""
 
 
 class ValueCoding(ModelPart, tag="value-coding"):
@@ -69,7 +73,7 @@ class ValueCoding(ModelPart, tag="value-coding"):
             self.reference = ReferenceCurve.fit(values[cases == FREE], panel.take(cases == FREE), step, min_group)
         origin, base = self._base(earlier, rest, panel.elapsed)
         free = ((values - origin) / base)[cases == FREE]
-        self.relative = _even_scale(free) if self.is_discrete else _scale(free, panel.person[cases == FREE], min_group)
+        self.relative = _even_scale(free) if self.is_discrete else _scale(free, panel.take(cases == FREE), min_group)
         if self.is_discrete:
             self.level_shares = np.unique(free, return_counts=True)[1].cumsum()[:-1] / len(free)
             self.change_share = change_share(free, panel.take(cases == FREE))
@@ -162,18 +166,36 @@ def _even_scale(values: Array) -> NormalScores:
     return NormalScores(levels, (np.arange(len(levels)) - codes.mean()) / codes.std())
 
 
-def _scale(values: Array, person: Array, min_group: int) -> NormalScores:
+def _scale(values: Array, panel: Panel, min_group: int) -> NormalScores:
     """Normal scores or, for a quantity such as a body weight, linear ones.
 
     That is one in which people differ far more than each varies, and each varies as much whatever their level. A change
     in it then keeps its size at every level.
     """
-    people = pd.Series(values).groupby(person).agg(["mean", "var"]).dropna()
+    people = pd.Series(values).groupby(panel.person).agg(["mean", "var"]).dropna()
     is_stable = len(people) > 2 and people["var"].mean() < _STABLE * values.var()
     if not is_stable or (people["var"].nunique() > 1 and abs(people.corr("spearman").iloc[0, 1]) > _PROPORTIONAL):
-        return NormalScores.fit(values, person, min_group)
+        return _stabilised(NormalScores.fit(values, panel.person, min_group), values, panel)
     ends = np.array([values.min(), values.max()]) + people["var"].mean() ** 0.5 * np.array([-1, 1])
     return NormalScores(ends, (ends - values.mean()) / values.std())
+
+
+def _stabilised(normal: NormalScores, values: Array, panel: Panel) -> NormalScores:
+    """For a smooth series, the variance-stabilising scale: its changes have the same size at every level.
+
+    Normal scores are steep in a long tail, where the noise of a middling value would become a jump.
+    """
+    rows = np.flatnonzero(panel.follows)
+    changes = values[rows] - values[rows - 1]
+    if len(rows) < _MIN_CHANGES or not 0 < changes.std() < _SMOOTH * values.std():
+        return normal
+    stretch = np.searchsorted(normal.values[1:-1], values[rows] - changes / 2)
+    middles = (normal.scores[1:] + normal.scores[:-1]) / 2
+    kernel = np.exp(-0.5 * ((middles[:, None] - middles) / _BANDWIDTH) ** 2)
+    sizes, counts = (kernel @ np.bincount(stretch, each, len(middles)) for each in (np.abs(changes), None))
+    scores = np.cumsum([0, *np.diff(normal.values) * (counts + 1) / (sizes + np.abs(changes).mean())])
+    own = np.interp(values, normal.values, scores)
+    return NormalScores(normal.values, (scores - own.mean()) / own.std())
 
 
 def _resting(values: Array, panel: Panel, step: float) -> tuple[Array, float]:

@@ -40,12 +40,19 @@ class CaseRates(ModelPart, tag="case-rates"):
     timed: int
     """The case whose course is among the traits."""
     basis: TimeBasis
+    common: Array | None = None
+    """Everyone's rate of each case where the reference is empty, if that all but decides the case. Otherwise NaN.
+
+    A person's own would rest on a few such rows, and be handed to someone who has many.
+    """
 
     @classmethod
     def fit(cls, values: Array, cases: Array, earlier: Array, panel: Panel, settings: FitSettings) -> Self:
         rated = [ABSENT, ZERO, max((RESTING, SUM, FULL), key=lambda case: np.sum(cases == case))]
         counts_days = len(panel) > 2 * _days(panel).sum() and np.var(cases == ABSENT) > _MIN_VARIANCE / 2
         self = cls(rated, _reference(values, earlier), counts_days, ABSENT, TimeBasis.empty())
+        common = self._rates(cases, self._stratum(earlier), _STRATA)[:, -1]
+        self.common = np.where(common * (1 - common) < _MIN_VARIANCE, common, np.nan)
         group = panel.person * _STRATA + self._stratum(earlier)
         unexplained = {
             case: (cases == case) - group_means(group, cases == case, group.max() + 1)[group] for case in rated[:2]
@@ -61,12 +68,11 @@ class CaseRates(ModelPart, tag="case-rates"):
 
     def summarize(self, cases: Array, earlier: Array, panel: Panel) -> Array:
         """A row for each person, with NaN for what their rows do not define."""
-        group, among, traits = panel.person * _STRATA + self._stratum(earlier), np.ones(len(cases), bool), []
-        for case in self.rated:
-            rates = group_means(group[among], cases[among] == case, panel.people * _STRATA, weight=0)
-            traits.append(rates.reshape(-1, _STRATA))
-            among &= cases != case
-        days = _days(panel)
+        rates = self._rates(cases, panel.person * _STRATA + self._stratum(earlier), panel.people * _STRATA)
+        rates = rates.reshape(_RATED, -1, _STRATA)
+        if self.common is not None:
+            rates[:, :, -1] = np.where(np.isnan(self.common[:, None]), rates[:, :, -1], self.common[:, None])
+        traits, days = list(rates), _days(panel)
         traits.append(
             np.bincount(panel.person, cases != ABSENT, panel.people)
             / np.where(self.counts_days & (days > 0), days, np.nan)
@@ -77,6 +83,14 @@ class CaseRates(ModelPart, tag="case-rates"):
             defined = (means(flags**2) > 0)[:, None] & (means(basis**2) > 0)
             traits.append(np.where(defined, means(basis * flags[:, None]).round(9), np.nan))
         return np.column_stack(traits)
+
+    def _rates(self, cases: Array, group: Array, groups: int) -> Array:
+        """A row for each rated case, and a column for each group of rows."""
+        among, rates = np.ones(len(cases), bool), []
+        for case in self.rated:
+            rates.append(group_means(group[among], cases[among] == case, groups, weight=0))
+            among &= cases != case
+        return np.array(rates)
 
     def features(self, traits: Array, earlier: Array, panel: Panel) -> tuple[Array, Array]:
         """For each row, its person's three rates in its stratum, and how the course of the timed case stands then."""
