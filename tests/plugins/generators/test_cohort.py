@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from scipy.signal import lfilter
 
 from sosynth.generation import model_file
 from sosynth.plugin import (
@@ -125,6 +126,30 @@ def test_a_smooth_signal_does_not_jump_at_midnight():
     made = sampled(fitted(rows.assign(property="glucose", value=wave.round())), [12] * 3).observations
     change = made.groupby("subject")["value"].diff().abs()
     assert change[made["time"].dt.day.diff() == 1].mean() < 2 * change.mean()
+
+
+def test_a_smooth_signal_with_steps_of_one_size_has_a_linear_scale_however_long_its_tail():
+    rng, (_, rows) = np.random.default_rng(0), grid(12, 4 * 288, "5min")
+    walk = np.cumsum(rng.normal(-0.25, 3, len(rows)))
+    state = fitted(rows.assign(property="glucose", value=(70 + walk - np.minimum.accumulate(walk)).round()))
+    scale = Cohort().groups(state)[0].model.intraday[0].table.columns[0].coding.relative
+    low, high = np.diff(scale.score(np.array([[75, 85], [120, 130]]))).ravel()
+    assert high == pytest.approx(low, rel=0.15)
+
+
+def test_a_series_follows_another_that_is_measured_at_other_times(monkeypatch):
+    monkeypatch.setattr("sosynth_plugins.generators.common.longitudinal.subsample.ROW_BUDGET", 4_000)
+    rng, (subject, hours), (_, beats) = np.random.default_rng(0), grid(20, 6 * 24, "1h"), grid(6, 6 * 288, "5min")
+    steps = rng.gamma(1.5, 300, len(hours)).round()
+    pulse = 65 + 0.02 * steps[subject < 6].repeat(12) + lfilter([1], [1, -0.8], rng.normal(0, 3, len(beats)))
+    hours = hours.assign(property="steps", value=steps, end=hours["time"] + DAY / 24)
+    real = pd.concat([hours, beats.assign(property="heart-rate", value=pulse.round())], ignore_index=True)
+
+    def correlation(frame):
+        means = frame.pivot_table("value", ["subject", frame["time"].dt.floor("h")], "property").dropna()
+        return (means - means.groupby("subject").transform("mean")).corr().iloc[0, 1]
+
+    assert correlation(sampled(fitted(real), [6] * 40).observations) == pytest.approx(correlation(real), abs=0.07)
 
 
 def test_bouts_take_turns_and_hold_no_more_than_their_length():

@@ -36,6 +36,12 @@ def test_a_fitabase_folder_keeps_its_totals_and_its_days_off_the_wrist():
     assert shares(made) == pytest.approx(shares(real), abs=0.08)
 
 
+def test_a_day_off_the_wrist_has_sleep_as_seldom_as_it_had():
+    real, made = (daily_records(each) for each in real_and_made("tasks/daily/train.csv.gz"))
+    shares = [days.loc[~(days["steps"] > 0), "sleep-duration"].notna().mean() for days in (real, made)]
+    assert shares[1] == pytest.approx(shares[0], abs=0.012)
+
+
 def test_vital_signs_come_in_visits_with_systolic_above_diastolic():
     real, made = real_and_made("data/biosignal/mimic-iv-fhir-demo")
     pressures = made.pivot_table("value", ["subject", "time"], "property")[["systolic-pressure", "diastolic-pressure"]]

@@ -5,7 +5,7 @@ The values of a sparse series are drawn afterwards, along all of a subject's row
 by block, and its plan also says how high its leading column runs, which is drawn together with the times.
 """
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
@@ -148,31 +148,34 @@ class IntradayModel(ModelPart, tag="intraday-model"):
         drifted = pd.DataFrame(drift).groupby(block).cumsum().to_numpy() - drift
         gap = np.where(count > 0, np.diff(clock, prepend=0), 0)
         features = self._features(around, block, clock, gap, drifted)
-        panel = self._panel(rows, around.grid, features)
+        panel = self._panel(rows, around.grid, features, around.earlier)
         self.table, traits, codes = TableModel.fit(rows.values, specs, panel, settings, essential=self.schema.observed)
         before = np.flatnonzero(count > 0) - 1
         if len(before := before[balanced_subsample(panel.person[before], settings.rng)]):
             pace = self._pace(around, *(each[before] for each in (block, clock, count, features, codes)))
             self.schedule.fit(pace, clock[before], gap[before + 1], self._lengths(rows.values[before]), settings.rng)
-        encoded = EncodedTable(self.schema, rows.day, clock, rows.values, codes, self._reach)
+        encoded = self.encoded(rows, codes)
         self.sums = find_nested_sums(encoded, self.table, around.earlier)
         return encoded, traits
 
-    def summarize(self, rows: WideTable, grid: DayGrid) -> Array:
+    def summarize(self, rows: WideTable, grid: DayGrid, earlier: list[EncodedTable]) -> Array:
         """Each person's traits."""
         assert self.table
-        return self.table.summarize(rows.values, self._panel(rows, grid, rows.values[:, :0]))
+        return self.table.summarize(rows.values, self._panel(rows, grid, rows.values[:, :0], earlier))
+
+    def encoded(self, rows: WideTable, codes: Array) -> EncodedTable:
+        return EncodedTable(self.schema, rows.day, rows.clock, rows.values, codes, self._reach)
 
     def sample(self, around: Surroundings, traits: Array, calibrated: Array, rng: np.random.Generator) -> EncodedTable:
         assert self.table
         around.blocks.values = np.nan_to_num(around.blocks.values)
         block, clock, features, drafts = self._draw_times(around, traits, rng)
         rows = WideTable(self.schema, around.blocks.day[block], clock, features[:, :0])
-        panel = self._panel(rows, around.grid, features)
+        panel = self._panel(rows, around.grid, features, around.earlier)
         # Other lengths would no longer fit between the times.
         fixed = int(self.is_dense and LENGTH in self.schema.names)
         values, codes = self.table.sample(rows.values, panel, traits, calibrated, rng, drafts, fixed)
-        encoded = EncodedTable(self.schema, rows.day, clock, values, codes, self._reach)
+        encoded = self.encoded(replace(rows, values=values), codes)
         for nested in self.sums:
             nested.restore(encoded, around.earlier, rng)
         self._mend_seams(encoded, panel)
@@ -261,9 +264,12 @@ class IntradayModel(ModelPart, tag="intraday-model"):
     def _blocks(self, rows: WideTable) -> Array:
         return np.unique(self._starts(rows), return_inverse=True)[1]
 
-    def _panel(self, rows: WideTable, grid: DayGrid, features: Array) -> Panel:
+    def _panel(self, rows: WideTable, grid: DayGrid, features: Array, earlier: list[EncodedTable]) -> Panel:
         sequence_id = self._blocks(rows) if self.is_dense else None
-        return grid.panel(rows.day, rows.clock + self.schema.day_start, features, sequence_id)
+        times = rows.clock + self.schema.day_start
+        concurrent = [table.concurrent(rows.day, times) for table in self._seen(earlier)]
+        panel = grid.panel(rows.day, times, features, sequence_id)
+        return replace(panel, concurrent=np.column_stack([panel.concurrent, *concurrent]))
 
     def _lengths(self, values: Array) -> Array | None:
         """In seconds, of bouts whose length is drawn with their time."""
@@ -289,17 +295,17 @@ class IntradayModel(ModelPart, tag="intraday-model"):
         plan, times = around.blocks.values[block], clock + self.schema.day_start
         size = self.sizes.score(plan[:, [SIZE]])
         features = [timing, size, size * (gap[:, None] == 0), plan[:, [BUSY]], drifted.clip(-1, 1)]
-        features += [table.features(day, times) for table in self._seen(around)]
+        features += [table.features(day, times) for table in self._seen(around.earlier)]
         for start, end, filled in (windows[day].T for windows in around.later[:_SEEN_TABLES] if self.aligns):
             inside = np.minimum(times + self.schema.seconds - start, end - times) / HOUR
             features.append(np.column_stack([inside.clip(-_EDGE_HOURS, _EDGE_HOURS), filled]))
         return np.concatenate(features, axis=1, dtype=np.float32)
 
-    def _seen(self, around: Surroundings) -> list[EncodedTable]:
+    def _seen(self, earlier: list[EncodedTable]) -> list[EncodedTable]:
         """The earlier tables that it follows: those whose rows are not much shorter than its own."""
         if self.holds_plans:
-            return [table for table in around.earlier if table.reach >= HOUR][-_SEEN_TABLES:]
-        seen = [table for table in around.earlier if 4 * table.reach >= self._reach and table.schema.names != PLAN]
+            return [table for table in earlier if table.reach >= HOUR][-_SEEN_TABLES:]
+        seen = [table for table in earlier if 4 * table.reach >= self._reach and table.schema.names != PLAN]
         return seen[-_SEEN_TABLES:]
 
     def _pace(
@@ -314,5 +320,5 @@ class IntradayModel(ModelPart, tag="intraday-model"):
         ratio = holes / np.maximum(left, 1) if self.is_dense else left / np.maximum(rows_left, 1)
         pace = np.array([left, holes, ratio, clock % self.schedule.interval]).T
         day, times = blocks.day[block], clock + self.schema.day_start
-        ahead = [table.lookahead(day, times) for table in self._seen(around) if self.aligns]
+        ahead = [table.lookahead(day, times) for table in self._seen(around.earlier) if self.aligns]
         return np.concatenate([pace, features, codes[:, :CODES] * self.is_dense, *ahead], axis=1, dtype=np.float32)

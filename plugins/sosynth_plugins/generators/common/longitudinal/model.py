@@ -121,7 +121,10 @@ class LongitudinalModel(ModelPart, tag="longitudinal-model"):
                 intraday.insert(index, self.intraday[index + 1].plans(intraday[index]))
         pairs = list(zip(self.intraday, intraday, strict=True))
         plans = _plans([model.plans(rows) for model, rows in pairs if model.block == DAY_SECONDS], daily, len(grid))
-        traits = [self.plan.summarize(plans, _every_day(grid)), *(model.summarize(rows, grid) for model, rows in pairs)]
+        traits, earlier = [self.plan.summarize(plans, _every_day(grid))], list[EncodedTable]()
+        for model, rows in pairs:
+            traits.append(model.summarize(rows, grid, earlier))
+            earlier.append(model.encoded(rows, rows.values[:, :0]))
         totals, _ = self._totals(intraday, len(grid))
         for table, rows in zip(self.daily, daily, strict=True):
             values = np.column_stack([totals[rows.day], rows.values])

@@ -6,7 +6,7 @@ from functools import cached_property
 import numpy as np
 
 from sosynth.plugin import Array, ModelPart, scale_to_totals, share_that_holds
-from sosynth_plugins.generators.common.layout import WideTable
+from sosynth_plugins.generators.common.layout import LENGTH, WideTable
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS
 
 from .coding import is_empty
@@ -46,6 +46,19 @@ class EncodedTable(WideTable):
         seen = np.zeros((len(day), codes.shape[1] + 1), np.float32)
         seen[:, 0], seen[row >= 0, 1:] = row >= 0, codes[row[row >= 0]]
         return seen
+
+    def concurrent(self, day: Array, times: Array) -> Array:
+        """The leading series at each time. It runs through the middles of its periods, so that it has no jumps."""
+        row, lead = self.covering(day, times), self.values[:, self.schema.observed[0]]
+        if (
+            LENGTH in self.schema.names
+            or self.schema.categories[self.schema.observed[0]]
+            or not np.isfinite(lead).any()
+        ):
+            return np.full(len(day), np.nan)
+        known = np.isfinite(lead)
+        values = np.interp(day * DAY_SECONDS + times, self._moments[known] + self.schema.seconds / 2, lead[known])
+        return np.where(row >= 0, values, np.nan)
 
     def lookahead(self, day: Array, times: Array) -> Array:
         """Seconds until the next row whose leading value is neither absent nor zero, and until a run of such ends."""

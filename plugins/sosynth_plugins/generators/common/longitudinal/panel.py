@@ -32,13 +32,15 @@ class Panel:
     """Days since the start of the subject's first day."""
     features: Array
     """What the columns are drawn given."""
+    concurrent: Array
+    """The values that series of other tables have at the time."""
 
     def __len__(self) -> int:
         return len(self.person)
 
     def take(self, rows: Array) -> "Panel":
         arrays = (self.person, self.subject, self.sequence_id, self.seconds, self.elapsed, self.features)
-        return Panel(self.people, self.covariates, *(array[rows] for array in arrays))
+        return Panel(self.people, self.covariates, *(array[rows] for array in (*arrays, self.concurrent)))
 
     @cached_property
     def follows(self) -> Array:
@@ -88,6 +90,7 @@ class DayGrid:
             seconds,
             elapsed.clip(0),
             features,
+            features[:, :0],
         )
 
     def daily_panel(self, day: Array, features: Array) -> Panel:

@@ -1,4 +1,4 @@
-"""The best guess at how a column moves within a person, from the columns before it in its row."""
+"""The best guess at how a column moves within a person, from the rest of its row and what goes on at the time."""
 
 from typing import Self
 
@@ -28,7 +28,7 @@ class RowLink(ModelPart, tag="row-link"):
     @classmethod
     def fit(cls, scores: Array, earlier: Array, panel: Panel, rng: np.random.Generator) -> Self | None:
         rows = balanced_subsample(panel.person, rng)
-        earlier, panel = earlier[rows], panel.take(rows)
+        earlier, panel = np.column_stack([earlier[rows], panel.concurrent[rows]]), panel.take(rows)
         target = _deviations(scores[rows], panel)
         if not target.any() or len(rows) < _MIN_ROWS * len(np.unique(panel.person)):
             return None
@@ -48,7 +48,7 @@ class RowLink(ModelPart, tag="row-link"):
         return self if explained - 2 * len(spread) / freedom >= _MIN_EXPLAINED else None
 
     def __call__(self, earlier: Array, panel: Panel) -> Array:
-        return self._design(earlier, panel) @ self.weights
+        return self._design(np.column_stack([earlier, panel.concurrent]), panel) @ self.weights
 
     def _design(self, earlier: Array, panel: Panel) -> Array:
         terms = []

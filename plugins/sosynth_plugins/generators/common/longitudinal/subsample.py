@@ -47,11 +47,13 @@ def _kept_days(days: pd.Series, share: float, rng: np.random.Generator) -> Array
     """Each person's first run, which holds what is measured once, and others at random up to `share` rows."""
     person = days.index.get_level_values("person").to_numpy()
     rows_a_day = days.groupby("person").transform("mean").to_numpy()
-    length = np.clip(share / rows_a_day // 2, 1, _RUN)
+    # Nobody has fewer days than the average person, or a dense series would be learned from one day of each.
+    allowed = np.maximum(share // np.minimum(rows_a_day, days.groupby("person").mean().mean()), 1)
+    length = np.clip(allowed // 2, 1, _RUN)
     position = positions(person)
     run = np.cumsum(position % length == 0) - 1
     priority = np.where(position < length, -1, rng.random(run[-1] + 1)[run])
-    return ranks_within(person, priority) < np.maximum(share // rows_a_day, 1)
+    return ranks_within(person, priority) < allowed
 
 
 def batches(recordings: Recordings) -> Iterator[pd.DataFrame]:
