@@ -176,7 +176,8 @@ def test_a_date_in_doubt_is_settled_by_its_own_person_or_by_the_flag(tmp_path):
 
 
 @pytest.mark.parametrize(
-    "content", [b"", b'date,steps\n2024-03-04,"1\n', gzip.compress(b"date,steps")[:-9], b'{"resourceType": "Patient"}']
+    "content",
+    [b"", b'date,steps\n2024-03-04,"1\n', gzip.compress(b"date,steps", mtime=0)[:-9], b'{"resourceType": "Patient"}'],
 )
 def test_one_persons_broken_file_is_left_out(content, tmp_path):
     for name, own in diary().groupby("participant"):

@@ -42,7 +42,9 @@ COLUMNS: dict[str, Any] = {
     "episode": TEXT,
 }
 SERIES = ["property", "period"]
-DAY = pd.Timedelta(days=1)
+DAY = pd.Timedelta(days=1).as_unit("us")
+"""In the unit of the clock. Arithmetic with the nanoseconds of pandas 2 would overflow after the year 2262."""
+HOUR = DAY / 24
 PHASES = (
     "initial-contact",
     "loading-response",
@@ -174,7 +176,7 @@ def _period_name(seconds: float) -> str:
 def period_length(period: str) -> pd.Timedelta | None:
     """How long a fixed period is. `None` for `instant` and `variable`."""
     found = re.fullmatch(r"(?:(\d+) )?(day|hour|minute|second)s?", period)
-    return pd.Timedelta(seconds=int(found[1] or 1) * dict(_LENGTHS)[found[2]]) if found else None
+    return pd.Timedelta(seconds=int(found[1] or 1) * dict(_LENGTHS)[found[2]]).as_unit("us") if found else None
 
 
 def is_phase(frame: pd.DataFrame) -> pd.Series:

@@ -3,14 +3,14 @@
 import numpy as np
 import pandas as pd
 
-from sosynth.observations.frame import DAY, utc
+from sosynth.observations.frame import DAY, HOUR, utc
 
 SLEEP_STAGES = ("light-sleep", "deep-sleep", "rem-sleep")
 """They add up to `sleep-duration`."""
 SLEEP_PROPERTIES = ("sleep-duration", *SLEEP_STAGES, "time-in-bed", "time-awake")
-_MAX_WAKE_GAP = pd.Timedelta(hours=1)
+_MAX_WAKE_GAP = HOUR
 """Sleep that is interrupted for no longer than this is one episode."""
-SLEEP_DAY_START = pd.Timedelta(hours=-6)
+SLEEP_DAY_START = -6 * HOUR
 """A day's sleep is that from 18:00 on the evening before, so a night counts on the day of waking."""
 
 

@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from sosynth.errors import UsageError
-
-_NO_TIME, _HOUR = pd.Timedelta(0), pd.Timedelta(hours=1)
+from sosynth.observations.frame import DAY, HOUR
 
 
 def zone_named(name: str) -> ZoneInfo:
@@ -52,9 +51,9 @@ def attach_zone(frame: pd.DataFrame, zone: ZoneInfo) -> pd.DataFrame:
     early, late = _offsets(rows["end"], zone)
     end = (rows["end"] - early).where(rows["end"] - early > start, rows["end"] - late)
     # Files give short periods by their length, so the hour from 01:00 lasts an hour whatever the clock does.
-    end = end.mask((length >= _NO_TIME) & (length <= _HOUR), start + length)
+    end = end.mask((length >= pd.Timedelta(0)) & (length <= HOUR), start + length)
     end_clock = _clock(end, zone)
-    end_clock = end_clock.mask(length >= 24 * _HOUR, rows["end"])
+    end_clock = end_clock.mask(length >= DAY, rows["end"])
 
     frame.loc[rows.index, "end"] = end_clock.astype(frame["end"].dtype)
     for column, difference in (("offset", offset), ("end_offset", end_clock - end)):
@@ -77,6 +76,6 @@ def _offsets(clock: pd.Series, zone: ZoneInfo) -> tuple[pd.Series, pd.Series]:
         local = times.dt.tz_localize(zone, ambiguous=np.full(len(times), first), nonexistent="NaT")
         return times - local.dt.tz_convert(None)
 
-    before_the_change = read(clock - 3 * _HOUR, True)
+    before_the_change = read(clock - 3 * HOUR, True)
     one, other = (read(clock, first).fillna(before_the_change) for first in (True, False))
     return one.where(one >= other, other), one.where(one <= other, other)

@@ -49,6 +49,14 @@ def short_name(text: str) -> str:
     return re.sub(r"[\s_]+", "-", text.casefold())
 
 
+def _groups(cells: pa.Array) -> dict[str, np.ndarray]:
+    """The positions of each text. pandas would take texts for the same that differ only after a NUL."""
+    encoded = cells.dictionary_encode()
+    codes, texts = np.asarray(encoded.indices), encoded.dictionary.to_pylist()
+    order = np.argsort(codes.astype(np.min_scalar_type(len(texts))), kind="stable")
+    return dict(zip(texts, np.split(order, np.cumsum(np.bincount(codes)))[:-1], strict=True))
+
+
 class ChannelSelector:
     """Splits the rows of one table by channel."""
 
@@ -85,8 +93,8 @@ class ChannelSelector:
     def _by_cell(self, channel: Channel, rows: RowBatch, own: np.ndarray) -> Iterator[tuple[Channel, np.ndarray]]:
         """Split by unit and, where nothing declares the measure, into numbers and text."""
         spec = channel.spec
-        units = rows[spec.unit_column].take(own) if spec.unit_column else pd.Series("", index=own)
-        for unit, positions in units.groupby(units.array).indices.items():
+        units = rows.cells(spec.unit_column).take(own) if spec.unit_column else pa.repeat("", len(own))
+        for unit, positions in _groups(units).items():
             alike = own[positions]
             if not (self._is_open and untyped_stem(spec.property)):
                 yield channel, alike
@@ -128,14 +136,11 @@ class ChannelSelector:
             yield from self._select_codes(rows, skipped)
 
     def _select_codes(self, rows: RowBatch, skipped: Counter[str]) -> Iterator[tuple[Channel, np.ndarray | None]]:
-        encoded = rows.cells(self._mapping.property or "").dictionary_encode()
-        codes, names = np.asarray(encoded.indices), encoded.dictionary.to_pylist()
-        order = np.argsort(codes.astype(np.min_scalar_type(len(names))), kind="stable")
-        groups = np.split(order, np.cumsum(np.bincount(codes))[:-1])
+        groups = _groups(rows.cells(self._mapping.property or ""))
         absent = None
-        for name, own in zip(names, groups, strict=True):
+        for name, own in groups.items():
             if channel := self.codes.get(name) or self._channel(name, rows, own):
-                yield channel, own if len(names) > 1 else None
+                yield channel, own if len(groups) > 1 else None
                 continue
             if absent is None:
                 absent = among(rows.cells(self._mapping.value or ""), [*MISSING, *self._mapping.missing])
