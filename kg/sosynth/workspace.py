@@ -5,27 +5,28 @@ A method imports its own service, so that a command that only reads the catalog 
 
 from __future__ import annotations
 
-import os
-import tempfile
 from collections.abc import Callable, Mapping, Sequence
-from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Literal, TypedDict, Unpack
+from typing import TYPE_CHECKING, Any, Literal, Unpack
 
 from sosynth.catalog import listing
 from sosynth.catalog.catalog import DATASET, MODEL, graphs_of, parts_of
 from sosynth.catalog.ledger import Account
 from sosynth.defaults import DEFAULT_GENERATOR, DEFAULT_SHARE
 from sosynth.disclosure import MIN_GROUP_SIZE
-from sosynth.errors import UsageError
-from sosynth.executor import Executor
 from sosynth.io.atomic import replacing
 from sosynth.observations.vocabulary import Property
 from sosynth.progress import Progress
-from sosynth.repository.backend import Backend
-from sosynth.repository.embedded import EmbeddedBackend, MemoryBackend
-from sosynth.repository.folder import Folder
-from sosynth.store.remote.endpoint import Endpoint
+from sosynth.repository.embedded import MemoryBackend
+from sosynth.repository.opening import MEMORY, File, open_backend
+from sosynth.services.options import (
+    FitOptions,
+    GenerateOptions,
+    SampleOptions,
+    as_fit_config,
+    as_synthesis_config,
+    take_options,
+)
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -37,51 +38,11 @@ if TYPE_CHECKING:
     from sosynth.ingest.summary import ImportSummary
     from sosynth.plugin import Origin
     from sosynth.services.export import Exported
-    from sosynth.services.fit import FitConfig
     from sosynth.services.forget import Withdrawal
-    from sosynth.services.synthesizing.command import Synthesis, SynthesisConfig
+    from sosynth.services.options import SynthesizeOptions
+    from sosynth.services.synthesizing.command import Synthesis
     from sosynth.services.synthesizing.synthetic_table import SyntheticTable
     from sosynth.validation import ValidationReport
-
-File = str | PathLike[str]
-MEMORY = ":memory:"
-
-
-class FitOptions(TypedDict, total=False):
-    seed: int
-    holdout: float
-    """The share of the data to keep from the generator, so that `evaluate` has unseen data. A fifth by default."""
-    options: Mapping[str, Any]
-    """The generator's own."""
-    view: File | None
-    """A view to use in place of the generator's, such as one that picks a cohort."""
-    keep_implausible: bool
-    min_group: int
-    """The fewest people on whom anything that leaves may rest. Five by default, and at least."""
-    epsilon: float | None
-    """Make the model and its samples differentially private for each person."""
-    delta: float | None
-    properties: Sequence[str]
-    """With `epsilon`: release only these, so that each gets less noise."""
-
-
-class SampleOptions(TypedDict, total=False):
-    subjects: int | None
-    days: int | None
-    where: Mapping[str, str]
-    same_subjects: bool
-    backoff: int
-    """How many steps further than usual new people are kept from real ones."""
-
-
-class GenerateOptions(FitOptions, SampleOptions, total=False):
-    pass
-
-
-if TYPE_CHECKING:
-
-    class SynthesizeOptions(GenerateOptions, ReadOptions, total=False):
-        pass
 
 
 class Workspace:
@@ -110,26 +71,9 @@ class Workspace:
         scheduler: str | None = None,
         progress: Progress | None = None,
     ) -> None:
-        given = path or _setting("workspace") or ".sosynth"
-        self.in_memory = str(given) == MEMORY
-        scratch = tempfile.TemporaryDirectory(prefix="sosynth-") if self.in_memory else None
-        self.path = _absolute(scratch.name if scratch else given)
-        models = models_dir or _setting("models_dir")
-        scheduler = scheduler or (None if endpoint == "" else _setting("scheduler"))
-        remote = _server(endpoint, server=server, update_url=update_url, graph_store_url=graph_store_url)
-        if scheduler and self.in_memory:
-            raise UsageError(f"a cluster's workers cannot see --workspace {MEMORY}; name a folder that they share")
-        if remote and self.in_memory:
-            raise UsageError(f"--workspace {MEMORY} would lose the models of what stays on the server; name a folder")
-        folder = Folder(self.path, base_iri, _absolute(models) if models else None)
-        common = (folder, progress or Progress(), Executor(scheduler))
-        self._backend: Backend
-        if remote:
-            from sosynth.repository.server import ServerBackend
-
-            self._backend = ServerBackend(*common, server=remote)
-        else:
-            self._backend = MemoryBackend(*common, scratch=scratch) if scratch else EmbeddedBackend(*common)
+        server_details = {"server": server, "update_url": update_url, "graph_store_url": graph_store_url}
+        self._backend = open_backend(path, base_iri, models_dir, scheduler, progress, endpoint, **server_details)
+        self.path, self.in_memory = self._backend.folder.path, isinstance(self._backend, MemoryBackend)
         self.location = str(self._backend)
         """The server's URL, or else the folder."""
 
@@ -163,7 +107,7 @@ class Workspace:
         from sosynth.ingest.reader import as_list
         from sosynth.services.synthesizing.command import synthesize
 
-        config, rest = _synthesis_config(generator, own_use, options)
+        config, rest = as_synthesis_config(generator, own_use, options)
         out = self._backend.folder.outside(out)
         paths = as_list(paths)
         if config.fit.epsilon is not None or any(map(is_release_file, paths)):
@@ -259,7 +203,7 @@ class Workspace:
         """Train a model, and return its lineage."""
         from sosynth.services.fit import fit
 
-        fit(self._backend, dataset, name, _fit_config(generator, options))
+        fit(self._backend, dataset, name, as_fit_config(generator, options))
         return listing.lineage(self._backend.catalog().named(name, MODEL))
 
     def sample(self, model: str, *, name: str, seed: int = 0, **options: Unpack[SampleOptions]) -> dict[str, Any]:
@@ -278,7 +222,7 @@ class Workspace:
         from sosynth.services.generate import generate
 
         rest: dict[str, Any] = dict(options)
-        fit_config = _fit_config(generator, _take(rest, FitOptions))
+        fit_config = as_fit_config(generator, take_options(rest, FitOptions))
         generate(self._backend, dataset, name, fit_config, SampleConfig(**rest))
         return self.lineage(name)
 
@@ -295,7 +239,7 @@ class Workspace:
         """What a private release of files or a data set would be worth. It spends nothing, and is not to share."""
         from sosynth.services.synthesizing.private_command import forecast
 
-        config = _fit_config(DEFAULT_GENERATOR, {"epsilon": epsilon, "delta": delta, "properties": properties})
+        config = as_fit_config(DEFAULT_GENERATOR, {"epsilon": epsilon, "delta": delta, "properties": properties})
         return forecast(self._backend, paths, dataset, config.private(), **options)
 
     def budget(self, dataset: str, *, limit: float | None = None) -> dict[str, Any]:
@@ -402,49 +346,5 @@ def synthesize_dataframe(
     """
     from sosynth.services.synthesizing.synthetic_table import synthesize_table
 
-    config, rest = _synthesis_config(generator, own_use, options)
+    config, rest = as_synthesis_config(generator, own_use, options)
     return synthesize_table(Workspace(MEMORY, endpoint="")._backend, table, config, formats, skip_invalid, **rest)
-
-
-def _fit_config(generator: str, options: Mapping[str, Any]) -> FitConfig:
-    from sosynth.services.fit import FitConfig
-
-    defaults = {} if options.get("epsilon") is None else {"holdout": 0.0}
-    return FitConfig(generator, **{**defaults, **options})
-
-
-def _synthesis_config(
-    generator: str, own_use: bool, options: SynthesizeOptions
-) -> tuple[SynthesisConfig, dict[str, Any]]:
-    """With the options that remain, which are for reading."""
-    from sosynth.generation.request import SampleConfig
-    from sosynth.services.synthesizing.command import SynthesisConfig
-
-    rest: dict[str, Any] = dict(options)
-    fit_config = _fit_config(generator, _take(rest, FitOptions))
-    sample_config = SampleConfig(**_take(rest, SampleOptions))
-    return SynthesisConfig(fit_config, sample_config, own_use, chooses_holdout="holdout" not in options), rest
-
-
-def _setting(name: str) -> str | None:
-    return os.environ.get(f"SOSYNTH_{name.upper()}") or None
-
-
-def _absolute(path: File) -> Path:
-    return Path(path).expanduser().absolute()
-
-
-def _server(endpoint: str | None, **details: str | None) -> Endpoint | None:
-    """The environment's details describe its own endpoint, and no other."""
-    if not _setting("endpoint") or endpoint in (None, _setting("endpoint")):
-        endpoint = _setting("endpoint") if endpoint is None else endpoint
-        details = {name: value or (_setting(name) if endpoint else None) for name, value in details.items()}
-    if endpoint:
-        return Endpoint(endpoint, *details.values())
-    if given := [name for name, value in details.items() if value]:
-        raise UsageError(f"--{given[0].replace('_', '-')} needs --endpoint URL")
-    return None
-
-
-def _take(options: dict[str, Any], kind: Any) -> dict[str, Any]:
-    return {name: options.pop(name) for name in kind.__annotations__ if name in options}
