@@ -64,17 +64,17 @@ class Forecast:
 
 def forecast(batches: Sequence[People], budget: Budget, state_properties: Collection[str]) -> Forecast:
     people = sum(map(len, batches))
-    weights = {key: weight / UNIT for key, weight in key_weights(keys_of, batches).items()}
+    weights = _weights(keys_of, batches)
     holders: Counter[Series] = Counter()
     for batch in batches:
         holders.update({series: len(np.unique(readings.person)) for series, readings in batch.series.items()})
 
     def outlook(budget: Budget, most_series: int | None = None) -> tuple[Schema, Accuracy | None]:
         share, second = allocation.selection_share(budget, people), allocation.rarer_share(budget, people)
-        selected = _likely(keys_of, batches, budget, share)
+        selected = _likely(weights, budget, share)
         schema = schema_from(selected, state_properties)
         if schema.series and second:
-            rarer = _likely(partial(rarer_keys_of, selected, schema), batches, budget, second)
+            rarer = _likely(_weights(partial(rarer_keys_of, selected, schema), batches), budget, second)
             schema = schema_from(with_rarer(selected, rarer), state_properties)
         commonest = sorted(schema.series, key=lambda each: -holders[each])[:most_series]
         schema = replace(schema, series={each: schema.series[each] for each in sorted(commonest)})
@@ -97,10 +97,14 @@ def forecast(batches: Sequence[People], budget: Budget, state_properties: Collec
     return Forecast(budget, people, accuracy, left_out, next(larger, None), next(fewer, None))
 
 
-def _likely(query: KeyQuery, batches: Sequence[People], budget: Budget, share: float) -> dict[str, float]:
+def _weights(query: KeyQuery, batches: Sequence[People]) -> dict[str, float]:
+    return {key: weight / UNIT for key, weight in key_weights(query, batches).items()}
+
+
+def _likely(weights: Mapping[str, float], budget: Budget, share: float) -> dict[str, float]:
     """A key at the threshold gets through only half the time."""
     lowest = selection_threshold(budget, share) / UNIT + noise_deviation(budget, share) / 2
-    return {key: weight / UNIT for key, weight in key_weights(query, batches).items() if weight / UNIT > lowest}
+    return {key: weight for key, weight in weights.items() if weight > lowest}
 
 
 def _names(schema: Schema) -> list[str]:

@@ -144,7 +144,7 @@ class _FactReader:
         is_date = np.asarray(pc.equal(stamps, ""))
         stamps = pc.if_else(is_date, _cells(rows, f"{name}_date"), stamps)
         if self._settings.per_person:
-            time, offset = dates.parse_by_person(stamps, rows["person_id"].rename("person_id"))
+            time, offset = dates.parse_by_person(stamps, rows, "person_id")
         else:
             time, offset = dates.parse(stamps)
         refuse(np.isnat(time), stamps, "is not a time")

@@ -101,8 +101,7 @@ class ChannelSelector:
                 continue
             name = spec.where[self._mapping.property][0] if self._mapping.property in spec.where else channel.column
             observed, given = property_by_name(name, unit[:_SHOWN_CHARACTERS], self._stated)
-            stem = untyped_stem(observed.name)
-            if not stem:
+            if not untyped_stem(observed.name):
                 yield self._typed(channel, observed, unit=given), alike
                 continue
             cells = rows.cells(channel.column).take(alike)

@@ -174,7 +174,7 @@ class DateParser:
     def parse(self, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
         return parse_times(cells, self._settled, self._compares)
 
-    def parse_by_person(self, cells: pa.Array, subjects: pd.Series) -> tuple[np.ndarray, np.ndarray]:
+    def parse_by_person(self, cells: pa.Array, rows: RowBatch, subject: str) -> tuple[np.ndarray, np.ndarray]:
         """Each in the order that its subject's own dates prove. Where they prove none, a date in doubt is NaT."""
         needs_order = []
 
@@ -186,9 +186,7 @@ class DateParser:
         if not needs_order:
             return clock, offset
         other, other_offset = parse_times(cells, "mdy", lambda: False)
-        orders = (
-            subjects.map(self._own_orders(str(subjects.name))).astype(TEXT).to_numpy(object, na_value=self._usual or "")
-        )
+        orders = rows[subject].map(self._own_orders(subject)).astype(TEXT).to_numpy(object, na_value=self._usual or "")
         self.settled_order = self.settled_order or max(orders)
         clock = np.where((orders == "dmy") | (clock == other), clock, np.datetime64("NaT"))
         return np.where(orders == "mdy", other, clock), np.where(orders == "mdy", other_offset, offset)

@@ -58,6 +58,12 @@ def after(origin: np.datetime64, seconds: np.ndarray) -> np.ndarray:
     return origin + np.round(bounded * 1e6).astype("timedelta64[us]")
 
 
+def _in_seconds(counts: np.ndarray, unit: str) -> np.ndarray:
+    """Weeks, months and years are rounded to whole days."""
+    seconds = counts * UNIT_SECONDS[unit]
+    return np.round(seconds / DAY_SECONDS) * DAY_SECONDS if UNIT_SECONDS[unit] > DAY_SECONDS else seconds
+
+
 class TimeParser:
     """Reads one table's times. `usual_order` is the date order of the table's format, where it has one."""
 
@@ -142,11 +148,7 @@ class TimeParser:
         return times, faults
 
     def _calendar(self, rows: RowBatch, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-        return (
-            self._dates.parse_by_person(cells, rows[self._subject].rename(self._subject))
-            if self._subject
-            else self._dates.parse(cells)
-        )
+        return self._dates.parse_by_person(cells, rows, self._subject) if self._subject else self._dates.parse(cells)
 
     def _open_times(self, rows: RowBatch, names: list[str]) -> tuple[np.ndarray, np.ndarray]:
         """A date with its time of day, else either column as a date, and else a count from `ORIGIN`."""
@@ -159,9 +161,7 @@ class TimeParser:
         counts = self._numbers.parse(rows.cells(names[0]), rows.lines, self.number_format)[0]
         # Five digits are a spreadsheet's date, but not in a column of minutes.
         is_date = ~np.isnat(clock) & (np.isnan(counts) | (UNIT_SECONDS[unit] >= DAY_SECONDS))
-        seconds = counts.clip(-1e15, 1e15) * UNIT_SECONDS[unit]
-        if UNIT_SECONDS[unit] > DAY_SECONDS:
-            seconds = np.round(seconds / DAY_SECONDS) * DAY_SECONDS
+        seconds = _in_seconds(counts.clip(-1e15, 1e15), unit)
         if (is_text := np.isnan(counts) & ~is_date).any():
             texts = rows.cells(names[0]).filter(is_text)
             labels = texts.dictionary_encode()
@@ -197,9 +197,7 @@ class TimeParser:
         elif unit == "clock":
             seconds = clock_minutes(cells, self.number_format) * UNIT_SECONDS[unit]
         else:
-            seconds = self._numbers.parse(cells, rows.lines, self.number_format)[0] * UNIT_SECONDS[unit]
-            if UNIT_SECONDS[unit] > DAY_SECONDS:
-                seconds = np.round(seconds / DAY_SECONDS) * DAY_SECONDS
+            seconds = _in_seconds(self._numbers.parse(cells, rows.lines, self.number_format)[0], unit)
         if names[1:]:
             seconds = seconds + clock_minutes(rows.cells(names[1]), self.number_format) * 60
         return seconds

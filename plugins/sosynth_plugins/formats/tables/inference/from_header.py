@@ -60,9 +60,8 @@ def with_other_columns(table: InputTable, mapping: TableMapping, settings: Impor
     if not mapping.subject:
         return mapping
     keys = defaultdict(dict, mapping.model_dump(exclude_defaults=True))
-    _add_columns(
-        keys, [name for name in mapping.unknown_columns(table) if name in _distinct(table)], settings.vocabulary
-    )
+    distinct = set(_distinct(table))
+    _add_columns(keys, [name for name in mapping.unknown_columns(table) if name in distinct], settings.vocabulary)
     return TableMapping.model_validate(dict(keys))
 
 

@@ -24,8 +24,10 @@ _RESTING_SHARE, _MIN_RETURNS, _MIN_STEPS = 1 / 8, 3, 20
 """Resting values make up this share of a column. Each recurs so often, and is too many steps from 0 to by chance."""
 _STABLE, _PROPORTIONAL = 1 / 3, 0.4
 """For linear scores: the most of the variance that lies within people, and its highest correlation with the level."""
-_SMOOTH, _MIN_CHANGES = 0.5, 200
-"""A series is smooth where its changes vary at most this much beside its values, and there are so many to tell by."""
+SMOOTH = 0.5
+"""A series is smooth where its changes vary at most this much beside its values."""
+_MIN_CHANGES = 200
+"""From which their size at each level is estimated."""
 _BANDWIDTH = 0.4
 """In normal scores, over which the size of the changes is averaged."""
 
@@ -187,7 +189,7 @@ def _stabilised(normal: NormalScores, values: Array, panel: Panel) -> NormalScor
     """
     rows = np.flatnonzero(panel.follows)
     changes = values[rows] - values[rows - 1]
-    if len(rows) < _MIN_CHANGES or not 0 < changes.std() < _SMOOTH * values.std():
+    if len(rows) < _MIN_CHANGES or not 0 < changes.std() < SMOOTH * values.std():
         return normal
     stretch = np.searchsorted(normal.values[1:-1], values[rows] - changes / 2)
     middles = (normal.scores[1:] + normal.scores[:-1]) / 2

@@ -18,6 +18,7 @@ from sosynth_plugins.generators.common.layout import LENGTH, TableSchema, WideTa
 from sosynth_plugins.generators.common.schedule import SamplingSchedule
 from sosynth_plugins.generators.common.time_axis import DAY_SECONDS, HOUR
 
+from .coding import SMOOTH
 from .column import Draft
 from .memory import CODES, MEMORY, remember
 from .nesting import EncodedTable, NestedSum, find_nested_sums
@@ -82,7 +83,7 @@ class IntradayModel(ModelPart, tag="intraday-model"):
             else np.median(per_day) > _SPARSE_DAY and (bool(schema.seconds) or np.median(per_subject) > _DENSE_SUBJECT)
         )
         change = pd.DataFrame(np.diff(rows.values, axis=0)[follows]).std() / pd.DataFrame(rows.values).std()
-        smooth = [column for column in schema.observed if change[column] < 0.5 and not schema.categories[column]]
+        smooth = [column for column in schema.observed if change[column] < SMOOTH and not schema.categories[column]]
         return cls(
             schema=schema,
             schedule=SamplingSchedule.outline(rows, grid.days.person[rows.day], settings.min_group, settings.rng),

@@ -49,16 +49,13 @@ class EncodedTable(WideTable):
 
     def concurrent(self, day: Array, times: Array) -> Array:
         """The leading series at each time. It runs through the middles of its periods, so that it has no jumps."""
-        row, lead = self.covering(day, times), self.values[:, self.schema.observed[0]]
-        if (
-            LENGTH in self.schema.names
-            or self.schema.categories[self.schema.observed[0]]
-            or not np.isfinite(lead).any()
-        ):
-            return np.full(len(day), np.nan)
+        column = self.schema.observed[0]
+        lead = self.values[:, column]
         known = np.isfinite(lead)
+        if LENGTH in self.schema.names or self.schema.categories[column] or not known.any():
+            return np.full(len(day), np.nan)
         values = np.interp(day * DAY_SECONDS + times, self._moments[known] + self.schema.seconds / 2, lead[known])
-        return np.where(row >= 0, values, np.nan)
+        return np.where(self.covering(day, times) >= 0, values, np.nan)
 
     def lookahead(self, day: Array, times: Array) -> Array:
         """Seconds until the next row whose leading value is neither absent nor zero, and until a run of such ends."""
