@@ -78,6 +78,10 @@ def with_few_ill(study):
     )
 
 
+def seen_after_death(study):
+    return study._replace(attributes=study.attributes.assign(survival=np.roll(study.attributes["survival"], 1)))
+
+
 SPOILED = [
     (answers, off_the_codes, "codes", "sensor-reading"),
     (studies.visits, at_any_interval, "sampling-gaps", "body-weight"),
@@ -86,6 +90,7 @@ SPOILED = [
     (nights, with_sums_off, "formula", "time-in-bed = time-awake + sleep-duration"),
     (nights, asleep_beyond_the_bed, "order", "series by interval"),
     (studies.diagnosis, with_few_ill, "attribute-shares", "diagnosis"),
+    (studies.survival, seen_after_death, "follow-up", "survival"),
 ]
 
 
@@ -96,7 +101,7 @@ def test_a_broken_structure_does_not_pass(study, spoil, name, series):
     assert found.verdict["fidelity"] in ("warn", "fail")
 
 
-@pytest.mark.parametrize("study", [answers, nights, studies.visits, studies.diagnosis])
+@pytest.mark.parametrize("study", [answers, nights, studies.visits, studies.diagnosis, studies.survival])
 def test_a_second_cohort_passes(study):
     found = evaluate(compared(study(0), study(2)))
     assert found.verdict["fidelity"] == "pass"

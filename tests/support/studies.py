@@ -68,6 +68,20 @@ def visits(seed, error=0.0, people=40):
     return from_arrays(seed, {"body-weight": weight, "body-height": once, "body-mass-index": index}, days_apart=28)
 
 
+def survival(seed, people=100, unit=1.0):
+    """Visits about every half year until death, which comes sooner with high glucose. Its time is in `unit` days."""
+    rng = np.random.default_rng(seed)
+    level = rng.normal(110, 15, people)
+    end = (1500 * rng.weibull(2, people) * np.exp((110 - level) / 50)).round() + 1
+    day = (np.arange(30) * 182 + rng.integers(-30, 30, (people, 30))) * (np.arange(30) > 0)
+    person, _ = np.nonzero(day < end[:, None])
+    names = np.array([f"{seed}-{each}" for each in range(people)])
+    rows = {"subject": names[person], "property": "glucose", "value": rng.normal(level[person], 5).round()}
+    rows["time"] = START + pd.to_timedelta(day[day < end[:, None]], "D")
+    attributes = {"survival": (end / unit).astype(int), "age": rng.integers(40, 80, people)}
+    return Study(as_frame(pd.DataFrame(rows)), pd.DataFrame(attributes, names).astype(str))
+
+
 def shuffled_attributes(study, rng, names=None):
     order = rng.permutation(len(study.attributes))
     shuffled = {name: study.attributes[name].to_numpy()[order] for name in names or study.attributes}

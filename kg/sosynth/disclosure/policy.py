@@ -1,6 +1,6 @@
 """What a model's samples may hold, worked out from its training data and applied whatever the generator."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Container, Iterable, Mapping
 from dataclasses import field
 from functools import partial
 from typing import Any
@@ -9,13 +9,14 @@ import numpy as np
 import pandas as pd
 
 from sosynth.disclosure import MIN_GROUP_SIZE, in_words, sensors
-from sosynth.disclosure.attributes import shared_attributes, withheld_attributes
+from sosynth.disclosure.attributes import attribute_text, shared_attributes, withheld_attributes
 from sosynth.disclosure.clock_times import half_hours, rare_half_hours
 from sosynth.disclosure.extremes import Tails, fenced, fit_tails, redraw
 from sosynth.disclosure.relations import SeriesConstraints, find_series_constraints, with_constraints
 from sosynth.disclosure.text import Aliases, attributes_with_aliases, find_aliases, with_aliases, withheld_text
 from sosynth.disclosure.withheld import Withheld, percent, share_of
 from sosynth.disclosure.words import SubjectNames
+from sosynth.observations.follow_up import FollowUpEnd, time_spans
 from sosynth.observations.frame import (
     DAY,
     SERIES,
@@ -58,6 +59,7 @@ class Policy(ModelPart, tag="policy"):
     min_group: int = MIN_GROUP_SIZE
     aliases: Aliases | None = None
     """Of the text that may not be shared. A model of format 1 has none."""
+    follow_up_ends: list[FollowUpEnd] = field(default_factory=list)
 
     def is_withheld(self, frame: pd.DataFrame) -> pd.Series:
         found = frame["property"].isin(self.rare_properties) | frame["state"].isin(self.rare_states)
@@ -135,10 +137,19 @@ class Policy(ModelPart, tag="policy"):
         """How many real people have all of these attributes."""
         return sum(facts.items() <= person.items() for person in self.attributes.values())
 
-    def apply_to_attributes(self, attributes: pd.DataFrame, rng: np.random.Generator) -> pd.DataFrame:
-        return self.relabelled_attributes(shared_attributes(attributes, self._real_attributes(), self.min_group, rng))
+    def apply_to_attributes(
+        self, attributes: pd.DataFrame, frame: pd.DataFrame, conditions: Container[str], rng: np.random.Generator
+    ) -> pd.DataFrame:
+        """Nobody's follow-up ends before their observations in `frame` do, unless one of the `conditions` says so."""
+        real = self.real_attributes()
+        shared = shared_attributes(attributes, real, self.min_group, rng)
+        for end in self.follow_up_ends:
+            if (name := end.attribute) in shared and name not in conditions:
+                values, known = (pd.to_numeric(each[name]).astype(float).to_numpy() for each in (shared, real))
+                shared[name] = attribute_text(end.reassigned(values, time_spans(frame).reindex(shared.index)), known)
+        return self.relabelled_attributes(shared.astype(attributes.dtypes))
 
-    def _real_attributes(self) -> pd.DataFrame:
+    def real_attributes(self) -> pd.DataFrame:
         return pd.DataFrame(self.attributes.values(), list(self.attributes), dtype=object).fillna("")
 
     def withheld(self) -> list[Withheld]:
@@ -153,7 +164,7 @@ class Policy(ModelPart, tag="policy"):
         if self.rare_states:
             found.append(Withheld("state", f"{len(self.rare_states)} of the sensor states: had by {too_few}"))
         found += withheld_text(self.aliases or {})
-        found += withheld_attributes(self._real_attributes(), self.min_group)
+        found += withheld_attributes(self.real_attributes(), self.min_group)
         for name, size in self.rare_time_shares.items():
             text = f"{name}: times of day at which {too_few} record it ({percent(size)} of readings): left out"
             found.append(Withheld("clock-time", text, name, size))

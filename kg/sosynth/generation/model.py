@@ -9,6 +9,7 @@ from typing import Any
 import pandas as pd
 from pydantic import ValidationError
 
+from sosynth.disclosure.attributes import attribute_variables
 from sosynth.disclosure.policy import Policy, derive_policy
 from sosynth.disclosure.sketch import sketch
 from sosynth.errors import SosynthError, TooLittleDataError, UsageError
@@ -17,6 +18,7 @@ from sosynth.generation.format1 import upgraded_policy
 from sosynth.generation.holdout import Split, check_share, draw_split
 from sosynth.generation.seeds import Purpose, random_stream
 from sosynth.observations.batches import SubjectBatches
+from sosynth.observations.follow_up import find_follow_up_ends, time_spans
 from sosynth.observations.frame import SERIES, TEXT, by_subject_and_time, people_of
 from sosynth.observations.levels import daily_levels
 from sosynth.observations.subsample import subsample
@@ -111,6 +113,9 @@ def fit_model(
     policy = derive_policy(sketched, attributes, training.vocabulary, training.min_group, subjects)
     if frames.is_split and policy.longest_days:  # A sketch has only people's first days.
         policy.longest_days = int(pd.Series(days).nlargest(training.min_group).iloc[-1])
+    numbers = attribute_variables(policy.real_attributes(), training.min_group).select_dtypes("number")
+    if not numbers.empty:
+        policy.follow_up_ends = list(find_follow_up_ends(numbers, pd.concat(map(time_spans, frames))))
     series = frames.holders[SERIES].drop_duplicates().to_numpy().tolist()
     levels = _people_by_level(frames, training.vocabulary)
     with plugin_errors(generator, "fit"):

@@ -128,7 +128,7 @@ def _sample_batch(
     if not request.same_subjects:
         rng = random_stream(seed, Purpose.DISCLOSURE, batch)
         frame = model.policy.apply(frame, rng, request.vocabulary)
-        attributes = model.policy.apply_to_attributes(attributes, rng)
+        attributes = model.policy.apply_to_attributes(attributes, frame, request.where, rng)
     frame = by_subject_and_time(_on_fresh_calendar(frame))
     if ACTIVITY_LEVEL in request.where:  # A redrawn tail may have crossed into another level.
         steps = (frame["property"] == "steps") & (frame["period"] == "day")

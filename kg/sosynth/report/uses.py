@@ -7,6 +7,7 @@ _BY_FIDELITY = {
     "distributions of single series": ("ks", "codes", "states", "withheld", "implausible"),
     "the make-up of the cohort": ("attribute-shares", "attribute-ks", "lacking-attributes"),
     "when and how often things are measured": ("sampling-gaps", "short-gaps", "measured-once", "missingness"),
+    "times to an event, beside the measurements before it": ("follow-up",),
     "how one reading follows from the last": ("autocorrelation", "memory"),
     "values that follow from others, such as sums": ("formula", "order"),
     "the load and timing of strides": ("gait-curve", "stride-time", "stance"),

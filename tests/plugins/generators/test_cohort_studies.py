@@ -70,6 +70,15 @@ def test_the_ill_leave_early():
     assert list(saturation.count(axis=1) <= 8) == list(ill)
 
 
+def test_nobody_is_seen_after_their_follow_up_ends():
+    real = studies.survival(0)
+    made = synthesized(real)
+    survival = made.attributes["survival"].astype(int)
+    assert (made.frame["day"] <= made.frame["subject"].map(survival)).all()
+    assert survival.mean() == pytest.approx(real.attributes["survival"].astype(int).mean(), rel=0.05)
+    assert len(made.frame) == pytest.approx(len(real.frame), rel=0.05)
+
+
 def test_visits_keep_their_interval_with_one_height_and_an_index_that_follows():
     made = synthesized(studies.visits(0))
     weight, height, index = (by_day(made, name) for name in ("body-weight", "body-height", "body-mass-index"))

@@ -1,6 +1,7 @@
-"""Fidelity of who is in the cohort: the distribution of each attribute."""
+"""Fidelity of who is in the cohort: the distribution of each attribute, and whether follow-up ends when one says."""
 
 from collections.abc import Iterator
+from functools import cache, partial
 
 import numpy as np
 import pandas as pd
@@ -9,10 +10,12 @@ from sosynth.evaluation.attributes import as_numbers, attributes_of, common_valu
 from sosynth.evaluation.bootstrap import ClusterBootstrap, Criterion
 from sosynth.evaluation.panels import Panel
 from sosynth.evaluation.result import Comparison, Metric
-from sosynth.evaluation.statistics import Array, binned_ks, crosstab, largest_share_gap
+from sosynth.evaluation.statistics import Array, binned_ks, crosstab, largest_share_gap, shares
+from sosynth.observations.follow_up import FollowUpEnd, find_follow_up_ends, time_spans
 
 _GROUPS = Criterion("attribute-shares", "Share of people with each value (largest difference)", 0.05, 0.15)
 _NUMBERS = Criterion("attribute-ks", "Distribution among people (Kolmogorov-Smirnov distance)", 0.1, 0.2)
+_FOLLOW_UP = Criterion("follow-up", "Share of people observed after their follow-up ends (difference)", 0.03, 0.1)
 _DECILES = np.arange(1, 10) / 10
 
 
@@ -41,6 +44,11 @@ def composition_metrics(bootstrap: ClusterBootstrap, comparison: Comparison) -> 
     for name in known:
         if name not in lacking:
             yield _attribute_metric(bootstrap, name, {panel: each[name] for panel, each in tables.items()})
+    numeric = [name for name in known if name not in lacking and is_quantity(tables[panels.real][name])]
+    if numeric:
+        yield from _follow_up_metrics(
+            bootstrap, {panel: each[numeric].apply(as_numbers) for panel, each in tables.items()}
+        )
 
 
 def _attribute_metric(bootstrap: ClusterBootstrap, name: str, texts: dict[Panel, pd.Series]) -> Metric:
@@ -60,3 +68,21 @@ def _attribute_metric(bootstrap: ClusterBootstrap, name: str, texts: dict[Panel,
     if quantity:
         return bootstrap.test(_NUMBERS, sums, binned_ks, name)
     return bootstrap.test(_GROUPS, sums, largest_share_gap, name)
+
+
+def _follow_up_metrics(bootstrap: ClusterBootstrap, numbers: dict[Panel, pd.DataFrame]) -> Iterator[Metric]:
+    """`numbers` have a row for each subject, in order, under their cluster."""
+
+    @cache
+    def spans(panel: Panel) -> pd.DataFrame:
+        time = np.round(panel["clock"]).astype("datetime64[s]")
+        return time_spans(pd.DataFrame({"subject": panel["subject"], "time": time})).reset_index(drop=True)
+
+    def sums(end: FollowUpEnd, panel: Panel) -> Array:
+        values = numbers[panel][end.attribute]
+        is_passed = end.is_passed(values.to_numpy(), spans(panel)).astype(int)
+        return crosstab(values.index.to_numpy(), panel.n_clusters, is_passed, 2, values.notna().to_numpy(float))
+
+    real = bootstrap.panels.real
+    for end in find_follow_up_ends(numbers[real].reset_index(drop=True), spans(real)):
+        yield bootstrap.test_statistic(_FOLLOW_UP, partial(sums, end), lambda each: shares(each)[..., 1], end.attribute)
